@@ -1,1 +1,11 @@
+//! The native core of `@adjudicate/runtime`. Each module imports only those listed after it.
 
+pub mod bindings;
+
+pub mod defer;
+
+pub mod host;
+
+pub mod envelope;
+
+pub mod canonical;

@@ -1,0 +1,215 @@
+/** How many parks a session may have outstanding, unless `quotaPerSession` says otherwise. */
+export declare const DEFAULT_DEFER_QUOTA_PER_SESSION = 16;
+
+/** How many times one intent may be resumed, unless `maxResumeCycles` says otherwise. */
+export declare const DEFAULT_MAX_RESUME_CYCLES = 3;
+
+/** How long resume tokens and counters are kept: 14 days. A parked intent lasts its own `ttlSeconds`. */
+export declare const DEFER_PENDING_TTL_GRACE_SECONDS: number;
+
+/** What park needs of a Redis client. A node-redis client fits as it is. */
+export interface ParkRedis {
+  incr(key: string): Promise<number>;
+  decr(key: string): Promise<number>;
+  expire(key: string, seconds: number, mode?: "NX"): Promise<unknown>;
+  set(key: string, value: string, options: { EX: number }): Promise<string | null>;
+  /** Your own atomic quota check, used in place of `incr`. Gives the new count, or 0 to refuse. */
+  evalIncrCheck?(counterKey: string, ttlSeconds: number, max: number): Promise<number>;
+}
+
+/** What resume needs of a Redis client. A node-redis client fits as it is. */
+export interface DeferRedis {
+  get(key: string): Promise<string | null>;
+  /** Gives `"OK"`, or `null` if the key exists. */
+  set(key: string, value: string, options: { NX: true; EX: number }): Promise<string | null>;
+  del(key: string): Promise<unknown>;
+  /** Without it there is no cycle cap. */
+  incr?(key: string): Promise<number>;
+  /** Without it a resume does not give the session its slot back. */
+  decr?(key: string): Promise<number>;
+  /** Without it cycle counters never expire. */
+  expire?(key: string, seconds: number): Promise<unknown>;
+}
+
+/** What {@link decrementDeferCounter} needs of a Redis client. */
+export interface CounterRedis {
+  decr(key: string): Promise<number>;
+}
+
+/** A pino-style logger. It is never given a payload, and one that throws changes no outcome. */
+export interface ParkLogger {
+  warn?: (fields: Record<string, unknown>, message?: string) => void;
+  info?: (fields: Record<string, unknown>, message?: string) => void;
+}
+
+/** The logger of a resume. */
+export interface DeferLogger extends ParkLogger {
+  debug?: (fields: Record<string, unknown>, message?: string) => void;
+}
+
+/**
+ * An intent, in the kernel's form (`actor.principal`) or the flat one (`actorPrincipal`). It resumes under
+ * `"strict"` only if it has `version`, `nonce`, `taint` and a principal.
+ */
+export interface IntentEnvelope {
+  /** The kernel's hash, or that of {@link computeIntentHash}. */
+  readonly intentHash: string;
+  readonly kind: string;
+  readonly actor: {
+    readonly sessionId: string;
+    readonly principal?: "llm" | "user" | "system";
+    readonly role?: string | null;
+  };
+  readonly payload: unknown;
+  readonly version?: number;
+  readonly nonce?: string;
+  readonly taint?: "SYSTEM" | "TRUSTED" | "UNTRUSTED";
+  readonly actorPrincipal?: "llm" | "user" | "system";
+  /** Hashed when present, as are `origin` and `resourceRefs`. */
+  readonly actorRole?: string | null;
+  readonly origin?: unknown;
+  readonly resourceRefs?: unknown;
+}
+
+/** The arguments of {@link parkDeferredIntent}. */
+export interface ParkDeferredIntentArgs {
+  /** Stored as JSON: at most 32 MiB, and 3,000 levels deep with the blob around it. */
+  readonly envelope: IntentEnvelope;
+  /** The name that a resume must give, such as `"payment.confirmed"`. */
+  readonly signal: string;
+  /** How long the intent waits before Redis drops it. A fraction is rounded up. */
+  readonly ttlSeconds: number;
+  readonly redis: ParkRedis;
+  /** Makes the Redis key of a raw one, as in ``(raw) => `prod:${raw}` ``. */
+  readonly rk: (raw: string) => string;
+  /** How many parks the session may have outstanding. Default 16; 0 refuses all. */
+  readonly quotaPerSession?: number;
+  readonly log?: ParkLogger;
+}
+
+/** `count` is the session's outstanding parks, this one included. `observed` is what it would have been. */
+export type ParkDeferredIntentResult =
+  | { readonly parked: true; readonly count: number }
+  | { readonly parked: false; readonly reason: "quota_exceeded"; readonly observed: number; readonly limit: number };
+
+/** A parked intent as it is stored. */
+export interface ParkedEnvelope {
+  readonly envelope: IntentEnvelope;
+  readonly signal: string;
+  /** An ISO time. */
+  readonly parkedAt: string;
+}
+
+/** The arguments of {@link resumeDeferredIntent}. */
+export interface ResumeDeferredIntentArgs {
+  readonly sessionId: string;
+  /** The signal that has come. An intent that waits for another stays parked. */
+  readonly signal: string;
+  readonly redis: DeferRedis;
+  /** The `rk` that parked the intent. */
+  readonly rk: (raw: string) => string;
+  readonly log?: DeferLogger;
+  /** How many times one intent may be resumed, on any signals. Default 3; 0 for no cap. */
+  readonly maxResumeCycles?: number;
+  /**
+   * `"strict"`, the default, refuses a blob that fails its hash or lacks the fields to check it. `"warn"` logs the
+   * second kind and goes on. `"off"` checks nothing.
+   */
+  readonly verifyHash?: "strict" | "warn" | "off";
+}
+
+/** Act on the intent only if `resumed` is true. A refusal deletes nothing. */
+export interface DeferResumeResult {
+  readonly resumed: boolean;
+  /**
+   * Why not: `no_parked_envelope`, `malformed_envelope`, `signal_mismatch`, `park_blob_tampered`,
+   * `park_blob_unverifiable`, `cycle_cap_exceeded` or `duplicate_resume_suppressed`.
+   */
+  readonly reason?: string;
+  /** Present once an intent that waits for this signal was found. */
+  readonly intentHash?: string;
+  /** Present when `resumed` is true. */
+  readonly parked?: ParkedEnvelope;
+}
+
+/** The verdict of {@link verifyParkedEnvelopeHash}. `null` means that the envelope cannot be checked. */
+export type ParkVerificationResult =
+  | { readonly verified: true }
+  | { readonly verified: false; readonly reason: "tampered"; readonly derived: string; readonly stored: string }
+  | { readonly verified: null; readonly reason: "missing_fields" };
+
+/**
+ * Stores an intent until its signal comes. A session holds one: a second park replaces the first.
+ *
+ * @example
+ * await parkDeferredIntent({ envelope, signal: "payment.confirmed", ttlSeconds: 900, redis, rk });
+ */
+export declare function parkDeferredIntent(args: ParkDeferredIntentArgs): Promise<ParkDeferredIntentResult>;
+
+/**
+ * Takes the session's parked intent. However often the signal is delivered, one call at most gets it.
+ *
+ * @example
+ * const { resumed, parked } = await resumeDeferredIntent({ sessionId, signal: "payment.confirmed", redis, rk });
+ */
+export declare function resumeDeferredIntent(args: ResumeDeferredIntentArgs): Promise<DeferResumeResult>;
+
+/** Gives a slot of the session's quota back, as after a cancellation or an expiry. A failing `decr` is ignored. */
+export declare function decrementDeferCounter(
+  redis: CounterRedis,
+  rk: (raw: string) => string,
+  sessionId: string,
+): Promise<void>;
+
+/** The raw key of the session's parked intent: `defer:pending:<sessionId>`. */
+export declare function deferParkKey(sessionId: string): string;
+
+/** The raw key of the session's quota counter: `defer:count:<sessionId>`. */
+export declare function deferCounterKey(sessionId: string): string;
+
+/** The hash in the key of a resume token, `defer:resumed:<hash>`. */
+export declare function deferResumeHash(intentHash: string, signal: string): string;
+
+/** Checks a parked envelope against its `intentHash`, as resume does. */
+export declare function verifyParkedEnvelopeHash(parked: ParkedEnvelope): ParkVerificationResult;
+
+/**
+ * The hash that resume will derive for an envelope in either form.
+ *
+ * @throws `TypeError` if it lacks `version`, `kind`, `nonce`, `taint`, the session id or the principal.
+ * @example
+ * const envelope = { ...intent, intentHash: computeIntentHash(intent) };
+ */
+export declare function computeIntentHash(
+  envelope: Omit<IntentEnvelope, "intentHash"> & { readonly intentHash?: string },
+): string;
+
+/** What {@link deadlinePromise} and {@link withDeadline} give when time is up. */
+export declare const DEADLINE_HIT: unique symbol;
+
+/** Resolves when the signal aborts, or at once if it has. It never rejects, and keeps no process alive. */
+export declare function deadlinePromise(signal: AbortSignal): Promise<typeof DEADLINE_HIT>;
+
+/**
+ * Yields the source's items until the deadline, then yields `DEADLINE_HIT` once and ends, even if the source is stuck.
+ *
+ * @param deadline An `AbortSignal`, or milliseconds from this call.
+ * @example
+ * for await (const chunk of withDeadline(stream, 30_000)) if (chunk !== DEADLINE_HIT) send(chunk);
+ */
+export declare function withDeadline<T>(
+  source: AsyncIterable<T>,
+  deadline: AbortSignal | number,
+): AsyncGenerator<T | typeof DEADLINE_HIT, void, undefined>;
+
+/** The store of {@link createMemoryRedis}. */
+export interface MemoryRedis extends DeferRedis, ParkRedis {
+  set(key: string, value: string, options?: { NX?: boolean; EX?: number }): Promise<string | null>;
+  del(key: string): Promise<number>;
+  incr(key: string): Promise<number>;
+  decr(key: string): Promise<number>;
+  expire(key: string, seconds: number, mode?: "NX"): Promise<number>;
+}
+
+/** An in-process stand-in for Redis, with real expiry, for demos and tests. It is gone when the process ends. */
+export declare function createMemoryRedis(): MemoryRedis;

@@ -1,0 +1,27 @@
+// The main entry. Each name is assigned statically, so that `import` can find it.
+"use strict";
+
+const addon = require("./lib/addon.js");
+const deadline = require("./lib/deadline.js");
+const defer = require("./lib/defer.js");
+const envelope = require("./lib/envelope.js");
+const memory = require("./lib/memory-redis.js");
+
+exports.parkDeferredIntent = defer.parkDeferredIntent;
+exports.resumeDeferredIntent = defer.resumeDeferredIntent;
+exports.decrementDeferCounter = defer.decrementDeferCounter;
+exports.deferParkKey = defer.deferParkKey;
+exports.deferCounterKey = defer.deferCounterKey;
+exports.deferResumeHash = defer.deferResumeHash;
+exports.DEFAULT_DEFER_QUOTA_PER_SESSION = addon.DEFAULT_QUOTA;
+exports.DEFAULT_MAX_RESUME_CYCLES = addon.DEFAULT_CYCLE_CAP;
+exports.DEFER_PENDING_TTL_GRACE_SECONDS = addon.RETENTION_SECONDS;
+
+exports.verifyParkedEnvelopeHash = envelope.verifyParkedEnvelopeHash;
+exports.computeIntentHash = envelope.computeIntentHash;
+
+exports.DEADLINE_HIT = deadline.DEADLINE_HIT;
+exports.deadlinePromise = deadline.deadlinePromise;
+exports.withDeadline = deadline.withDeadline;
+
+exports.createMemoryRedis = memory.createMemoryRedis;

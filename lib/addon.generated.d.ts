@@ -1,0 +1,78 @@
+// The types of the addon's exports. `npm run build` writes them, after this header from scripts/addon-header.d.ts.
+export type Text = string;
+export type SessionId = string | number;
+export type Serve = (favor: number, slot: number, ...operands: any[]) => unknown;
+export type Bridge = "Bridge";
+export type Call = "Call";
+
+export declare class ExternalObject<T> {
+  readonly '': {
+    readonly '': unique symbol
+    [K: symbol]: T
+  }
+}
+
+export declare function counterKey(sessionId: SessionId): Text
+
+export declare function createBridge(dispatch: (...message: any[]) => void): ExternalObject<Bridge>
+
+export declare const DEFAULT_CYCLE_CAP: number
+
+export declare const DEFAULT_QUOTA: number
+
+export declare function fail(call: ExternalObject<Call>, serve: Serve, slot: number): number
+
+/** What a synchronous function gives in place of its result when it refuses its input. */
+export interface Fault {
+  code: string
+  message: string
+}
+
+/** A request made while a call is being polled, and answered at once. */
+export declare enum Favor {
+  Key = 0,
+  KeyText = 1,
+  Parse = 2,
+  Log = 3,
+  Timestamp = 4,
+  Resolve = 5,
+  Rethrow = 6,
+  Reject = 7,
+}
+
+export declare function fulfil(call: ExternalObject<Call>, serve: Serve, slot: number, reply: unknown): number
+
+export declare function intentHash(json: Text): Text | Fault
+
+/** Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input. */
+export declare function park(bridge: ExternalObject<Bridge>, callId: number, hasLogger: boolean, blob: string, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean): ExternalObject<Call>
+
+export declare function pendingKey(sessionId: SessionId): Text
+
+/** A request that goes through the threadsafe function, and is answered later. */
+export declare enum Request {
+  Get = 0,
+  Set = 1,
+  SetIfAbsent = 2,
+  Del = 3,
+  Incr = 4,
+  Decr = 5,
+  Expire = 6,
+  IncrCheck = 7,
+  ReportLimit = 8,
+  /** A job off the event loop has ended. It needs only an answer, which polls the call. */
+  Computed = 9,
+}
+
+/** Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one. */
+export declare function resume(bridge: ExternalObject<Bridge>, callId: number, hasLogger: boolean, sessionId: SessionId, signal: Text, cycleCap: number | undefined | null, verifyHash: Text | undefined | null, incr: boolean, decr: boolean, expire: boolean): ExternalObject<Call>
+
+export declare function resumeHash(intentHash: Text, signal: Text): Text
+
+export declare const RETENTION_SECONDS: number
+
+/** Polls a new call. Like `fulfil` and `fail`, it gives the number of messages that the call will be sent. */
+export declare function start(call: ExternalObject<Call>, serve: Serve): number
+
+/** `true` if it verifies, `false` if it lacks the fields, and else the hash that it should have had. */
+export declare function verifyEnvelope(json: Text): boolean | Text | Fault

@@ -1,0 +1,119 @@
+// Reads JavaScript values into the plain types that the addon takes. What the values may be is the addon's rule.
+"use strict";
+
+const { codedError, wrongType } = require("./errors.js");
+
+/**
+ * @template T
+ * @param {string} field
+ * @param {T} value
+ * @returns {T & {}}
+ */
+function readObject(field, value) {
+  if (value === null || (typeof value !== "object" && typeof value !== "function")) {
+    throw wrongType(field, "an object", value);
+  }
+  return value;
+}
+
+/**
+ * @template T
+ * @param {string} field
+ * @param {T} value
+ */
+function readFunction(field, value) {
+  if (typeof value !== "function") throw wrongType(field, "a function", value);
+  return value;
+}
+
+/**
+ * @param {string} field
+ * @param {unknown} value
+ */
+function readString(field, value) {
+  if (typeof value !== "string") throw wrongType(field, "a string", value);
+  return value;
+}
+
+/**
+ * A numeric string counts, as settings come from the environment. The result may be NaN or infinite.
+ * @param {string} field
+ * @param {unknown} value
+ */
+function readNumber(field, value) {
+  if (typeof value === "number") return value;
+  if (typeof value !== "string" && typeof value !== "bigint") throw wrongType(field, "a number", value);
+  const number = Number(value);
+  if (Number.isNaN(number) || String(value).trim() === "") {
+    throw codedError("ERR_INVALID_ARG_VALUE", `${field} must be a number, got a string that is not one`);
+  }
+  return number;
+}
+
+/**
+ * @param {string} field
+ * @param {unknown} value
+ * @returns {string | number}
+ */
+function readSessionId(field, value) {
+  return typeof value === "number" && Number.isFinite(value) ? value : readString(field, value);
+}
+
+/**
+ * An option that is `null` or left out means its default.
+ * @template T
+ * @param {(field: string, value: any) => T} read
+ * @param {string} field
+ * @param {unknown} value
+ */
+function optional(read, field, value) {
+  return value === undefined || value === null ? undefined : read(field, value);
+}
+
+/**
+ * @param {string} field
+ * @param {object} object
+ * @param {readonly string[]} methods
+ */
+function requireMethods(field, object, methods) {
+  for (const method of methods) {
+    const value = /** @type {Record<string, unknown>} */ (object)[method];
+    if (typeof value !== "function") throw wrongType(`${field}.${method}`, "a function", value);
+  }
+}
+
+/**
+ * @param {string} field
+ * @param {unknown} value
+ * @returns {string}
+ */
+function readJson(field, value) {
+  let json;
+  try {
+    json = JSON.stringify(value);
+  } catch (cause) {
+    // The engine's own RangeErrors: its stack overflowed, or the text is longer than a string can be.
+    if (/^RangeError: (Maximum call stack|Invalid string length)/.test(describe(cause))) {
+      throw codedError("ERR_LIMIT_EXCEEDED", `${field} is too large or too deeply nested to store`, { cause });
+    }
+    throw codedError("ERR_INVALID_ARG_VALUE", `${field} cannot be written as JSON: see the cause`, { cause });
+  }
+  if (json === undefined) throw wrongType(field, "a JSON value", value);
+  return json;
+}
+
+/**
+ * @param {any} thrown
+ */
+function describe(thrown) {
+  return typeof thrown?.message === "string" ? `${thrown.name}: ${thrown.message}` : "";
+}
+
+exports.readObject = readObject;
+exports.readFunction = readFunction;
+exports.readString = readString;
+exports.readNumber = readNumber;
+exports.readSessionId = readSessionId;
+exports.optional = optional;
+exports.requireMethods = requireMethods;
+exports.readJson = readJson;

@@ -1,0 +1,129 @@
+// The JavaScript side of one run of a protocol: it carries requests out, and polls the Rust side with each answer.
+"use strict";
+
+const { AsyncResource } = require("node:async_hooks");
+const addon = require("./addon.js");
+const { favors, requests } = require("./requests.js");
+
+/**
+ * @typedef {object} World What a protocol reaches through its host.
+ * @property {any} redis
+ * @property {(raw: string) => string} rk
+ * @property {any} log
+ * @property {unknown} [input] A value that the protocol can name without sending it back.
+ *
+ * @typedef {ReturnType<typeof addon.resume>} NativeCall
+ */
+
+/**
+ * The calls that have a message on its way. Otherwise only the client's promises hold a call, so that an abandoned
+ * one is collected.
+ * @type {Map<number, Call>}
+ */
+const expecting = new Map();
+let lastId = 0;
+
+/** It is an `AsyncResource` to carry the caller's context across the threadsafe function, which has none. */
+class Call extends AsyncResource {
+  /**
+   * @param {World} world
+   * @param {(held: any[], ...outcome: any[]) => unknown} toResult
+   * @param {(result: any) => void} resolve
+   * @param {(reason: unknown) => void} reject
+   */
+  constructor({ redis, rk, log, input }, toResult, resolve, reject) {
+    super("adjudicate");
+    this.id = lastId = (lastId + 1) & 0x3fffffff;
+    this.redis = redis;
+    this.rk = rk;
+    this.log = log;
+    this.toResult = toResult;
+    this.resolve = resolve;
+    this.reject = reject;
+    /**
+     * The values that Rust names by slot: keys, replies, whatever was thrown.
+     * @type {any[]}
+     */
+    this.held = [input];
+    this.messages = 0;
+    /** @type {NativeCall} */
+    this.native = /** @type {never} */ (undefined);
+    /** @type {(favor: number, slot: number, a?: unknown, b?: unknown, c?: unknown) => unknown} */
+    this.serve = (favor, slot, a, b, c) => {
+      try {
+        return favors[favor](this, slot, a, b, c) ?? true;
+      } catch (thrown) {
+        this.held[slot] = thrown;
+        return undefined;
+      }
+    };
+  }
+
+  /** @param {NativeCall} native */
+  start(native) {
+    this.native = native;
+    this.#expect(addon.start(native, this.serve));
+  }
+
+  /** @param {any[]} message The call's id, then for each request its kind, its slot, and its counted operands. */
+  perform(message) {
+    for (let at = 1; at < message.length; at += 3 + message[at + 2]) {
+      const slot = message[at + 1];
+      let reply;
+      try {
+        reply = Promise.resolve(requests[message[at]](this, ...message.slice(at + 3, at + 3 + message[at + 2])));
+      } catch (thrown) {
+        reply = Promise.reject(thrown);
+      }
+      reply.then(
+        (value) => this.#answer(slot, value, true),
+        (thrown) => this.#answer(slot, thrown, false),
+      );
+    }
+  }
+
+  /**
+   * @param {number} slot
+   * @param {unknown} value
+   * @param {boolean} fulfilled
+   */
+  #answer(slot, value, fulfilled) {
+    try {
+      const held = (this.held[slot] = fulfilled ? plainReply(value) : value);
+      const { native, serve } = this;
+      this.#expect(fulfilled ? addon.fulfil(native, serve, slot, held) : addon.fail(native, serve, slot));
+    } catch (error) {
+      this.reject(error);
+    }
+  }
+
+  /** @param {number} messages */
+  #expect(messages) {
+    if (messages === 0) return;
+    if (this.messages === 0) expecting.set(this.id, this);
+    this.messages += messages;
+  }
+}
+
+/**
+ * Clients can be set to give bytes for strings, and bigints for numbers.
+ * @param {unknown} reply
+ */
+function plainReply(reply) {
+  if (ArrayBuffer.isView(reply)) return Buffer.from(reply.buffer, reply.byteOffset, reply.byteLength).toString();
+  return typeof reply === "bigint" ? Number(reply) : reply;
+}
+
+/**
+ * The threadsafe function's target. It must not throw, which would end the process.
+ * @param {...any} message
+ */
+function dispatch(...message) {
+  const call = expecting.get(message[0]);
+  if (call === undefined) return;
+  if (--call.messages === 0) expecting.delete(call.id);
+  call.runInAsyncScope(call.perform, call, message);
+}
+
+exports.Call = Call;
+exports.dispatch = dispatch;

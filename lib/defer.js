@@ -1,0 +1,96 @@
+// Park and resume: reads the arguments, starts the protocol in the addon, and builds its result.
+"use strict";
+
+const addon = require("./addon.js");
+const read = require("./arguments.js");
+const { run } = require("./bridge.js");
+const { timestamp } = require("./clock.js");
+
+/** @import * as api from "../index.js" */
+
+const PARK_METHODS = ["incr", "decr", "expire", "set"];
+const HOOKED_PARK_METHODS = ["set"];
+const RESUME_METHODS = ["get", "set", "del"];
+
+/** @type {typeof api.parkDeferredIntent} */
+exports.parkDeferredIntent = async function parkDeferredIntent(args) {
+  const { envelope, signal, ttlSeconds, redis, rk, quotaPerSession, log } = read.readObject("args", args);
+  const { actor, intentHash, actorPrincipal } = read.readObject("envelope", envelope);
+  const sessionId = read.readSessionId("envelope.actor.sessionId", read.readObject("envelope.actor", actor).sessionId);
+  read.readString("envelope.intentHash", intentHash);
+  read.readString("signal", signal);
+  const ttl = read.readNumber("ttlSeconds", ttlSeconds);
+  const quota = read.optional(read.readNumber, "quotaPerSession", quotaPerSession);
+  read.readFunction("rk", rk);
+  const hasIncrCheck = typeof read.readObject("redis", redis).evalIncrCheck === "function";
+  read.requireMethods("redis", redis, hasIncrCheck ? HOOKED_PARK_METHODS : PARK_METHODS);
+  const blob = read.readJson("envelope", { envelope, signal, parkedAt: timestamp() });
+  const isFlat = actorPrincipal !== undefined;
+
+  return run({ redis, rk, log, input: blob }, toParkResult, (bridge, id, hasLogger) =>
+    addon.park(bridge, id, hasLogger, blob, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck),
+  );
+};
+
+/**
+ * @param {unknown[]} _held
+ * @param {number} count
+ * @param {number} [limit]
+ * @returns {api.ParkDeferredIntentResult}
+ */
+function toParkResult(_held, count, limit) {
+  if (limit === undefined) return { parked: true, count };
+  return { parked: false, reason: "quota_exceeded", observed: count, limit };
+}
+
+/** @type {typeof api.resumeDeferredIntent} */
+exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
+  const { sessionId, signal, redis, rk, log, maxResumeCycles, verifyHash } = read.readObject("args", args);
+  read.readSessionId("sessionId", sessionId);
+  read.readString("signal", signal);
+  const cap = read.optional(read.readNumber, "maxResumeCycles", maxResumeCycles);
+  const policy = read.optional(read.readString, "verifyHash", verifyHash);
+  read.readFunction("rk", rk);
+  read.requireMethods("redis", read.readObject("redis", redis), RESUME_METHODS);
+  const incr = typeof redis.incr === "function";
+  const decr = typeof redis.decr === "function";
+  const expire = typeof redis.expire === "function";
+
+  return run({ redis, rk, log }, toResumeResult, (bridge, id, hasLogger) =>
+    addon.resume(bridge, id, hasLogger, sessionId, signal, cap, policy, incr, decr, expire),
+  );
+};
+
+/**
+ * @param {api.ParkedEnvelope[]} held
+ * @param {number} [slot]
+ * @param {string} [reason]
+ * @returns {api.DeferResumeResult}
+ */
+function toResumeResult(held, slot, reason) {
+  if (slot === undefined) return { resumed: false, reason };
+  const parked = held[slot];
+  const { intentHash } = parked.envelope;
+  return reason === undefined ? { resumed: true, intentHash, parked } : { resumed: false, reason, intentHash };
+}
+
+/** @type {typeof api.decrementDeferCounter} */
+exports.decrementDeferCounter = async function decrementDeferCounter(redis, rk, sessionId) {
+  read.requireMethods("redis", read.readObject("redis", redis), ["decr"]);
+  const key = read.readFunction("rk", rk)(exports.deferCounterKey(sessionId));
+  try {
+    await redis.decr(key);
+  } catch {
+    // The counter expires by itself.
+  }
+};
+
+/** @type {typeof api.deferParkKey} */
+exports.deferParkKey = (sessionId) => addon.pendingKey(read.readSessionId("sessionId", sessionId));
+
+/** @type {typeof api.deferCounterKey} */
+exports.deferCounterKey = (sessionId) => addon.counterKey(read.readSessionId("sessionId", sessionId));
+
+/** @type {typeof api.deferResumeHash} */
+exports.deferResumeHash = (intentHash, signal) =>
+  addon.resumeHash(read.readString("intentHash", intentHash), read.readString("signal", signal));

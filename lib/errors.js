@@ -1,0 +1,46 @@
+// The one place where errors are built. They are made here, not in the addon, to belong to the caller's realm.
+"use strict";
+
+/** @type {Record<string, ErrorConstructor>} */
+const CLASSES = {
+  ERR_INVALID_ARG_TYPE: TypeError,
+  ERR_INVALID_ARG_VALUE: TypeError,
+  ERR_OUT_OF_RANGE: RangeError,
+  ERR_LIMIT_EXCEEDED: RangeError,
+};
+
+/**
+ * @param {string} code
+ * @param {string} message
+ * @param {ErrorOptions} [options]
+ * @returns {Error & { code: string }}
+ */
+function codedError(code, message, options) {
+  return Object.assign(new (CLASSES[code] ?? Error)(message, options), { code });
+}
+
+/**
+ * Names the value's type and never the value, which may be a payload or a key.
+ * @param {string} field
+ * @param {string} expected
+ * @param {unknown} value
+ */
+function wrongType(field, expected, value) {
+  const type = value === null ? "null" : Array.isArray(value) ? "array" : typeof value;
+  return codedError("ERR_INVALID_ARG_TYPE", `${field} must be ${expected}, got ${type}`);
+}
+
+/**
+ * The result of a synchronous function of the addon, which gives an object only to refuse.
+ * @template {string | number | boolean} T
+ * @param {T | { code: string, message: string }} result
+ * @returns {T}
+ */
+function orThrow(result) {
+  if (typeof result === "object") throw codedError(result.code, result.message);
+  return result;
+}
+
+exports.codedError = codedError;
+exports.wrongType = wrongType;
+exports.orThrow = orThrow;

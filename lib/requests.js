@@ -1,0 +1,54 @@
+// Carries out what a protocol asks for. `src/bindings/wire.rs` spells the requests and their operands.
+"use strict";
+
+const { Favor, Request } = require("./addon.js");
+const { timestamp } = require("./clock.js");
+const { codedError } = require("./errors.js");
+const { reportLimit } = require("./resource-limit.js");
+
+/** @typedef {import("./call.js").Call} Call */
+
+/**
+ * A text operand is a string, or the slot that holds one.
+ * @param {Call} call
+ * @param {string | number} operand
+ */
+const text = (call, operand) => (typeof operand === "number" ? call.held[operand] : operand);
+
+/**
+ * Each may throw, and gives a reply or a promise of one.
+ * @type {Record<number, (call: Call, ...operands: any[]) => unknown>}
+ */
+exports.requests = {
+  [Request.Get]: ({ redis, held }, key) => redis.get(held[key]),
+  [Request.Set]: (call, key, value, EX) => call.redis.set(call.held[key], text(call, value), { EX }),
+  [Request.SetIfAbsent]: (call, key, value, EX) => call.redis.set(call.held[key], text(call, value), { NX: true, EX }),
+  [Request.Del]: ({ redis, held }, key) => redis.del(held[key]),
+  [Request.Incr]: ({ redis, held }, key) => redis.incr(held[key]),
+  [Request.Decr]: ({ redis, held }, key) => redis.decr(held[key]),
+  [Request.Expire]: ({ redis, held }, key, seconds) => redis.expire(held[key], seconds),
+  [Request.IncrCheck]: ({ redis, held }, key, seconds, max) => redis.evalIncrCheck(held[key], seconds, max),
+  [Request.ReportLimit]: (_, event) => reportLimit(JSON.parse(event)),
+  [Request.Computed]: () => null,
+};
+
+/**
+ * Each may throw. One that gives nothing is answered with `true`.
+ * @type {Record<number, (call: Call, slot: number, ...operands: any[]) => string | void>}
+ */
+exports.favors = {
+  [Favor.Key]({ held, rk }, slot, raw) {
+    held[slot] = rk(raw);
+  },
+  [Favor.KeyText]: ({ held }, _, key) => String(held[key]),
+  [Favor.Parse]({ held }, slot, json) {
+    held[slot] = JSON.parse(held[json]);
+  },
+  [Favor.Log]({ log }, _, method, fields, message) {
+    log[method]?.(JSON.parse(fields), message)?.catch?.(() => {});
+  },
+  [Favor.Timestamp]: timestamp,
+  [Favor.Resolve]: (call, _, first, second) => call.resolve(call.toResult(call.held, first, second)),
+  [Favor.Rethrow]: (call, _, thrown) => call.reject(call.held[thrown]),
+  [Favor.Reject]: (call, _, code, message) => call.reject(codedError(code, message)),
+};

@@ -1,0 +1,6 @@
+// The types of the addon's exports. `npm run build` writes them, after this header from scripts/addon-header.d.ts.
+export type Text = string;
+export type SessionId = string | number;
+export type Serve = (favor: number, slot: number, ...operands: any[]) => unknown;
+export type Bridge = "Bridge";
+export type Call = "Call";

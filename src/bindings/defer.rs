@@ -1,0 +1,95 @@
+//! Park, resume, and their keys and constants.
+#![expect(clippy::too_many_arguments, reason = "reading an object through napi costs more than the call itself")]
+
+use napi::bindgen_prelude::*;
+use napi_derive::napi;
+
+use super::bridge::Bridge;
+use super::call::Call;
+use super::node_host::{INPUT, NodeHost};
+use super::value::{arguments, string_length};
+use crate::canonical::Text;
+use crate::defer::{self, Counters, Park, ParkRequest, Resume, ResumeRequest, SessionId, VerifyHash, keys};
+
+#[napi]
+pub const DEFAULT_QUOTA: f64 = defer::DEFAULT_QUOTA;
+#[napi]
+pub const DEFAULT_CYCLE_CAP: f64 = defer::DEFAULT_CYCLE_CAP;
+#[napi]
+pub const RETENTION_SECONDS: f64 = defer::RETENTION_SECONDS;
+
+#[napi(catch_unwind)]
+pub fn pending_key(session_id: SessionId) -> Text {
+    keys::pending(&session_id.text())
+}
+
+#[napi(catch_unwind)]
+pub fn counter_key(session_id: SessionId) -> Text {
+    keys::counter(&session_id.text())
+}
+
+#[napi(catch_unwind)]
+pub fn resume_hash(intent_hash: Text, signal: Text) -> Text {
+    keys::resume_hash(&intent_hash, &signal).as_str().into()
+}
+
+/// Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input.
+#[napi(catch_unwind)]
+pub fn park(
+    bridge: &External<Bridge>,
+    call_id: u32,
+    has_logger: bool,
+    #[napi(ts_arg_type = "string")] blob: Unknown,
+    is_flat: bool,
+    session_id: SessionId,
+    intent_hash: Text,
+    signal: Text,
+    ttl_seconds: f64,
+    quota: Option<f64>,
+    has_incr_check: bool,
+) -> Result<External<Call>> {
+    // A blob far over the limit is refused without being copied.
+    let blob = (string_length(&blob)? <= defer::MAX_BLOB_BYTES).then(|| Text::from_unknown(blob)).transpose()?;
+    Ok(Call::new(NodeHost::new(bridge, call_id, has_logger), async move |host| {
+        let (blob, held_blob) = (blob.ok_or_else(defer::blob_too_large)?, INPUT);
+        let request = ParkRequest {
+            blob,
+            held_blob,
+            is_flat,
+            session_id,
+            intent_hash,
+            signal,
+            ttl_seconds,
+            quota,
+            has_incr_check,
+        };
+        Ok(match defer::park(host, request).await? {
+            Park::Parked { count } => arguments![count],
+            Park::QuotaExceeded { observed, limit } => arguments![observed, limit],
+        })
+    }))
+}
+
+/// Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one.
+#[napi(catch_unwind)]
+pub fn resume(
+    bridge: &External<Bridge>,
+    call_id: u32,
+    has_logger: bool,
+    session_id: SessionId,
+    signal: Text,
+    cycle_cap: Option<f64>,
+    verify_hash: Option<Text>,
+    incr: bool,
+    decr: bool,
+    expire: bool,
+) -> External<Call> {
+    Call::new(NodeHost::new(bridge, call_id, has_logger), async move |host| {
+        let verify_hash = verify_hash.as_ref().map(VerifyHash::named).transpose()?.unwrap_or_default();
+        let counters = Counters { incr, decr, expire };
+        Ok(match defer::resume(host, ResumeRequest { session_id, signal, cycle_cap, verify_hash, counters }).await? {
+            Resume::Resumed { parked } => arguments![parked],
+            Resume::Refused { refusal, parked } => arguments![parked, refusal.as_str()],
+        })
+    })
+}

@@ -1,0 +1,10 @@
+//! The boundary with Node, and the only code that imports napi. `lib/call.js` is its other side.
+
+pub mod bridge;
+pub mod call;
+pub mod defer;
+pub mod envelope;
+mod node_host;
+mod pool;
+pub mod value;
+pub mod wire;

@@ -1,0 +1,202 @@
+//! Node as a protocol's host.
+
+use std::cell::{Cell, RefCell};
+use std::future::poll_fn;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::sync::mpsc;
+use std::task::Poll;
+
+use napi::bindgen_prelude::*;
+use serde::Serialize;
+
+use super::bridge::Bridge;
+use super::pool;
+use super::value::{Argument, Arguments, arguments};
+use super::wire::{self, Favor, Request};
+use crate::canonical::Text;
+use crate::host::{Command, Held, Host, Level, Reply, Thrown, to_json};
+
+/// The slot of a call's own input. The host hands out those after it.
+pub const INPUT: Held = Held(0);
+
+pub type Answer = std::result::Result<Reply, Thrown>;
+
+/// The call's function for favors. Its first two arguments are the favor and the slot for what it makes or throws.
+pub type Serve<'scope> = Function<'scope, Arguments, Unknown<'scope>>;
+
+#[derive(Clone, Copy)]
+struct Scope {
+    env: sys::napi_env,
+    serve: sys::napi_value,
+}
+
+pub struct NodeHost {
+    bridge: Bridge,
+    call_id: u32,
+    has_logger: bool,
+    last_slot: Cell<u32>,
+    /// The message that this poll will send.
+    outbox: RefCell<Vec<Argument>>,
+    /// How many messages this poll has caused.
+    messages: Cell<u32>,
+    answers: RefCell<Vec<(Held, Answer)>>,
+    /// Set only during a poll, while the handle is alive.
+    scope: Cell<Option<Scope>>,
+}
+
+impl NodeHost {
+    pub fn new(bridge: &Bridge, call_id: u32, has_logger: bool) -> Self {
+        Self {
+            bridge: bridge.clone(),
+            call_id,
+            has_logger,
+            last_slot: Cell::new(INPUT.0),
+            outbox: RefCell::default(),
+            messages: Cell::new(0),
+            answers: RefCell::default(),
+            scope: Cell::new(None),
+        }
+    }
+
+    pub fn deliver(&self, slot: Held, answer: Answer) {
+        self.answers.borrow_mut().push((slot, answer));
+    }
+
+    /// Runs `poll` with JavaScript in reach, and sends what it asked for. Gives the number of messages to expect.
+    pub fn during_poll(&self, serve: &Serve, poll: impl FnOnce()) -> u32 {
+        self.scope.set(Some(Scope { env: serve.value().env, serve: serve.raw() }));
+        let polled = catch_unwind(AssertUnwindSafe(poll));
+        let message = self.outbox.take();
+        if polled.is_ok() && !message.is_empty() {
+            self.expect_message();
+            self.bridge.post(Arguments(message));
+        }
+        self.scope.set(None);
+        polled.unwrap_or_else(|panic| resume_unwind(panic));
+        self.messages.take()
+    }
+
+    /// Asks a favor of JavaScript, which answers `undefined` if it threw. The call itself fails only in a
+    /// terminating worker or on a full stack.
+    pub fn favor<T: FromNapiValue>(
+        &self,
+        favor: Favor,
+        operands: Vec<Argument>,
+    ) -> std::result::Result<(Held, T), Thrown> {
+        let slot = self.next_slot();
+        let mut all = Vec::with_capacity(operands.len() + 2);
+        all.extend([(favor as u32).into(), slot.into()]);
+        all.extend(operands);
+        let Scope { env, serve } = self.scope();
+        // SAFETY: `during_poll` took this handle from a function, and clears it before the handle's scope ends.
+        let answer = unsafe { Serve::from_napi_value(env, serve) }.and_then(|serve| serve.call(Arguments(all)));
+        answer.and_then(T::from_unknown).map(|answer| (slot, answer)).map_err(|_| Thrown { value: slot })
+    }
+
+    fn hold(&self, favor: Favor, operands: Vec<Argument>) -> std::result::Result<Held, Thrown> {
+        self.favor::<bool>(favor, operands).map(|(slot, _)| slot)
+    }
+
+    fn scope(&self) -> Scope {
+        self.scope.get().expect("a protocol runs only while it is polled")
+    }
+
+    fn next_slot(&self) -> Held {
+        self.last_slot.set(self.last_slot.get().wrapping_add(1));
+        Held(self.last_slot.get())
+    }
+
+    fn expect_message(&self) {
+        self.bridge.expect_message(&Env::from_raw(self.scope().env));
+        self.messages.set(self.messages.get() + 1);
+    }
+
+    /// Needs no waker: the call is polled after each answer.
+    fn answer(&self, slot: Held) -> impl Future<Output = Answer> {
+        poll_fn(move |_| {
+            let mut answers = self.answers.borrow_mut();
+            let place = answers.iter().position(|(answered, _)| *answered == slot);
+            place.map_or(Poll::Pending, |place| Poll::Ready(answers.swap_remove(place).1))
+        })
+    }
+
+    /// Runs the job on the pool. Its end comes back as a message, whose answer wakes the call.
+    fn offload<T, Job>(&self, job: Job) -> impl Future<Output = T>
+    where
+        T: Send + 'static,
+        Job: FnOnce() -> T + Send + 'static,
+    {
+        let (slot, bridge, mut message) = (self.next_slot(), self.bridge.clone(), arguments![self.call_id]);
+        wire::append(&mut message, Request::Computed, slot, Vec::new());
+        let (sender, receiver) = mpsc::sync_channel(1);
+        pool::spawn(move || {
+            let _ = sender.send(catch_unwind(AssertUnwindSafe(job)));
+            bridge.post(Arguments(message));
+        });
+        self.expect_message();
+        async move {
+            let _ = self.answer(slot).await;
+            let result = receiver.try_recv().expect("the result is sent before its message");
+            result.unwrap_or_else(|panic| resume_unwind(panic))
+        }
+    }
+}
+
+impl Host for NodeHost {
+    fn send(&self, command: Command) -> impl Future<Output = Answer> {
+        let (slot, (request, operands)) = (self.next_slot(), wire::spell(command));
+        let mut message = self.outbox.borrow_mut();
+        if message.is_empty() {
+            message.reserve(16);
+            message.push(self.call_id.into());
+        }
+        wire::append(&mut message, request, slot, operands);
+        self.answer(slot)
+    }
+
+    fn compute<T, Job>(&self, bytes: usize, job: Job) -> impl Future<Output = T>
+    where
+        T: Send + 'static,
+        Job: FnOnce() -> T + Send + 'static,
+    {
+        let started = if bytes < pool::OFFLOAD_BYTES { Ok(job()) } else { Err(self.offload(job)) };
+        async move {
+            match started {
+                Ok(result) => result,
+                Err(offloaded) => offloaded.await,
+            }
+        }
+    }
+
+    fn key(&self, raw: Text) -> std::result::Result<Held, Thrown> {
+        self.hold(Favor::Key, arguments![raw])
+    }
+
+    fn key_text(&self, key: Held) -> std::result::Result<Text, Thrown> {
+        self.favor(Favor::KeyText, arguments![key]).map(|(_, text)| text)
+    }
+
+    fn parse(&self, json: Held) -> std::result::Result<Held, Thrown> {
+        self.hold(Favor::Parse, arguments![json])
+    }
+
+    fn log(&self, level: Level, message: &str, fields: &impl Serialize) {
+        if self.has_logger {
+            let method = match level {
+                Level::Info => "info",
+                Level::Warn => "warn",
+            };
+            let _ = self.hold(Favor::Log, arguments![method, to_json(fields), message]);
+        }
+    }
+
+    fn timestamp(&self) -> std::result::Result<Text, Thrown> {
+        self.favor(Favor::Timestamp, Vec::new()).map(|(_, text)| text)
+    }
+
+    fn unique_id(&self) -> String {
+        let mut bytes = [0; 16];
+        getrandom::fill(&mut bytes).expect("the system has randomness, or Node would not have started");
+        hex::encode(bytes)
+    }
+}

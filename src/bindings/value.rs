@@ -1,0 +1,156 @@
+//! Values as they cross. Strings cross as UTF-16, which keeps lone surrogates and is the quickest copy out of V8.
+
+use std::ptr;
+
+use napi::bindgen_prelude::*;
+use napi::{check_status, sys};
+
+use crate::canonical::Text;
+use crate::defer::SessionId;
+use crate::host::{Failure, Held, Operand};
+
+/// A string's length in UTF-16 code units, which is at most its length in bytes.
+pub fn string_length(string: &Unknown) -> Result<usize> {
+    let (raw, mut length) = (string.value(), 0);
+    // SAFETY: the value is live in its scope. With no buffer, the call only measures.
+    check_status!(unsafe { sys::napi_get_value_string_utf16(raw.env, raw.value, ptr::null_mut(), 0, &mut length) })?;
+    Ok(length)
+}
+
+impl FromNapiValue for Text {
+    unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> Result<Self> {
+        // SAFETY: the caller gives a live value of this environment.
+        let mut length = string_length(&unsafe { Unknown::from_raw_unchecked(env, value) })?;
+        let mut units = Vec::<u16>::with_capacity(length + 1);
+        // SAFETY: the buffer has room for the string and a terminator, and Node says how many units it filled.
+        unsafe {
+            check_status!(sys::napi_get_value_string_utf16(env, value, units.as_mut_ptr(), length + 1, &mut length))?;
+            units.set_len(length);
+        }
+        Ok(Self::from_utf16(&units))
+    }
+}
+
+impl ToNapiValue for Text {
+    unsafe fn to_napi_value(env: sys::napi_env, text: Self) -> Result<sys::napi_value> {
+        let mut value = ptr::null_mut();
+        check_status!(if text.as_bytes().is_ascii() {
+            // SAFETY: Node copies the bytes before it returns.
+            unsafe {
+                sys::napi_create_string_latin1(env, text.as_bytes().as_ptr().cast(), text.len() as isize, &mut value)
+            }
+        } else {
+            let units = text.to_utf16();
+            // SAFETY: as above.
+            unsafe { sys::napi_create_string_utf16(env, units.as_ptr(), units.len() as isize, &mut value) }
+        })?;
+        Ok(value)
+    }
+}
+
+impl FromNapiValue for SessionId {
+    unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> Result<Self> {
+        // SAFETY: the caller gives a live value of this environment.
+        let value = unsafe { Unknown::from_raw_unchecked(env, value) };
+        match value.get_type()? {
+            ValueType::Number => f64::from_unknown(value).map(Self::Number),
+            _ => Text::from_unknown(value).map(Self::Text),
+        }
+    }
+}
+
+/// An argument for a JavaScript function. A held value crosses as its number.
+pub enum Argument {
+    Undefined,
+    Number(f64),
+    Text(Text),
+}
+
+impl ToNapiValue for Argument {
+    unsafe fn to_napi_value(env: sys::napi_env, argument: Self) -> Result<sys::napi_value> {
+        // SAFETY: the caller gives a live environment.
+        unsafe {
+            match argument {
+                Self::Undefined => <()>::to_napi_value(env, ()),
+                Self::Number(number) => f64::to_napi_value(env, number),
+                Self::Text(text) => Text::to_napi_value(env, text),
+            }
+        }
+    }
+}
+
+/// Crosses as the arguments of one call, which is several times quicker than an array.
+pub struct Arguments(pub Vec<Argument>);
+
+impl JsValuesTupleIntoVec for Arguments {
+    #[expect(clippy::not_unsafe_ptr_arg_deref, reason = "the signature is napi's")]
+    fn into_vec(self, env: sys::napi_env) -> Result<Vec<sys::napi_value>> {
+        // SAFETY: napi calls this with the environment in which it is about to make the call.
+        self.0.into_iter().map(|argument| unsafe { Argument::to_napi_value(env, argument) }).collect()
+    }
+}
+
+macro_rules! arguments {
+    ($($argument:expr),* $(,)?) => { vec![$($crate::bindings::value::Argument::from($argument)),*] };
+}
+pub(super) use arguments;
+
+impl From<f64> for Argument {
+    fn from(number: f64) -> Self {
+        Self::Number(number)
+    }
+}
+
+impl From<u32> for Argument {
+    fn from(number: u32) -> Self {
+        Self::Number(number.into())
+    }
+}
+
+impl From<Held> for Argument {
+    fn from(held: Held) -> Self {
+        held.0.into()
+    }
+}
+
+impl From<Text> for Argument {
+    fn from(text: Text) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Argument {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
+impl From<Operand> for Argument {
+    fn from(operand: Operand) -> Self {
+        match operand {
+            Operand::Text(text) => text.into(),
+            Operand::Held(held) => held.into(),
+        }
+    }
+}
+
+impl<T: Into<Argument>> From<Option<T>> for Argument {
+    fn from(argument: Option<T>) -> Self {
+        argument.map_or(Self::Undefined, Into::into)
+    }
+}
+
+/// What a synchronous function gives in place of its result when it refuses its input.
+#[napi_derive::napi(object, object_from_js = false)]
+pub struct Fault {
+    pub code: &'static str,
+    pub message: String,
+}
+
+pub fn or_fault<T>(result: std::result::Result<T, Failure>) -> Either<T, Fault> {
+    match result {
+        Ok(value) => Either::A(value),
+        Err(Failure::Coded { code, message }) => Either::B(Fault { code: code.as_str(), message }),
+        Err(Failure::Thrown(_)) => unreachable!("a synchronous function has no host to throw"),
+    }
+}

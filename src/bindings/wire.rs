@@ -1,0 +1,55 @@
+//! What Rust asks of `lib/call.js`, and how each request is spelled.
+
+use napi_derive::napi;
+
+use super::value::{Argument, arguments};
+use crate::host::{Command, Held};
+
+/// A request that goes through the threadsafe function, and is answered later.
+#[napi]
+pub enum Request {
+    Get,
+    Set,
+    SetIfAbsent,
+    Del,
+    Incr,
+    Decr,
+    Expire,
+    IncrCheck,
+    ReportLimit,
+    /// A job off the event loop has ended. It needs only an answer, which polls the call.
+    Computed,
+}
+
+/// A request made while a call is being polled, and answered at once.
+#[napi]
+pub enum Favor {
+    Key,
+    KeyText,
+    Parse,
+    Log,
+    Timestamp,
+    Resolve,
+    Rethrow,
+    Reject,
+}
+
+/// Appends one request to a message: its kind, the slot for its answer, the number of operands, and those.
+pub fn append(message: &mut Vec<Argument>, request: Request, slot: Held, operands: Vec<Argument>) {
+    message.extend([(request as u32).into(), slot.into(), (operands.len() as u32).into()]);
+    message.extend(operands);
+}
+
+pub fn spell(command: Command) -> (Request, Vec<Argument>) {
+    match command {
+        Command::Get { key } => (Request::Get, arguments![key]),
+        Command::Set { key, value, seconds } => (Request::Set, arguments![key, value, seconds]),
+        Command::SetIfAbsent { key, value, seconds } => (Request::SetIfAbsent, arguments![key, value, seconds]),
+        Command::Del { key } => (Request::Del, arguments![key]),
+        Command::Incr { key } => (Request::Incr, arguments![key]),
+        Command::Decr { key } => (Request::Decr, arguments![key]),
+        Command::Expire { key, seconds } => (Request::Expire, arguments![key, seconds]),
+        Command::IncrCheck { key, seconds, max } => (Request::IncrCheck, arguments![key, seconds, max]),
+        Command::ReportLimit { event } => (Request::ReportLimit, arguments![event]),
+    }
+}

@@ -1,0 +1,19 @@
+//! JSON text in, digest out.
+//!
+//! The parser is our own because the hash is defined by what JavaScript makes of the text, lone surrogates
+//! included, and `serde_json` refuses those. Nothing here recurses, and nothing is copied once for each level.
+
+mod digest;
+mod document;
+mod order;
+mod parse;
+mod scalar;
+mod text;
+mod write;
+
+pub use digest::Digest;
+pub use document::{Document, JsonError, Kind, MAX_DEPTH, Value};
+pub use text::Text;
+
+#[cfg(test)]
+mod tests;

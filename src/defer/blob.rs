@@ -1,0 +1,104 @@
+//! The stored blob, `{envelope, signal, parkedAt}`: what park does to it, and what resume finds in it.
+//!
+//! These functions touch nothing but their text, so they can run off the event loop.
+
+use serde::ser::{Error as _, Serialize, Serializer};
+use serde_json::value::RawValue;
+
+use crate::canonical::{Document, Kind, Text, Value};
+use crate::envelope::{Envelope, EnvelopeError, Verification};
+use crate::host::{Code, Failure};
+
+/// Park refuses more. A larger blob that is already stored still resumes.
+pub const MAX_BLOB_BYTES: usize = 32 << 20;
+
+pub fn blob_too_large() -> Failure {
+    Code::LimitExceeded.with(format!("envelope makes a blob over the limit of {} MiB", MAX_BLOB_BYTES >> 20))
+}
+
+/// Checks a blob's limits. Gives the text to store in its place, if its envelope needs and earns the flat fields.
+pub(super) fn prepare(blob: &Text, is_flat: bool) -> Result<Option<Text>, Failure> {
+    if blob.len() > MAX_BLOB_BYTES {
+        return Err(blob_too_large());
+    }
+    if is_flat {
+        Document::check_depth(blob).map_err(EnvelopeError::from)?;
+        return Ok(None);
+    }
+    let document = Document::parse(blob).map_err(EnvelopeError::from)?;
+    let [Some(envelope)] = document.root().members(["envelope"]) else { return Ok(None) };
+    let Some(members) = Envelope::read(envelope).flattening() else { return Ok(None) };
+    let (head, tail) = blob.as_bytes().split_at(envelope.span().end - 1);
+    let flattened = Text::concat(&[head, members.as_bytes(), tail]);
+    if flattened.len() > MAX_BLOB_BYTES { Err(blob_too_large()) } else { Ok(Some(flattened)) }
+}
+
+/// Valid JSON text, to be written into one of our records as it is.
+#[derive(Clone, Debug)]
+pub(super) struct Json(Text);
+
+impl Json {
+    pub fn new(text: Text) -> Self {
+        Self(text)
+    }
+}
+
+impl Serialize for Json {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        RawValue::from_string(self.0.to_utf8().into()).map_err(S::Error::custom)?.serialize(serializer)
+    }
+}
+
+/// A stored `intentHash`. Park once took any value for it, or none.
+#[derive(Clone, Debug, serde::Serialize)]
+#[serde(untagged)]
+pub(super) enum StoredHash {
+    Text(Text),
+    Other(Json),
+}
+
+pub(super) struct Intent {
+    pub hash: Option<StoredHash>,
+    /// The hash and the session as a key spells them. An array or an object has no such spelling.
+    pub hash_in_keys: Option<Text>,
+    pub session_in_keys: Option<Text>,
+    /// `None` if it was not asked for.
+    pub verification: Option<Verification>,
+}
+
+pub(super) enum Inspection {
+    Malformed(String),
+    OtherSignal,
+    Awaiting(Intent),
+}
+
+pub(super) fn inspect(blob: &Text, signal: &Text, verify: bool) -> Inspection {
+    let document = match Document::parse(blob) {
+        Ok(document) => document,
+        Err(error) => return Inspection::Malformed(format!("the blob {error}")),
+    };
+    if document.root().kind() == Kind::Null {
+        return Inspection::Malformed("the blob is null".into());
+    }
+    let [envelope, awaited] = document.root().members(["envelope", "signal"]);
+    if awaited.and_then(Value::text).as_ref() != Some(signal) {
+        return Inspection::OtherSignal;
+    }
+    let Some(envelope) = envelope.filter(|envelope| envelope.kind() != Kind::Null).map(Envelope::read) else {
+        return Inspection::Malformed("the blob has no envelope".into());
+    };
+    let verification = match verify.then(|| envelope.verify()).transpose() {
+        Ok(verification) => verification,
+        Err(error) => return Inspection::Malformed(error.to_string()),
+    };
+    let in_keys = |field: Option<Value>| field.map_or_else(|| Some("undefined".into()), Value::interpolated);
+    let hash = envelope.intent_hash.map(|hash| {
+        hash.text().map_or_else(|| StoredHash::Other(Json(Text::concat(&[hash.source()]))), StoredHash::Text)
+    });
+    Inspection::Awaiting(Intent {
+        hash,
+        hash_in_keys: in_keys(envelope.intent_hash),
+        session_in_keys: in_keys(envelope.session_id),
+        verification,
+    })
+}

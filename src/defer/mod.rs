@@ -1,0 +1,18 @@
+//! Park and resume: one deferred intent for each session, stored under `defer:*`.
+
+mod blob;
+pub mod keys;
+mod log;
+mod park;
+mod resume;
+mod token;
+
+pub use blob::{MAX_BLOB_BYTES, blob_too_large};
+pub use keys::SessionId;
+pub use park::{Park, ParkRequest, park};
+pub use resume::{Counters, Refusal, Resume, ResumeRequest, VerifyHash, resume};
+
+pub const DEFAULT_QUOTA: f64 = 16.0;
+pub const DEFAULT_CYCLE_CAP: f64 = 3.0;
+/// How long counters and tokens are kept: 14 days.
+pub const RETENTION_SECONDS: f64 = 1_209_600.0;

@@ -1,0 +1,50 @@
+//! The resume token. Whoever writes it first gets the intent.
+
+use serde::Serialize;
+
+use super::blob::StoredHash;
+use super::log::Subject;
+use super::{RETENTION_SECONDS, SessionId};
+use crate::canonical::Text;
+use crate::host::{Command, Held, Host, Operand, Reply, Thrown, to_json};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Record<'a> {
+    at: Text,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    intent_hash: Option<&'a StoredHash>,
+    signal: &'a Text,
+    session_id: &'a SessionId,
+    attempt: &'a str,
+}
+
+pub(super) struct Token {
+    pub key: Held,
+    pub text: Text,
+    /// Tells this call's token from any other, when the reply to its write was lost.
+    pub attempt: String,
+}
+
+impl Token {
+    pub fn new(host: &impl Host, key: Held, subject: Subject) -> Result<Self, Thrown> {
+        let Subject { session_id, intent_hash, signal } = subject;
+        let attempt = host.unique_id();
+        let text = to_json(&Record { at: host.timestamp()?, intent_hash, signal, session_id, attempt: &attempt });
+        Ok(Self { key, text, attempt })
+    }
+
+    /// Whether this call holds the token. A write can take effect and still reject, or be sent twice and lose to
+    /// itself, so anything but "OK" is checked by a read.
+    pub async fn claim(&self, host: &impl Host) -> Result<bool, Thrown> {
+        let value = Operand::Text(self.text.clone());
+        let answer = host.send(Command::SetIfAbsent { key: self.key, value, seconds: RETENTION_SECONDS }).await;
+        if answer.as_ref().is_ok_and(Reply::is_ok) {
+            return Ok(true);
+        }
+        match host.send(Command::Get { key: self.key }).await {
+            Ok(Reply::Text(stored, _)) if stored.to_utf8().contains(&self.attempt) => Ok(true),
+            _ => answer.map(|_| false),
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! The commands that a protocol sends, and their replies.
+
+use super::{Code, Failure};
+use crate::canonical::Text;
+
+/// A value that stays with the host: a key, a blob, something thrown. It never has to cross back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Held(pub u32);
+
+#[derive(Clone, Debug)]
+pub enum Operand {
+    Text(Text),
+    Held(Held),
+}
+
+#[derive(Clone, Debug)]
+pub enum Command {
+    Get {
+        key: Held,
+    },
+    Set {
+        key: Held,
+        value: Operand,
+        seconds: f64,
+    },
+    SetIfAbsent {
+        key: Held,
+        value: Operand,
+        seconds: f64,
+    },
+    Del {
+        key: Held,
+    },
+    Incr {
+        key: Held,
+    },
+    Decr {
+        key: Held,
+    },
+    Expire {
+        key: Held,
+        seconds: f64,
+    },
+    /// The adapter's own `evalIncrCheck`.
+    IncrCheck {
+        key: Held,
+        seconds: f64,
+        max: f64,
+    },
+    /// Hands a resource-limit event, as JSON, to whoever listens.
+    ReportLimit {
+        event: Text,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub enum Reply {
+    Nil,
+    Number(f64),
+    Text(Text, Held),
+    /// Nothing that Redis says: the adapter's own invention.
+    Other,
+}
+
+impl Reply {
+    pub fn is_ok(&self) -> bool {
+        matches!(self, Self::Text(text, _) if text.as_bytes() == b"OK")
+    }
+
+    /// Some clients give numbers as strings.
+    pub fn number(&self) -> Option<f64> {
+        match self {
+            Self::Number(number) => Some(*number),
+            Self::Text(text, _) => text.as_str()?.parse().ok(),
+            Self::Nil | Self::Other => None,
+        }
+        .filter(|number: &f64| number.is_finite())
+    }
+
+    /// The count that `method` answered. To go on without one would drop the guard that it stands for.
+    pub fn count(&self, method: &str) -> Result<f64, Failure> {
+        self.number().ok_or_else(|| Code::InvalidArgValue.with(format!("redis.{method} must resolve to a number")))
+    }
+}

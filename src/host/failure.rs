@@ -1,0 +1,66 @@
+//! Why a call rejects. The host builds the error, so that it belongs to the caller's realm.
+
+use super::Held;
+use crate::canonical::JsonError;
+use crate::envelope::EnvelopeError;
+
+/// What the caller's client or `rk` threw.
+#[derive(Clone, Debug)]
+pub struct Thrown {
+    pub value: Held,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Code {
+    InvalidArgType,
+    InvalidArgValue,
+    OutOfRange,
+    LimitExceeded,
+}
+
+impl Code {
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::InvalidArgType => "ERR_INVALID_ARG_TYPE",
+            Self::InvalidArgValue => "ERR_INVALID_ARG_VALUE",
+            Self::OutOfRange => "ERR_OUT_OF_RANGE",
+            Self::LimitExceeded => "ERR_LIMIT_EXCEEDED",
+        }
+    }
+
+    pub fn with(self, message: impl Into<String>) -> Failure {
+        Failure::Coded { code: self, message: message.into() }
+    }
+
+    /// "`field` must be `expected`, got `number`".
+    pub fn for_number(self, field: &str, expected: &str, number: f64) -> Failure {
+        self.with(format!("{field} must be {expected}, got {}", ryu_js::Buffer::new().format(number)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub enum Failure {
+    /// The caller gets the very value back.
+    Thrown(Thrown),
+    Coded {
+        code: Code,
+        message: String,
+    },
+}
+
+impl From<Thrown> for Failure {
+    fn from(thrown: Thrown) -> Self {
+        Self::Thrown(thrown)
+    }
+}
+
+impl From<EnvelopeError> for Failure {
+    fn from(error: EnvelopeError) -> Self {
+        let code = match error {
+            EnvelopeError::Field { .. } => Code::InvalidArgType,
+            EnvelopeError::Json(JsonError::TooDeep) => Code::LimitExceeded,
+            EnvelopeError::Json(_) | EnvelopeError::Conflict { .. } => Code::InvalidArgValue,
+        };
+        code.with(error.to_string())
+    }
+}

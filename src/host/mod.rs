@@ -1,0 +1,64 @@
+//! What a protocol asks of the world. Node answers in `bindings`; a test answers without it.
+
+mod command;
+mod failure;
+
+pub use command::{Command, Held, Operand, Reply};
+pub use failure::{Code, Failure, Thrown};
+
+use serde::Serialize;
+
+use crate::canonical::Text;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Level {
+    Info,
+    Warn,
+}
+
+pub trait Host {
+    /// Sends the command whether or not the result is awaited, so two commands can be in flight together.
+    fn send(&self, command: Command) -> impl Future<Output = Result<Reply, Thrown>>;
+
+    /// Starts a job whose cost grows with `bytes`: off the event loop, if it would stall it.
+    fn compute<T, Job>(&self, bytes: usize, job: Job) -> impl Future<Output = T>
+    where
+        T: Send + 'static,
+        Job: FnOnce() -> T + Send + 'static;
+
+    /// Passes a raw key through the caller's `rk`.
+    fn key(&self, raw: Text) -> Result<Held, Thrown>;
+
+    /// The text of a key that `rk` gave.
+    fn key_text(&self, key: Held) -> Result<Text, Thrown>;
+
+    /// Makes the caller's value of a held JSON text.
+    fn parse(&self, json: Held) -> Result<Held, Thrown>;
+
+    /// A failing logger is ignored.
+    fn log(&self, level: Level, message: &str, fields: &impl Serialize);
+
+    /// The time now, in ISO form.
+    fn timestamp(&self) -> Result<Text, Thrown>;
+
+    /// Digits that no other call, in any process, is given.
+    fn unique_id(&self) -> String;
+}
+
+/// One of our own records as JSON.
+pub fn to_json(record: &impl Serialize) -> Text {
+    serde_json::to_string(record).expect("our records have string keys and valid raw values").into()
+}
+
+/// Tells whoever listens that a session's quota refused a park. A failing listener changes nothing.
+pub async fn report_limit(host: &impl Host, subject: &impl Serialize, limit: f64, observed: f64) {
+    #[derive(Serialize)]
+    struct Event<S> {
+        resource: &'static str,
+        subject: S,
+        limit: f64,
+        observed: f64,
+    }
+    let event = to_json(&Event { resource: "defer_quota", subject, limit, observed });
+    let _ = host.send(Command::ReportLimit { event }).await;
+}
