@@ -1,0 +1,78 @@
+// The one way that tests, benchmarks and examples get a Redis: a server of their own, on a free loopback port.
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
+import { createServer } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { fileURLToPath } from "node:url";
+
+const PREFIX = fileURLToPath(new URL("../.tools/redis", import.meta.url));
+const CANDIDATES = ["redis-server", "valkey-server", join(PREFIX, "bin", "redis-server")];
+
+/** @param {string} command @param {string[]} args @param {"ignore" | "inherit"} [stdio] */
+const succeeds = (command, args, stdio = "ignore") =>
+  spawnSync(command, args, { stdio, env: { ...process.env, DEBIAN_FRONTEND: "noninteractive" } }).status === 0;
+
+const installed = () => CANDIDATES.find((command) => succeeds(command, ["--version"]));
+
+function install() {
+  const conda = ["create", "-q", "-y", "-p", PREFIX, "--override-channels", "-c", "conda-forge", "redis-server"];
+  if (succeeds("micromamba", conda, "inherit") || process.getuid?.() !== 0) return;
+  if (succeeds("apt-get", ["update", "-qq"], "inherit")) {
+    succeeds("apt-get", ["install", "-y", "-qq", "redis-server"], "inherit");
+  }
+}
+
+/** The server on PATH. Without one, it installs one if that needs no prompt. */
+export function findRedisServer() {
+  const found = installed() ?? (install(), installed());
+  if (found !== undefined) return found;
+  const line = process.platform === "darwin" ? "brew install redis" : "sudo apt-get install redis-server";
+  throw new Error(`Neither redis-server nor valkey-server is on PATH. Install one and try again:\n\n  ${line}\n`);
+}
+
+export async function freePort() {
+  const server = createServer().listen(0, "127.0.0.1");
+  await once(server, "listening");
+  const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
+  await once(server.close(), "close");
+  return port;
+}
+
+/**
+ * @typedef {{ url: string, port: number, stop(): Promise<void> }} RedisServer
+ * @param {{ args?: () => Promise<string[]> | string[] }} [options] `args` is called for each try, so it may pick ports.
+ * @returns {Promise<RedisServer>}
+ */
+export async function startRedis({ args = () => [] } = {}) {
+  const command = findRedisServer();
+  for (let tries = 1; ; tries++) {
+    const port = await freePort();
+    const dir = mkdtempSync(join(tmpdir(), "adjudicate-redis-"));
+    const settings = ["--bind", "127.0.0.1", "--port", `${port}`, "--dir", dir, "--save", "", ...(await args())];
+    const child = spawn(command, settings, { stdio: ["ignore", "pipe", "pipe"] });
+    const discard = () => {
+      child.kill("SIGKILL");
+      rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+    };
+    process.once("exit", discard);
+    const closed = once(child, "close");
+    const stop = async () => {
+      process.off("exit", discard);
+      discard();
+      await closed;
+    };
+
+    let output = "";
+    const ready = new Promise((resolve) => {
+      for (const stream of [child.stdout, child.stderr]) {
+        stream.on("data", (chunk) => /ready to accept connections/i.test((output += chunk)) && resolve(true));
+      }
+    });
+    if (await Promise.race([ready, closed.then(() => false)])) return { url: `redis://127.0.0.1:${port}`, port, stop };
+    await stop();
+    // Another process may take a free port before the server does.
+    if (tries === 5 || !/in use/i.test(output)) throw new Error(`${command} did not start:\n${output}`);
+  }
+}

@@ -1,0 +1,14 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["__test__/**/*.test.mjs"],
+    globalSetup: "__test__/support/global-setup.mjs",
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    maxWorkers: "100%",
+    expect: { poll: { timeout: 30_000, interval: 5 } },
+    // Node loads the package, as it does for users.
+    server: { deps: { external: [/\/(index|lib\/.*)\.js$/] } },
+  },
+});
