@@ -41,16 +41,18 @@ export async function freePort() {
 }
 
 /**
- * @typedef {{ url: string, port: number, stop(): Promise<void> }} RedisServer
- * @param {{ args?: () => Promise<string[]> | string[] }} [options] `args` is called for each try, so it may pick ports.
+ * @typedef {{ url: string, port: number, pid: number, stop(): Promise<void> }} RedisServer
+ * @param {{ args?: string[] | (() => Promise<string[]> | string[]) }} [options] More arguments for the server. A
+ *   function is called for each try, so it may pick ports.
  * @returns {Promise<RedisServer>}
  */
-export async function startRedis({ args = () => [] } = {}) {
+export async function startRedis({ args = [] } = {}) {
   const command = findRedisServer();
   for (let tries = 1; ; tries++) {
+    const extra = Array.isArray(args) ? args : await args();
     const port = await freePort();
     const dir = mkdtempSync(join(tmpdir(), "adjudicate-redis-"));
-    const settings = ["--bind", "127.0.0.1", "--port", `${port}`, "--dir", dir, "--save", "", ...(await args())];
+    const settings = ["--bind", "127.0.0.1", "--port", `${port}`, "--dir", dir, "--save", "", ...extra];
     const child = spawn(command, settings, { stdio: ["ignore", "pipe", "pipe"] });
     const discard = () => {
       child.kill("SIGKILL");
@@ -70,7 +72,9 @@ export async function startRedis({ args = () => [] } = {}) {
         stream.on("data", (chunk) => /ready to accept connections/i.test((output += chunk)) && resolve(true));
       }
     });
-    if (await Promise.race([ready, closed.then(() => false)])) return { url: `redis://127.0.0.1:${port}`, port, stop };
+    if (await Promise.race([ready, closed.then(() => false)])) {
+      return { url: `redis://127.0.0.1:${port}`, port, pid: /** @type {number} */ (child.pid), stop };
+    }
     await stop();
     // Another process may take a free port before the server does.
     if (tries === 5 || !/in use/i.test(output)) throw new Error(`${command} did not start:\n${output}`);

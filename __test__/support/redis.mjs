@@ -32,5 +32,7 @@ export const portable = (client) => only(client, ["get", "set", "del", "incr", "
 /** Everything stored under an `rk`, by raw key. */
 export async function stored(client, rk) {
   const keys = await client.keys(rk("*"));
-  return Object.fromEntries(await Promise.all(keys.map(async (key) => [key.slice(rk("").length), await client.get(key)])));
+  return Object.fromEntries(
+    await Promise.all(keys.map(async (key) => [key.slice(rk("").length), await client.get(key)])),
+  );
 }
