@@ -1,12 +1,13 @@
 // Races promises and streams against a deadline.
 "use strict";
 
-const { readNumber } = require("./arguments.js");
+const { readNumber, readObject } = require("./arguments.js");
 const { codedError, wrongType } = require("./errors.js");
 
 /** @import * as api from "../index.js" */
 
-const DEADLINE_HIT = /** @type {typeof api.DEADLINE_HIT} */ (Symbol("DEADLINE_HIT"));
+/** @type {typeof api.DEADLINE_HIT} */
+const DEADLINE_HIT = /** @type {any} */ (Symbol("DEADLINE_HIT"));
 
 /** `setTimeout` fires at once for anything longer. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
@@ -34,83 +35,117 @@ function deadlinePromise(signal) {
 }
 
 /**
- * @typedef {object} Watch
+ * @typedef {object} Watch Only `wait` makes it hold anything, so a stream that is dropped half-read keeps no listener
+ *   and no process alive.
  * @property {() => boolean} isDue
- * @property {(onDue: () => void) => () => void} listen Gives the function that stops listening.
+ * @property {() => void} wait
+ * @property {() => void} pause
+ * @property {() => void} stop
  */
 
 /**
- * @param {AbortSignal | number} deadline
+ * @param {AbortSignal} signal
+ * @param {() => void} onDue
  * @returns {Watch}
  */
-function watch(deadline) {
-  if (isSignal(deadline)) {
-    return {
-      isDue: () => deadline.aborted,
-      listen(onDue) {
-        deadline.addEventListener("abort", onDue);
-        return () => deadline.removeEventListener("abort", onDue);
-      },
-    };
+function watchSignal(signal, onDue) {
+  const pause = () => signal.removeEventListener("abort", onDue);
+  return { isDue: () => signal.aborted, wait: () => signal.addEventListener("abort", onDue), pause, stop: pause };
+}
+
+/**
+ * It needs both a timer and the clock: a source that is always ready never lets a timer run, and fake timers may leave
+ * the clock alone.
+ * @param {number} milliseconds
+ * @param {() => void} onDue
+ * @returns {Watch}
+ */
+function watchTime(milliseconds, onDue) {
+  const endsAt = performance.now() + milliseconds;
+  let hasFired = false;
+  let isWaiting = false;
+  /** @type {NodeJS.Timeout | undefined} */
+  let timer;
+
+  /** @param {boolean} waiting */
+  function hold(waiting) {
+    isWaiting = waiting;
+    // A DOM test environment's timers are plain numbers.
+    timer?.[waiting ? "ref" : "unref"]?.();
   }
-  const endsAt = performance.now() + readNumber("deadline", deadline);
-  if (Number.isNaN(endsAt)) throw codedError("ERR_OUT_OF_RANGE", "deadline must be a number, got NaN");
+
+  function fire() {
+    hasFired = true;
+    onDue();
+  }
+
+  /** @param {number} left */
+  function arm(left) {
+    const rest = left - LONGEST_TIMER_MS;
+    timer = rest > 0 ? setTimeout(arm, LONGEST_TIMER_MS, rest) : setTimeout(fire, Math.ceil(left));
+    hold(isWaiting);
+  }
+
+  if (milliseconds > 0 && milliseconds < Infinity) arm(milliseconds);
   return {
-    // The clock is read too, because a source that is always ready never lets a timer run.
-    isDue: () => performance.now() >= endsAt,
-    listen(onDue) {
-      /** @type {NodeJS.Timeout} */
-      let timer;
-      /** @param {number} left */
-      const arm = (left) => {
-        const rest = left - LONGEST_TIMER_MS;
-        timer = rest > 0 ? setTimeout(arm, LONGEST_TIMER_MS, rest) : setTimeout(onDue, Math.ceil(left));
-      };
-      arm(Math.max(0, endsAt - performance.now()));
-      return () => clearTimeout(timer);
-    },
+    isDue: () => hasFired || performance.now() >= endsAt,
+    wait: () => hold(true),
+    pause: () => hold(false),
+    stop: () => clearTimeout(timer),
   };
 }
 
 /** @type {typeof api.withDeadline} */
 function withDeadline(source, deadline) {
   if (typeof source?.[Symbol.asyncIterator] !== "function") throw wrongType("source", "an async iterable", source);
-  const { isDue, listen } = watch(deadline);
+  const limit = isSignal(deadline) ? deadline : readNumber("deadline", deadline);
+  if (Number.isNaN(limit)) throw codedError("ERR_OUT_OF_RANGE", "deadline must be a number, got NaN");
   const items = source[Symbol.asyncIterator]();
   let isOpen = true;
-  let interrupt = () => {};
+  /** @type {(interrupted: typeof DEADLINE_HIT) => void} */
+  let settle = () => {};
+  const interrupt = () => settle(DEADLINE_HIT);
+  const watch = typeof limit === "number" ? watchTime(limit, interrupt) : watchSignal(limit, interrupt);
+
+  function finish() {
+    isOpen = false;
+    watch.stop();
+  }
 
   // Not awaited: a stuck source answers `return` only after the `next` that it is stuck in.
   function closeSource() {
-    if (isOpen) new Promise((resolve) => resolve(items.return?.())).catch(() => {});
-    isOpen = false;
+    if (!isOpen) return;
+    finish();
+    new Promise((resolve) => resolve(items.return?.())).catch(() => {});
   }
 
-  // It listens only while it waits, so a stream that is dropped half-read leaves nothing behind. `Promise.race`
-  // against one long-lived promise would keep every item alive.
+  // A promise for each item: `Promise.race` against one long-lived promise would keep every item alive.
   async function nextInTime() {
-    let stop = () => {};
+    watch.wait();
     try {
-      return await /** @type {Promise<Awaited<ReturnType<typeof items.next>> | void>} */ (
-        new Promise((resolve, reject) => {
-          interrupt = () => resolve();
-          stop = listen(interrupt);
-          Promise.resolve(items.next()).then(resolve, reject);
-        })
-      );
+      /** @type {IteratorResult<unknown> | typeof DEADLINE_HIT} */
+      const next = await new Promise((resolve, reject) => {
+        settle = resolve;
+        Promise.resolve(items.next()).then(resolve, reject);
+      });
+      return next === DEADLINE_HIT ? next : readObject("the result of source.next()", next);
+    } catch (thrown) {
+      finish();
+      throw thrown;
     } finally {
-      stop();
+      watch.pause();
     }
   }
 
+  /** @returns {AsyncGenerator<any, void, undefined>} */
   async function* stream() {
-    while (!isDue()) {
+    while (isOpen && !watch.isDue()) {
       const next = await nextInTime();
-      if (!isOpen) return;
-      if (next === undefined) break;
-      if (next.done) return void (isOpen = false);
+      if (!isOpen || next === DEADLINE_HIT) break;
+      if (next.done) return finish();
       yield next.value;
     }
+    if (!isOpen) return;
     closeSource();
     yield DEADLINE_HIT;
   }

@@ -1,0 +1,18 @@
+// Seeded randomness, so that a failing case can be run again.
+export function seeded(seed) {
+  let state = seed;
+  const next = () => {
+    state = (state + 0x9e3779b9) | 0;
+    let bits = Math.imul(state ^ (state >>> 16), 0x21f0aaad);
+    bits = Math.imul(bits ^ (bits >>> 15), 0x735a2d97);
+    return ((bits ^ (bits >>> 15)) >>> 0) / 2 ** 32;
+  };
+  const below = (bound) => Math.floor(next() * bound);
+  return {
+    next,
+    below,
+    chance: (odds) => next() < odds,
+    pick: (choices) => choices[below(choices.length)],
+    upTo: (most, make) => Array.from({ length: below(most + 1) }, make),
+  };
+}

@@ -1,0 +1,29 @@
+// Runs one piece of work on the addon, the baseline and the baseline's `node:crypto` variant, side by side.
+import * as ours from "@adjudicate/runtime";
+import * as baseline from "./baseline.mjs";
+import { formatTime } from "./table.mjs";
+import { interleave, median, pairedRatios, quantile } from "./timing.mjs";
+
+/**
+ * @typedef {typeof ours | typeof baseline | typeof baseline.bestPlainJs} Runtime
+ * @param {(runtime: Runtime) => Promise<number>} turn
+ * @param {number} [seconds]
+ * @returns {Promise<import("./table.mjs").Measured>} The figure is the baseline's cost as a multiple of ours.
+ */
+export async function againstBaseline(turn, seconds) {
+  const costs = await interleave(
+    { ours: () => turn(ours), baseline: () => turn(baseline), best: () => turn(baseline.bestPlainJs) },
+    seconds,
+  );
+  const ratios = pairedRatios(costs.baseline, costs.ours);
+  const [low, figure, high] = [0.25, 0.5, 0.75].map((fraction) => quantile(ratios, fraction));
+  return {
+    figure,
+    cells: {
+      Ours: formatTime(median(costs.ours)),
+      Baseline: formatTime(median(costs.baseline)),
+      "vs baseline (quartiles)": `${figure.toFixed(2)}x (${low.toFixed(2)} to ${high.toFixed(2)})`,
+      "vs node:crypto": `${median(pairedRatios(costs.best, costs.ours)).toFixed(2)}x`,
+    },
+  };
+}
