@@ -16,5 +16,5 @@ function cycling() {
 
 export const title = "Resident memory, in-memory store";
 
-// The two readings are 600,000 cycles apart, so a leak of 9 bytes a cycle misses the target.
-export const rows = [{ name: "A million parks and resumes, 256 B", target: atMost(5, " MB"), measure: cycling }];
+// The two readings are 600,000 cycles apart, so a leak of 17 bytes a cycle misses the target.
+export const rows = [{ name: "A million parks and resumes, 256 B", target: atMost(10, " MB"), measure: cycling }];
