@@ -1,0 +1,67 @@
+// Every ts and js block of the README and docs/ stands alone and type-checks, in an application that has the package
+// installed. A block is also run, unless it `declare`s what it lacks, and prints what its `// prints:` comments say.
+import {
+  existsSync,
+  mkdirSync,
+  mkdtempSync,
+  readdirSync,
+  readFileSync,
+  rmSync,
+  symlinkSync,
+  writeFileSync,
+} from "node:fs";
+import { tmpdir } from "node:os";
+import { dirname, join } from "node:path";
+import { afterAll, beforeAll, expect, test } from "vitest";
+import { node, root } from "./support/programs.mjs";
+import { redisUrl } from "./support/redis.mjs";
+
+const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
+  .filter((page) => page.endsWith(".md"))
+  .map((page) => ({ page, text: readFileSync(join(root, page), "utf8") }));
+
+const blocks = pages.flatMap(({ page, text }) =>
+  [...text.matchAll(/^ *```(ts|typescript|js|javascript)\r?\n(.*?)^ *```/gms)].map(
+    ({ 1: language, 2: code, index }) => {
+      const line = text.slice(0, index).split("\n").length;
+      const extension = (/\brequire\(/.test(code) ? "c" : "m") + (language.startsWith("t") ? "ts" : "js");
+      return { file: `${page.replaceAll("/", "-")}-${line}.${extension}`, code };
+    },
+  ),
+);
+
+let app;
+
+beforeAll(() => {
+  app = mkdtempSync(join(tmpdir(), "adjudicate-docs-"));
+  const install = (name, source = join(root, "node_modules", name)) => {
+    const path = join(app, "node_modules", name);
+    mkdirSync(dirname(path), { recursive: true });
+    symlinkSync(source, path, "junction");
+  };
+  install("@adjudicate/runtime", root);
+  for (const name of ["@types/node", "ioredis", "redis", "tsx"]) install(name);
+  for (const { file, code } of blocks) writeFileSync(join(app, file), code);
+  const { compilerOptions } = JSON.parse(readFileSync(join(root, "tsconfig.json"), "utf8"));
+  writeFileSync(join(app, "tsconfig.json"), JSON.stringify({ compilerOptions, files: blocks.map(({ file }) => file) }));
+});
+
+afterAll(() => rmSync(app, { recursive: true }));
+
+test("every block type-checks", async () => {
+  expect(blocks.some(({ file }) => file.startsWith("README"))).toBe(true);
+  expect(await node([join(root, "node_modules/typescript/bin/tsc")], { cwd: app })).toBe("");
+});
+
+test.for(blocks.filter(({ code }) => !/^declare /m.test(code)))("$file prints what it says", async ({ file, code }) => {
+  // A client with no URL would reach whatever Redis the developer has on the default port.
+  expect(code).not.toMatch(/(createClient|new Redis)\((?!.*process\.env\.REDIS_URL)/);
+  const promised = [...code.matchAll(/\/\/ prints: (.*)/g)].map(([, line]) => `${line}\n`).join("");
+  const env = { REDIS_URL: redisUrl(), FORCE_COLOR: "0" };
+  expect(await node(["--import", "tsx", file], { cwd: app, env })).toBe(promised);
+});
+
+test.for(pages)("$page links only to files that exist", ({ page, text }) => {
+  const paths = [...text.matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, path]) => path);
+  expect(paths.filter((path) => !existsSync(join(root, dirname(page), path)))).toEqual([]);
+});
