@@ -12,14 +12,14 @@ let shared;
  * @template Result
  * @param {import("./call.js").World} world
  * @param {(held: any[], ...outcome: any[]) => Result} toResult
- * @param {(bridge: NonNullable<typeof shared>, id: number, hasLogger: boolean) => import("./call.js").NativeCall} create
+ * @param {(bridge: NonNullable<typeof shared>, hasLogger: boolean) => import("./call.js").NativeCall} create
  * @returns {Promise<Result>}
  */
 function run(world, toResult, create) {
   return new Promise((resolve, reject) => {
     shared ??= addon.createBridge(dispatch);
     const call = new Call(world, toResult, resolve, reject);
-    call.start(create(shared, call.id, world.log !== undefined && world.log !== null));
+    call.start(create(shared, world.log !== undefined && world.log !== null));
   });
 }
 

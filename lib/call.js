@@ -17,11 +17,12 @@ const { favors, requests } = require("./requests.js");
 
 /**
  * The calls that have a message on its way. Otherwise only the client's promises hold a call, so that an abandoned
- * one is collected.
- * @type {Map<number, Call>}
+ * one is collected. A `Map` that changes this often keeps its dead entries alive into the old generation.
+ * @type {(Call | undefined)[]}
  */
-const expecting = new Map();
-let lastId = 0;
+const expecting = [];
+/** @type {number[]} */
+const freeSeats = [];
 
 /** It is an `AsyncResource` to carry the caller's context across the threadsafe function, which has none. */
 class Call extends AsyncResource {
@@ -33,7 +34,6 @@ class Call extends AsyncResource {
    */
   constructor({ redis, rk, log, input }, toResult, resolve, reject) {
     super("adjudicate");
-    this.id = lastId = (lastId + 1) & 0x3fffffff;
     this.redis = redis;
     this.rk = rk;
     this.log = log;
@@ -46,6 +46,8 @@ class Call extends AsyncResource {
      */
     this.held = [input];
     this.messages = 0;
+    /** Its index in `expecting`, by which its messages find it. */
+    this.seat = 0;
     /** @type {NativeCall} */
     this.native = /** @type {never} */ (undefined);
     /** @type {(favor: number, slot: number, a?: unknown, b?: unknown, c?: unknown) => unknown} */
@@ -62,16 +64,16 @@ class Call extends AsyncResource {
   /** @param {NativeCall} native */
   start(native) {
     this.native = native;
-    this.#expect(addon.start(native, this.serve));
+    this.#poll(addon.start, 0, undefined);
   }
 
-  /** @param {any[]} message The call's id, then for each request its kind, its slot, and its counted operands. */
+  /** @param {any[]} message The call's seat, then for each request its kind, its slot, and its counted operands. */
   perform(message) {
     for (let at = 1; at < message.length; at += 3 + message[at + 2]) {
-      const slot = message[at + 1];
+      const [request, slot, count] = [requests[message[at]], message[at + 1], message[at + 2]];
       let reply;
       try {
-        reply = Promise.resolve(requests[message[at]](this, ...message.slice(at + 3, at + 3 + message[at + 2])));
+        reply = Promise.resolve(request(this, ...message.slice(at + 3, at + 3 + count)));
       } catch (thrown) {
         reply = Promise.reject(thrown);
       }
@@ -88,20 +90,30 @@ class Call extends AsyncResource {
    * @param {boolean} fulfilled
    */
   #answer(slot, value, fulfilled) {
+    this.held[slot] = fulfilled ? plainReply(value) : value;
+    this.#poll(fulfilled ? addon.fulfil : addon.fail, slot, this.held[slot]);
+  }
+
+  /**
+   * @param {(native: NativeCall, serve: Call["serve"], seat: number, slot: number, answer: any) => number} poll
+   * @param {number} slot
+   * @param {unknown} answer
+   */
+  #poll(poll, slot, answer) {
+    if (this.messages++ === 0) expecting[(this.seat = freeSeats.pop() ?? expecting.length)] = this;
     try {
-      const held = (this.held[slot] = fulfilled ? plainReply(value) : value);
-      const { native, serve } = this;
-      this.#expect(fulfilled ? addon.fulfil(native, serve, slot, held) : addon.fail(native, serve, slot));
+      this.messages += poll(this.native, this.serve, this.seat, slot, answer);
     } catch (error) {
       this.reject(error);
     }
+    this.release();
   }
 
-  /** @param {number} messages */
-  #expect(messages) {
-    if (messages === 0) return;
-    if (this.messages === 0) expecting.set(this.id, this);
-    this.messages += messages;
+  /** Counts off a message that has come, or a poll that has ended. */
+  release() {
+    if (--this.messages > 0) return;
+    expecting[this.seat] = undefined;
+    freeSeats.push(this.seat);
   }
 }
 
@@ -119,9 +131,9 @@ function plainReply(reply) {
  * @param {...any} message
  */
 function dispatch(...message) {
-  const call = expecting.get(message[0]);
+  const call = expecting[message[0]];
   if (call === undefined) return;
-  if (--call.messages === 0) expecting.delete(call.id);
+  call.release();
   call.runInAsyncScope(call.perform, call, message);
 }
 

@@ -27,8 +27,8 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   const blob = read.readJson("envelope", { envelope, signal, parkedAt: timestamp() });
   const isFlat = actorPrincipal !== undefined;
 
-  return run({ redis, rk, log, input: blob }, toParkResult, (bridge, id, hasLogger) =>
-    addon.park(bridge, id, hasLogger, blob, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck),
+  return await run({ redis, rk, log, input: blob }, toParkResult, (bridge, hasLogger) =>
+    addon.park(bridge, hasLogger, blob, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck),
   );
 };
 
@@ -56,8 +56,8 @@ exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
   const decr = typeof redis.decr === "function";
   const expire = typeof redis.expire === "function";
 
-  return run({ redis, rk, log }, toResumeResult, (bridge, id, hasLogger) =>
-    addon.resume(bridge, id, hasLogger, sessionId, signal, cap, policy, incr, decr, expire),
+  return await run({ redis, rk, log }, toResumeResult, (bridge, hasLogger) =>
+    addon.resume(bridge, hasLogger, sessionId, signal, cap, policy, incr, decr, expire),
   );
 };
 

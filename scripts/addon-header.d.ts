@@ -4,3 +4,4 @@ export type SessionId = string | number;
 export type Serve = (favor: number, slot: number, ...operands: any[]) => unknown;
 export type Bridge = "Bridge";
 export type Call = "Call";
+export type Opaque<T> = { readonly opaque: T };

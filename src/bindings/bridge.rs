@@ -11,6 +11,7 @@ use napi::threadsafe_function::{ThreadsafeFunction, ThreadsafeFunctionCallMode, 
 use napi::{check_status, sys};
 use napi_derive::napi;
 
+use super::opaque::Opaque;
 use super::value::Arguments;
 
 type Dispatch = ThreadsafeFunction<Arguments, UnknownReturnValue, Arguments, Status, false, true>;
@@ -31,7 +32,7 @@ pub struct Bridge {
 #[napi(catch_unwind)]
 pub fn create_bridge(
     #[napi(ts_arg_type = "(...message: any[]) => void")] dispatch: Function<(), UnknownReturnValue>,
-) -> Result<External<Bridge>> {
+) -> Result<Opaque<Bridge>> {
     let hold = Arc::new(Hold::default());
     let released = Arc::clone(&hold);
     let dispatch = dispatch.build_threadsafe_function::<Arguments>().weak::<true>().build_callback(move |message| {
@@ -43,7 +44,7 @@ pub fn create_bridge(
         Ok(message.value)
     })?;
     hold.function.store(dispatch.raw(), Relaxed);
-    Ok(External::new(Bridge { dispatch: Arc::new(dispatch), hold }))
+    Ok(Opaque::new(Bridge { dispatch: Arc::new(dispatch), hold }))
 }
 
 impl Bridge {

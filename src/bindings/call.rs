@@ -9,7 +9,8 @@ use napi::bindgen_prelude::*;
 use napi_derive::napi;
 
 use super::node_host::{Answer, NodeHost, Serve};
-use super::value::{Argument, arguments};
+use super::opaque::Opaque;
+use super::value::{Argument, operands};
 use super::wire::Favor;
 use crate::canonical::Text;
 use crate::host::{Failure, Held, Reply, Thrown};
@@ -22,46 +23,46 @@ pub struct Call {
 }
 
 /// A protocol's outcome as the arguments for its function in `lib/`, or why it failed.
-pub type Outcome = std::result::Result<Vec<Argument>, Failure>;
+pub type Outcome = std::result::Result<[Argument; 3], Failure>;
 
 impl Call {
-    pub fn new(host: NodeHost, protocol: impl AsyncFnOnce(&NodeHost) -> Outcome + 'static) -> External<Self> {
+    pub fn new(host: NodeHost, protocol: impl AsyncFnOnce(&NodeHost) -> Outcome + 'static) -> Opaque<Self> {
         let host = Rc::new(host);
         let own_host = Rc::clone(&host);
         let future = async move {
             let (favor, operands) = match protocol(&own_host).await {
                 Ok(outcome) => (Favor::Resolve, outcome),
-                Err(Failure::Thrown(thrown)) => (Favor::Rethrow, arguments![thrown.value]),
-                Err(Failure::Coded { code, message }) => (Favor::Reject, arguments![code.as_str(), &*message]),
+                Err(Failure::Thrown(thrown)) => (Favor::Rethrow, operands![thrown.value]),
+                Err(Failure::Coded { code, message }) => (Favor::Reject, operands![code.as_str(), &*message]),
             };
             let _ = own_host.favor::<bool>(favor, operands);
         };
-        External::new(Self { host, future: Cell::new(Some(Box::pin(future))) })
+        Opaque::new(Self { host, future: Cell::new(Some(Box::pin(future))) })
     }
 
-    fn poll(&self, serve: &Serve) -> u32 {
+    fn poll(&self, serve: &Serve, seat: u32) -> u32 {
         let Some(mut future) = self.future.take() else { return 0 };
-        self.host.during_poll(serve, || {
+        self.host.during_poll(serve, seat, || {
             if future.as_mut().poll(&mut Context::from_waker(Waker::noop())).is_pending() {
                 self.future.set(Some(future));
             }
         })
     }
 
-    fn answer(&self, serve: &Serve, slot: Held, answer: Answer) -> u32 {
+    fn answer(&self, serve: &Serve, seat: u32, slot: Held, answer: Answer) -> u32 {
         self.host.deliver(slot, answer);
-        self.poll(serve)
+        self.poll(serve, seat)
     }
 }
 
 /// Polls a new call. Like `fulfil` and `fail`, it gives the number of messages that the call will be sent.
 #[napi(catch_unwind)]
-pub fn start(call: &External<Call>, serve: Serve) -> u32 {
-    call.poll(&serve)
+pub fn start(call: Opaque<Call>, serve: Serve, seat: u32) -> u32 {
+    call.0.poll(&serve, seat)
 }
 
 #[napi(catch_unwind)]
-pub fn fulfil(call: &External<Call>, serve: Serve, slot: u32, reply: Unknown) -> Result<u32> {
+pub fn fulfil(call: Opaque<Call>, serve: Serve, seat: u32, slot: u32, reply: Unknown) -> Result<u32> {
     let slot = Held(slot);
     let reply = match reply.get_type()? {
         ValueType::Null | ValueType::Undefined => Reply::Nil,
@@ -69,10 +70,10 @@ pub fn fulfil(call: &External<Call>, serve: Serve, slot: u32, reply: Unknown) ->
         ValueType::String => Reply::Text(Text::from_unknown(reply)?, slot),
         _ => Reply::Other,
     };
-    Ok(call.answer(&serve, slot, Ok(reply)))
+    Ok(call.0.answer(&serve, seat, slot, Ok(reply)))
 }
 
 #[napi(catch_unwind)]
-pub fn fail(call: &External<Call>, serve: Serve, slot: u32) -> u32 {
-    call.answer(&serve, Held(slot), Err(Thrown { value: Held(slot) }))
+pub fn fail(call: Opaque<Call>, serve: Serve, seat: u32, slot: u32) -> u32 {
+    call.0.answer(&serve, seat, Held(slot), Err(Thrown { value: Held(slot) }))
 }

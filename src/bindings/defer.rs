@@ -7,7 +7,8 @@ use napi_derive::napi;
 use super::bridge::Bridge;
 use super::call::Call;
 use super::node_host::{INPUT, NodeHost};
-use super::value::{arguments, string_length};
+use super::opaque::Opaque;
+use super::value::{operands, string_length};
 use crate::canonical::Text;
 use crate::defer::{self, Counters, Park, ParkRequest, Resume, ResumeRequest, SessionId, VerifyHash, keys};
 
@@ -36,8 +37,7 @@ pub fn resume_hash(intent_hash: Text, signal: Text) -> Text {
 /// Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input.
 #[napi(catch_unwind)]
 pub fn park(
-    bridge: &External<Bridge>,
-    call_id: u32,
+    bridge: Opaque<Bridge>,
     has_logger: bool,
     #[napi(ts_arg_type = "string")] blob: Unknown,
     is_flat: bool,
@@ -47,10 +47,10 @@ pub fn park(
     ttl_seconds: f64,
     quota: Option<f64>,
     has_incr_check: bool,
-) -> Result<External<Call>> {
+) -> Result<Opaque<Call>> {
     // A blob far over the limit is refused without being copied.
     let blob = (string_length(&blob)? <= defer::MAX_BLOB_BYTES).then(|| Text::from_unknown(blob)).transpose()?;
-    Ok(Call::new(NodeHost::new(bridge, call_id, has_logger), async move |host| {
+    Ok(Call::new(NodeHost::new(bridge.0, has_logger), async move |host| {
         let (blob, held_blob) = (blob.ok_or_else(defer::blob_too_large)?, INPUT);
         let request = ParkRequest {
             blob,
@@ -64,8 +64,8 @@ pub fn park(
             has_incr_check,
         };
         Ok(match defer::park(host, request).await? {
-            Park::Parked { count } => arguments![count],
-            Park::QuotaExceeded { observed, limit } => arguments![observed, limit],
+            Park::Parked { count } => operands![count],
+            Park::QuotaExceeded { observed, limit } => operands![observed, limit],
         })
     }))
 }
@@ -73,8 +73,7 @@ pub fn park(
 /// Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one.
 #[napi(catch_unwind)]
 pub fn resume(
-    bridge: &External<Bridge>,
-    call_id: u32,
+    bridge: Opaque<Bridge>,
     has_logger: bool,
     session_id: SessionId,
     signal: Text,
@@ -83,13 +82,13 @@ pub fn resume(
     incr: bool,
     decr: bool,
     expire: bool,
-) -> External<Call> {
-    Call::new(NodeHost::new(bridge, call_id, has_logger), async move |host| {
+) -> Opaque<Call> {
+    Call::new(NodeHost::new(bridge.0, has_logger), async move |host| {
         let verify_hash = verify_hash.as_ref().map(VerifyHash::named).transpose()?.unwrap_or_default();
         let counters = Counters { incr, decr, expire };
         Ok(match defer::resume(host, ResumeRequest { session_id, signal, cycle_cap, verify_hash, counters }).await? {
-            Resume::Resumed { parked } => arguments![parked],
-            Resume::Refused { refusal, parked } => arguments![parked, refusal.as_str()],
+            Resume::Resumed { parked } => operands![parked],
+            Resume::Refused { refusal, parked } => operands![parked, refusal.as_str()],
         })
     })
 }

@@ -5,6 +5,7 @@ pub mod call;
 pub mod defer;
 pub mod envelope;
 mod node_host;
+pub mod opaque;
 mod pool;
 pub mod value;
 pub mod wire;

@@ -3,15 +3,18 @@
 use std::cell::{Cell, RefCell};
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::ptr;
+use std::rc::Rc;
 use std::sync::mpsc;
 use std::task::Poll;
 
 use napi::bindgen_prelude::*;
+use napi::check_status;
 use serde::Serialize;
 
 use super::bridge::Bridge;
 use super::pool;
-use super::value::{Argument, Arguments, arguments};
+use super::value::{Argument, Arguments, arguments, operands};
 use super::wire::{self, Favor, Request};
 use crate::canonical::Text;
 use crate::host::{Command, Held, Host, Level, Reply, Thrown, to_json};
@@ -22,17 +25,18 @@ pub const INPUT: Held = Held(0);
 pub type Answer = std::result::Result<Reply, Thrown>;
 
 /// The call's function for favors. Its first two arguments are the favor and the slot for what it makes or throws.
-pub type Serve<'scope> = Function<'scope, Arguments, Unknown<'scope>>;
+pub type Serve<'scope> = Unknown<'scope>;
 
 #[derive(Clone, Copy)]
 struct Scope {
     env: sys::napi_env,
     serve: sys::napi_value,
+    /// Where the messages of this poll will find the call.
+    seat: u32,
 }
 
 pub struct NodeHost {
-    bridge: Bridge,
-    call_id: u32,
+    bridge: Rc<Bridge>,
     has_logger: bool,
     last_slot: Cell<u32>,
     /// The message that this poll will send.
@@ -45,10 +49,9 @@ pub struct NodeHost {
 }
 
 impl NodeHost {
-    pub fn new(bridge: &Bridge, call_id: u32, has_logger: bool) -> Self {
+    pub fn new(bridge: Rc<Bridge>, has_logger: bool) -> Self {
         Self {
-            bridge: bridge.clone(),
-            call_id,
+            bridge,
             has_logger,
             last_slot: Cell::new(INPUT.0),
             outbox: RefCell::default(),
@@ -63,8 +66,8 @@ impl NodeHost {
     }
 
     /// Runs `poll` with JavaScript in reach, and sends what it asked for. Gives the number of messages to expect.
-    pub fn during_poll(&self, serve: &Serve, poll: impl FnOnce()) -> u32 {
-        self.scope.set(Some(Scope { env: serve.value().env, serve: serve.raw() }));
+    pub fn during_poll(&self, serve: &Serve, seat: u32, poll: impl FnOnce()) -> u32 {
+        self.scope.set(Some(Scope { env: serve.value().env, serve: serve.raw(), seat }));
         let polled = catch_unwind(AssertUnwindSafe(poll));
         let message = self.outbox.take();
         if polled.is_ok() && !message.is_empty() {
@@ -81,19 +84,24 @@ impl NodeHost {
     pub fn favor<T: FromNapiValue>(
         &self,
         favor: Favor,
-        operands: Vec<Argument>,
+        operands: [Argument; 3],
     ) -> std::result::Result<(Held, T), Thrown> {
-        let slot = self.next_slot();
-        let mut all = Vec::with_capacity(operands.len() + 2);
-        all.extend([(favor as u32).into(), slot.into()]);
-        all.extend(operands);
-        let Scope { env, serve } = self.scope();
-        // SAFETY: `during_poll` took this handle from a function, and clears it before the handle's scope ends.
-        let answer = unsafe { Serve::from_napi_value(env, serve) }.and_then(|serve| serve.call(Arguments(all)));
-        answer.and_then(T::from_unknown).map(|answer| (slot, answer)).map_err(|_| Thrown { value: slot })
+        let (slot, Scope { env, serve, .. }, [a, b, c]) = (self.next_slot(), self.scope(), operands);
+        let ask = || {
+            let (mut all, mut answer) = ([ptr::null_mut(); 5], ptr::null_mut());
+            // SAFETY: `during_poll` took these handles from the running call, and clears them before it returns.
+            unsafe {
+                for (place, argument) in all.iter_mut().zip([(favor as u32).into(), slot.into(), a, b, c]) {
+                    *place = Argument::to_napi_value(env, argument)?;
+                }
+                check_status!(sys::napi_call_function(env, serve, serve, all.len(), all.as_ptr(), &mut answer))?;
+                T::from_napi_value(env, answer)
+            }
+        };
+        ask().map(|answer| (slot, answer)).map_err(|_| Thrown { value: slot })
     }
 
-    fn hold(&self, favor: Favor, operands: Vec<Argument>) -> std::result::Result<Held, Thrown> {
+    fn hold(&self, favor: Favor, operands: [Argument; 3]) -> std::result::Result<Held, Thrown> {
         self.favor::<bool>(favor, operands).map(|(slot, _)| slot)
     }
 
@@ -126,7 +134,8 @@ impl NodeHost {
         T: Send + 'static,
         Job: FnOnce() -> T + Send + 'static,
     {
-        let (slot, bridge, mut message) = (self.next_slot(), self.bridge.clone(), arguments![self.call_id]);
+        let (slot, bridge, mut message) =
+            (self.next_slot(), Bridge::clone(&self.bridge), arguments![self.scope().seat]);
         wire::append(&mut message, Request::Computed, slot, Vec::new());
         let (sender, receiver) = mpsc::sync_channel(1);
         pool::spawn(move || {
@@ -148,7 +157,7 @@ impl Host for NodeHost {
         let mut message = self.outbox.borrow_mut();
         if message.is_empty() {
             message.reserve(16);
-            message.push(self.call_id.into());
+            message.push(self.scope().seat.into());
         }
         wire::append(&mut message, request, slot, operands);
         self.answer(slot)
@@ -169,15 +178,15 @@ impl Host for NodeHost {
     }
 
     fn key(&self, raw: Text) -> std::result::Result<Held, Thrown> {
-        self.hold(Favor::Key, arguments![raw])
+        self.hold(Favor::Key, operands![raw])
     }
 
     fn key_text(&self, key: Held) -> std::result::Result<Text, Thrown> {
-        self.favor(Favor::KeyText, arguments![key]).map(|(_, text)| text)
+        self.favor(Favor::KeyText, operands![key]).map(|(_, text)| text)
     }
 
     fn parse(&self, json: Held) -> std::result::Result<Held, Thrown> {
-        self.hold(Favor::Parse, arguments![json])
+        self.hold(Favor::Parse, operands![json])
     }
 
     fn log(&self, level: Level, message: &str, fields: &impl Serialize) {
@@ -186,12 +195,12 @@ impl Host for NodeHost {
                 Level::Info => "info",
                 Level::Warn => "warn",
             };
-            let _ = self.hold(Favor::Log, arguments![method, to_json(fields), message]);
+            let _ = self.hold(Favor::Log, operands![method, to_json(fields), message]);
         }
     }
 
     fn timestamp(&self) -> std::result::Result<Text, Thrown> {
-        self.favor(Favor::Timestamp, Vec::new()).map(|(_, text)| text)
+        self.favor(Favor::Timestamp, operands![]).map(|(_, text)| text)
     }
 
     fn unique_id(&self) -> String {

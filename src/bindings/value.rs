@@ -19,8 +19,15 @@ pub fn string_length(string: &Unknown) -> Result<usize> {
 
 impl FromNapiValue for Text {
     unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> Result<Self> {
-        // SAFETY: the caller gives a live value of this environment.
-        let mut length = string_length(&unsafe { Unknown::from_raw_unchecked(env, value) })?;
+        // Most strings are short, and are read in one call. A full buffer means that there may be more.
+        let (mut short, mut length) = ([0; 128], 0);
+        // SAFETY: the caller gives a live value of this environment, and the buffer is as long as it is said to be.
+        check_status!(unsafe { sys::napi_get_value_string_utf16(env, value, short.as_mut_ptr(), 128, &mut length) })?;
+        if length < 127 {
+            return Ok(Self::from_utf16(&short[..length]));
+        }
+        // SAFETY: as above.
+        length = string_length(&unsafe { Unknown::from_raw_unchecked(env, value) })?;
         let mut units = Vec::<u16>::with_capacity(length + 1);
         // SAFETY: the buffer has room for the string and a terminator, and Node says how many units it filled.
         unsafe {
@@ -62,6 +69,7 @@ impl FromNapiValue for SessionId {
 /// An argument for a JavaScript function. A held value crosses as its number.
 pub enum Argument {
     Undefined,
+    Index(u32),
     Number(f64),
     Text(Text),
 }
@@ -72,6 +80,7 @@ impl ToNapiValue for Argument {
         unsafe {
             match argument {
                 Self::Undefined => <()>::to_napi_value(env, ()),
+                Self::Index(index) => u32::to_napi_value(env, index),
                 Self::Number(number) => f64::to_napi_value(env, number),
                 Self::Text(text) => Text::to_napi_value(env, text),
             }
@@ -95,6 +104,15 @@ macro_rules! arguments {
 }
 pub(super) use arguments;
 
+/// The three operands of a favor, those not given being `undefined`.
+macro_rules! operands {
+    ($($operand:expr),*) => {{
+        let mut given = [$($crate::bindings::value::Argument::from($operand)),*].into_iter();
+        [(); 3].map(|()| given.next().unwrap_or($crate::bindings::value::Argument::Undefined))
+    }};
+}
+pub(super) use operands;
+
 impl From<f64> for Argument {
     fn from(number: f64) -> Self {
         Self::Number(number)
@@ -103,7 +121,7 @@ impl From<f64> for Argument {
 
 impl From<u32> for Argument {
     fn from(number: u32) -> Self {
-        Self::Number(number.into())
+        Self::Index(number)
     }
 }
 
