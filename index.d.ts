@@ -31,6 +31,44 @@ export interface DeferRedis {
   expire?(key: string, seconds: number): Promise<unknown>;
 }
 
+/** The two methods that put an adapter on the atomic path. They are node-redis's. */
+export interface ScriptRedis {
+  evalSha(sha1: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
+  eval(script: string, options: { keys: string[]; arguments: string[] }): Promise<unknown>;
+}
+
+/** What {@link fromIoredis} needs of an ioredis client or cluster. */
+export interface IoredisClient {
+  get(key: string): Promise<string | null>;
+  set(key: string, value: string, ex: "EX", seconds: number): Promise<string | null>;
+  del(key: string): Promise<number>;
+  incr(key: string): Promise<number>;
+  decr(key: string): Promise<number>;
+  expire(key: string, seconds: number): Promise<number>;
+  evalsha(sha1: string, keyCount: number, ...keysAndArguments: string[]): Promise<unknown>;
+  eval(script: string, keyCount: number, ...keysAndArguments: string[]): Promise<unknown>;
+}
+
+/**
+ * Adapts an ioredis client or cluster, atomic path included. One client always gives the same adapter.
+ *
+ * @example
+ * const redis = fromIoredis(new Redis(process.env.REDIS_URL));
+ */
+export declare function fromIoredis(client: IoredisClient): Required<DeferRedis> & ParkRedis & ScriptRedis;
+
+/**
+ * What resume rejects with when its commit and the one retry both went unanswered. The intent may have been
+ * taken, and its blob deleted: if a later resume finds none, this error holds the only copy.
+ */
+export interface ResumeOutcomeUnknownError extends Error {
+  readonly code: "ERR_RESUME_OUTCOME_UNKNOWN";
+  /** What the client threw. */
+  readonly cause: unknown;
+  /** Not enumerable, so that loggers leave it out. */
+  readonly parked: ParkedEnvelope;
+}
+
 /** What {@link decrementDeferCounter} needs of a Redis client. */
 export interface CounterRedis {
   decr(key: string): Promise<number>;
@@ -85,6 +123,13 @@ export interface ParkDeferredIntentArgs {
   /** How many parks the session may have outstanding. Default 16; 0 refuses all. */
   readonly quotaPerSession?: number;
   readonly log?: ParkLogger;
+  /**
+   * Left out, the call is atomic wherever the client can run scripts. `false` sends only plain commands. `true`
+   * rejects with `ERR_ATOMIC_UNAVAILABLE` rather than fall back to them.
+   */
+  readonly atomic?: boolean;
+  /** Secrets of 32 bytes or more. The first seals the blob, so that write access to Redis cannot forge one. */
+  readonly sealKeys?: readonly (string | Uint8Array)[];
 }
 
 /** `count` is the session's outstanding parks, this one included. `observed` is what it would have been. */
@@ -116,6 +161,13 @@ export interface ResumeDeferredIntentArgs {
    * second kind and goes on. `"off"` checks nothing.
    */
   readonly verifyHash?: "strict" | "warn" | "off";
+  /**
+   * Left out, the call is atomic wherever the client can run scripts. `false` sends only plain commands. `true`
+   * rejects with `ERR_ATOMIC_UNAVAILABLE` rather than fall back to them.
+   */
+  readonly atomic?: boolean;
+  /** The blob must be sealed by one of these. Under `"warn"`, one with no seal is logged and resumes. */
+  readonly sealKeys?: readonly (string | Uint8Array)[];
 }
 
 /** Act on the intent only if `resumed` is true. A refusal deletes nothing. */

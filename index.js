@@ -5,6 +5,7 @@ const addon = require("./lib/addon.js");
 const deadline = require("./lib/deadline.js");
 const defer = require("./lib/defer.js");
 const envelope = require("./lib/envelope.js");
+const ioredis = require("./lib/ioredis.js");
 const memory = require("./lib/memory-redis.js");
 
 exports.parkDeferredIntent = defer.parkDeferredIntent;
@@ -24,4 +25,5 @@ exports.DEADLINE_HIT = deadline.DEADLINE_HIT;
 exports.deadlinePromise = deadline.deadlinePromise;
 exports.withDeadline = deadline.withDeadline;
 
+exports.fromIoredis = ioredis.fromIoredis;
 exports.createMemoryRedis = memory.createMemoryRedis;

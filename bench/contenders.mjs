@@ -1,8 +1,8 @@
 // Runs one piece of work on the addon, the baseline and the baseline's `node:crypto` variant, side by side.
 import * as ours from "@adjudicate/runtime";
 import * as baseline from "./baseline.mjs";
-import { formatTime } from "./table.mjs";
-import { interleave, median, pairedRatios, quantile } from "./timing.mjs";
+import { formatRatios, formatTime } from "./table.mjs";
+import { interleave, median, pairedRatios } from "./timing.mjs";
 
 /**
  * @typedef {typeof ours | typeof baseline | typeof baseline.bestPlainJs} Runtime
@@ -16,13 +16,12 @@ export async function againstBaseline(turn, seconds) {
     seconds,
   );
   const ratios = pairedRatios(costs.baseline, costs.ours);
-  const [low, figure, high] = [0.25, 0.5, 0.75].map((fraction) => quantile(ratios, fraction));
   return {
-    figure,
+    figure: median(ratios),
     cells: {
       Ours: formatTime(median(costs.ours)),
       Baseline: formatTime(median(costs.baseline)),
-      "vs baseline (quartiles)": `${figure.toFixed(2)}x (${low.toFixed(2)} to ${high.toFixed(2)})`,
+      "vs baseline (quartiles)": formatRatios(ratios),
       "vs node:crypto": `${median(pairedRatios(costs.best, costs.ours)).toFixed(2)}x`,
     },
   };

@@ -1,8 +1,10 @@
 // The intents that the suites park and resume, and calls that throw on a refusal, so none is timed as a success.
 import { createMemoryRedis, deferCounterKey, deferParkKey } from "@adjudicate/runtime";
 import { bestPlainJs } from "./baseline.mjs";
+import { inFlight, timeEach } from "./timing.mjs";
 
 /** @import { DeferRedis, IntentEnvelope, ParkRedis } from "@adjudicate/runtime" */
+/** @import { Client } from "./server.mjs" */
 /** @import { Runtime } from "./contenders.mjs" */
 
 export const KB = 1024;
@@ -85,17 +87,49 @@ export function parkedInMemory(envelopes) {
   };
 }
 
-/** @param {Runtime} runtime @param {DeferRedis} redis @param {IntentEnvelope} envelope */
-export async function resume(runtime, redis, { actor, intentHash }) {
-  const result = await runtime.resumeDeferredIntent({ sessionId: actor.sessionId, signal, redis, rk });
+/** @param {Runtime} runtime @param {DeferRedis} redis @param {IntentEnvelope} envelope @param {string[]} [sealKeys] */
+export async function resume(runtime, redis, { actor, intentHash }, sealKeys) {
+  const result = await runtime.resumeDeferredIntent({ sessionId: actor.sessionId, signal, redis, rk, sealKeys });
   if (!result.resumed || result.parked?.envelope.intentHash !== intentHash) {
     throw new Error(`The intent did not resume: ${result.reason}`);
   }
 }
 
-/** @param {Runtime} runtime @param {DeferRedis & ParkRedis} redis @param {IntentEnvelope} envelope */
-export async function parkAndResume(runtime, redis, envelope) {
-  const result = await runtime.parkDeferredIntent({ envelope, signal, ttlSeconds, redis, rk });
+/**
+ * @param {Runtime} runtime
+ * @param {DeferRedis & ParkRedis} redis
+ * @param {IntentEnvelope} envelope
+ * @param {string[]} [sealKeys]
+ */
+export async function parkAndResume(runtime, redis, envelope, sealKeys) {
+  const result = await runtime.parkDeferredIntent({ envelope, signal, ttlSeconds, redis, rk, sealKeys });
   if (!result.parked) throw new Error(`The intent was not parked: ${result.reason}`);
-  await resume(runtime, redis, envelope);
+  await resume(runtime, redis, envelope, sealKeys);
 }
+
+/**
+ * Three plain commands that carry a cycle's bytes: the blob out, back, and out again. No JSON, hash or script.
+ * @param {Client} client
+ * @param {IntentEnvelope[]} envelopes
+ */
+export function sendBare(client, envelopes) {
+  const blobs = new Map(envelopes.map((envelope) => [envelope, JSON.stringify(asParked(envelope))]));
+  return async (/** @type {IntentEnvelope} */ envelope) => {
+    const key = rk(`defer:pending:${envelope.actor.sessionId}`);
+    await client.set(key, blobs.get(envelope) ?? "", { EX: ttlSeconds });
+    await client.set(key, (await client.get(key)) ?? "", { EX: ttlSeconds });
+  };
+}
+
+/**
+ * Makes turns that put each envelope through a cycle.
+ * @param {Client} client
+ * @param {IntentEnvelope[]} envelopes
+ * @param {number} width
+ */
+export const cyclingTurn =
+  (client, envelopes, width) => (/** @type {(envelope: IntentEnvelope) => Promise<void>} */ cycle) => async () => {
+    // The last turn's tokens would refuse every resume.
+    await client.flushAll();
+    return timeEach(envelopes.length, () => inFlight(envelopes, width, cycle));
+  };

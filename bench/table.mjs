@@ -1,4 +1,5 @@
 // The one way to print: a Markdown table, with each row's target and whether it was met.
+import { quantile } from "./timing.mjs";
 
 /**
  * @typedef {{ text: string, isMet(figure: number): boolean }} Target
@@ -17,6 +18,12 @@ export const atMost = (bound, unit) => ({ text: `≤ ${bound}${unit}`, isMet: (f
 export function formatTime(ms) {
   const [value, unit] = ms < 1 ? [ms * 1000, "µs"] : [ms, "ms"];
   return `${Number(value.toPrecision(3))} ${unit}`;
+}
+
+/** The median, with the quartiles. @param {number[]} ratios */
+export function formatRatios(ratios) {
+  const [low, middle, high] = [0.25, 0.5, 0.75].map((fraction) => quantile(ratios, fraction).toFixed(2));
+  return `${middle}x (${low} to ${high})`;
 }
 
 /** @param {{ row: Row, measured: Measured }[]} results */

@@ -2,25 +2,20 @@
 export type Text = string;
 export type SessionId = string | number;
 export type Serve = (favor: number, slot: number, ...operands: any[]) => unknown;
+export type KeyBytes = string | Uint8Array;
 export type Bridge = "Bridge";
 export type Call = "Call";
-
-export declare class ExternalObject<T> {
-  readonly '': {
-    readonly '': unique symbol
-    [K: symbol]: T
-  }
-}
+export type Opaque<T> = { readonly opaque: T };
 
 export declare function counterKey(sessionId: SessionId): Text
 
-export declare function createBridge(dispatch: (...message: any[]) => void): ExternalObject<Bridge>
+export declare function createBridge(dispatch: (...message: any[]) => void): Opaque<Bridge>
 
 export declare const DEFAULT_CYCLE_CAP: number
 
 export declare const DEFAULT_QUOTA: number
 
-export declare function fail(call: ExternalObject<Call>, serve: Serve, slot: number): number
+export declare function fail(call: Opaque<Call>, serve: Serve, seat: number, slot: number, message: string): number
 
 /** What a synchronous function gives in place of its result when it refuses its input. */
 export interface Fault {
@@ -33,19 +28,20 @@ export declare enum Favor {
   Key = 0,
   KeyText = 1,
   Parse = 2,
-  Log = 3,
-  Timestamp = 4,
-  Resolve = 5,
-  Rethrow = 6,
-  Reject = 7,
+  ForgoScripts = 3,
+  Log = 4,
+  Timestamp = 5,
+  Resolve = 6,
+  Rethrow = 7,
+  Reject = 8,
 }
 
-export declare function fulfil(call: ExternalObject<Call>, serve: Serve, slot: number, reply: unknown): number
+export declare function fulfil(call: Opaque<Call>, serve: Serve, seat: number, slot: number, reply: unknown): number
 
 export declare function intentHash(json: Text): Text | Fault
 
 /** Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input. */
-export declare function park(bridge: ExternalObject<Bridge>, callId: number, hasLogger: boolean, blob: string, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean): ExternalObject<Call>
+export declare function park(bridge: Opaque<Bridge>, hasLogger: boolean, blob: string, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): Opaque<Call>
 
 export declare function pendingKey(sessionId: SessionId): Text
 
@@ -59,20 +55,30 @@ export declare enum Request {
   Decr = 5,
   Expire = 6,
   IncrCheck = 7,
-  ReportLimit = 8,
+  EvalSha = 8,
+  Eval = 9,
+  ReportLimit = 10,
   /** A job off the event loop has ended. It needs only an answer, which polls the call. */
-  Computed = 9,
+  Computed = 11,
 }
 
 /** Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one. */
-export declare function resume(bridge: ExternalObject<Bridge>, callId: number, hasLogger: boolean, sessionId: SessionId, signal: Text, cycleCap: number | undefined | null, verifyHash: Text | undefined | null, incr: boolean, decr: boolean, expire: boolean): ExternalObject<Call>
+export declare function resume(bridge: Opaque<Bridge>, hasLogger: boolean, sessionId: SessionId, signal: Text, cycleCap: number | undefined | null, verifyHash: Text | undefined | null, incr: boolean, decr: boolean, expire: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): Opaque<Call>
 
 export declare function resumeHash(intentHash: Text, signal: Text): Text
 
 export declare const RETENTION_SECONDS: number
 
+/** Whether a client can run scripts. */
+export declare enum Scripts {
+  Absent = 0,
+  /** They would bypass its own `get` or `set`, or have failed on it. */
+  Inadvisable = 1,
+  Advisable = 2,
+}
+
 /** Polls a new call. Like `fulfil` and `fail`, it gives the number of messages that the call will be sent. */
-export declare function start(call: ExternalObject<Call>, serve: Serve): number
+export declare function start(call: Opaque<Call>, serve: Serve, seat: number): number
 
 /** `true` if it verifies, `false` if it lacks the fields, and else the hash that it should have had. */
 export declare function verifyEnvelope(json: Text): boolean | Text | Fault

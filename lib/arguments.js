@@ -1,7 +1,8 @@
 // Reads JavaScript values into the plain types that the addon takes. What the values may be is the addon's rule.
 "use strict";
 
-const { codedError, wrongType } = require("./errors.js");
+const { types } = require("node:util");
+const { codedError, messageOf, wrongType } = require("./errors.js");
 
 /**
  * @template T
@@ -93,7 +94,7 @@ function readJson(field, value) {
     json = JSON.stringify(value);
   } catch (cause) {
     // The engine's own RangeErrors: its stack overflowed, or the text is longer than a string can be.
-    if (/^RangeError: (Maximum call stack|Invalid string length)/.test(describe(cause))) {
+    if (/^(Maximum call stack|Invalid string length)/.test(messageOf(cause))) {
       throw codedError("ERR_LIMIT_EXCEEDED", `${field} is too large or too deeply nested to store`, { cause });
     }
     throw codedError("ERR_INVALID_ARG_VALUE", `${field} cannot be written as JSON: see the cause`, { cause });
@@ -103,12 +104,31 @@ function readJson(field, value) {
 }
 
 /**
- * @param {any} thrown
+ * "true" and "false" count, as settings come from the environment.
+ * @param {string} field
+ * @param {unknown} value
  */
-function describe(thrown) {
-  return typeof thrown?.message === "string" ? `${thrown.name}: ${thrown.message}` : "";
+function readBoolean(field, value) {
+  if (value === true || value === "true") return true;
+  if (value === false || value === "false") return false;
+  throw wrongType(field, "a boolean", value);
 }
 
+/**
+ * @param {string} field
+ * @param {unknown} value
+ * @returns {(string | Uint8Array)[]}
+ */
+function readSealKeys(field, value) {
+  if (!Array.isArray(value)) throw wrongType(field, "an array of keys", value);
+  return Array.from(value, (key, index) => {
+    if (typeof key === "string" || types.isUint8Array(key)) return key;
+    throw wrongType(`${field}[${index}]`, "a string or a Uint8Array", key);
+  });
+}
+
+exports.readBoolean = readBoolean;
+exports.readSealKeys = readSealKeys;
 exports.readObject = readObject;
 exports.readFunction = readFunction;
 exports.readString = readString;

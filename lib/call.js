@@ -3,6 +3,7 @@
 
 const { AsyncResource } = require("node:async_hooks");
 const addon = require("./addon.js");
+const { messageOf } = require("./errors.js");
 const { favors, requests } = require("./requests.js");
 
 /**
@@ -50,10 +51,10 @@ class Call extends AsyncResource {
     this.seat = 0;
     /** @type {NativeCall} */
     this.native = /** @type {never} */ (undefined);
-    /** @type {(favor: number, slot: number, a?: unknown, b?: unknown, c?: unknown) => unknown} */
-    this.serve = (favor, slot, a, b, c) => {
+    /** @type {(favor: number, slot: number, a?: unknown, b?: unknown, c?: unknown, d?: unknown) => unknown} */
+    this.serve = (favor, slot, a, b, c, d) => {
       try {
-        return favors[favor](this, slot, a, b, c) ?? true;
+        return favors[favor](this, slot, a, b, c, d) ?? true;
       } catch (thrown) {
         this.held[slot] = thrown;
         return undefined;
@@ -91,7 +92,8 @@ class Call extends AsyncResource {
    */
   #answer(slot, value, fulfilled) {
     this.held[slot] = fulfilled ? plainReply(value) : value;
-    this.#poll(fulfilled ? addon.fulfil : addon.fail, slot, this.held[slot]);
+    if (fulfilled) this.#poll(addon.fulfil, slot, this.held[slot]);
+    else this.#poll(addon.fail, slot, messageOf(value));
   }
 
   /**

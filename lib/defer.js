@@ -4,6 +4,7 @@
 const addon = require("./addon.js");
 const read = require("./arguments.js");
 const { run } = require("./bridge.js");
+const { readClient, scriptsOf } = require("./client.js");
 const { timestamp } = require("./clock.js");
 
 /** @import * as api from "../index.js" */
@@ -11,6 +12,12 @@ const { timestamp } = require("./clock.js");
 const PARK_METHODS = ["incr", "decr", "expire", "set"];
 const HOOKED_PARK_METHODS = ["set"];
 const RESUME_METHODS = ["get", "set", "del"];
+
+/** @param {api.ParkDeferredIntentArgs | api.ResumeDeferredIntentArgs} args */
+function readPathOptions({ redis, atomic, sealKeys }) {
+  const keys = read.optional(read.readSealKeys, "sealKeys", sealKeys);
+  return /** @type {const} */ ([read.optional(read.readBoolean, "atomic", atomic), scriptsOf(redis), keys]);
+}
 
 /** @type {typeof api.parkDeferredIntent} */
 exports.parkDeferredIntent = async function parkDeferredIntent(args) {
@@ -22,13 +29,14 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   const ttl = read.readNumber("ttlSeconds", ttlSeconds);
   const quota = read.optional(read.readNumber, "quotaPerSession", quotaPerSession);
   read.readFunction("rk", rk);
-  const hasIncrCheck = typeof read.readObject("redis", redis).evalIncrCheck === "function";
+  const hasIncrCheck = typeof readClient(redis).evalIncrCheck === "function";
   read.requireMethods("redis", redis, hasIncrCheck ? HOOKED_PARK_METHODS : PARK_METHODS);
+  const options = readPathOptions(args);
   const blob = read.readJson("envelope", { envelope, signal, parkedAt: timestamp() });
   const isFlat = actorPrincipal !== undefined;
 
   return await run({ redis, rk, log, input: blob }, toParkResult, (bridge, hasLogger) =>
-    addon.park(bridge, hasLogger, blob, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck),
+    addon.park(bridge, hasLogger, blob, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck, ...options),
   );
 };
 
@@ -51,13 +59,14 @@ exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
   const cap = read.optional(read.readNumber, "maxResumeCycles", maxResumeCycles);
   const policy = read.optional(read.readString, "verifyHash", verifyHash);
   read.readFunction("rk", rk);
-  read.requireMethods("redis", read.readObject("redis", redis), RESUME_METHODS);
+  read.requireMethods("redis", readClient(redis), RESUME_METHODS);
+  const options = readPathOptions(args);
   const incr = typeof redis.incr === "function";
   const decr = typeof redis.decr === "function";
   const expire = typeof redis.expire === "function";
 
   return await run({ redis, rk, log }, toResumeResult, (bridge, hasLogger) =>
-    addon.resume(bridge, hasLogger, sessionId, signal, cap, policy, incr, decr, expire),
+    addon.resume(bridge, hasLogger, sessionId, signal, cap, policy, incr, decr, expire, ...options),
   );
 };
 

@@ -41,6 +41,20 @@ function orThrow(result) {
   return result;
 }
 
+/**
+ * The message of anything thrown, or "". It never throws itself.
+ * @param {any} thrown
+ */
+function messageOf(thrown) {
+  try {
+    const { message } = thrown;
+    return typeof message === "string" ? message : "";
+  } catch {
+    return "";
+  }
+}
+
+exports.messageOf = messageOf;
 exports.codedError = codedError;
 exports.wrongType = wrongType;
 exports.orThrow = orThrow;

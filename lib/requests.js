@@ -2,6 +2,7 @@
 "use strict";
 
 const { Favor, Request } = require("./addon.js");
+const { forgoScripts, runScript } = require("./client.js");
 const { timestamp } = require("./clock.js");
 const { codedError } = require("./errors.js");
 const { reportLimit } = require("./resource-limit.js");
@@ -16,6 +17,17 @@ const { reportLimit } = require("./resource-limit.js");
 const text = (call, operand) => (typeof operand === "number" ? call.held[operand] : operand);
 
 /**
+ * @param {"evalSha" | "eval"} method
+ * @returns {(call: Call, script: string, keyCount: number, ...operands: (string | number)[]) => unknown}
+ */
+const scriptRequest =
+  (method) =>
+  (call, script, keyCount, ...operands) => {
+    const texts = operands.map((operand) => text(call, operand));
+    return runScript(call.redis, method, script, texts.slice(0, keyCount), texts.slice(keyCount));
+  };
+
+/**
  * Each may throw, and gives a reply or a promise of one.
  * @type {Record<number, (call: Call, ...operands: any[]) => unknown>}
  */
@@ -28,6 +40,8 @@ exports.requests = {
   [Request.Decr]: ({ redis, held }, key) => redis.decr(held[key]),
   [Request.Expire]: ({ redis, held }, key, seconds) => redis.expire(held[key], seconds),
   [Request.IncrCheck]: ({ redis, held }, key, seconds, max) => redis.evalIncrCheck(held[key], seconds, max),
+  [Request.EvalSha]: scriptRequest("evalSha"),
+  [Request.Eval]: scriptRequest("eval"),
   [Request.ReportLimit]: (_, event) => reportLimit(JSON.parse(event)),
   [Request.Computed]: () => null,
 };
@@ -44,11 +58,16 @@ exports.favors = {
   [Favor.Parse]({ held }, slot, json) {
     held[slot] = JSON.parse(held[json]);
   },
+  [Favor.ForgoScripts]: ({ redis }) => forgoScripts(redis),
   [Favor.Log]({ log }, _, method, fields, message) {
     log[method]?.(JSON.parse(fields), message)?.catch?.(() => {});
   },
   [Favor.Timestamp]: timestamp,
   [Favor.Resolve]: (call, _, first, second) => call.resolve(call.toResult(call.held, first, second)),
   [Favor.Rethrow]: (call, _, thrown) => call.reject(call.held[thrown]),
-  [Favor.Reject]: (call, _, code, message) => call.reject(codedError(code, message)),
+  [Favor.Reject]({ held, reject }, _, code, message, cause, parked) {
+    const error = codedError(code, message, cause === undefined ? undefined : { cause: held[cause] });
+    // Not enumerable, so that logging the error does not log the payload.
+    reject(parked === undefined ? error : Object.defineProperty(error, "parked", { value: held[parked] }));
+  },
 };

@@ -2,6 +2,7 @@
 export type Text = string;
 export type SessionId = string | number;
 export type Serve = (favor: number, slot: number, ...operands: any[]) => unknown;
+export type KeyBytes = string | Uint8Array;
 export type Bridge = "Bridge";
 export type Call = "Call";
 export type Opaque<T> = { readonly opaque: T };

@@ -15,20 +15,21 @@ async function join(prefix, kind) {
   };
 }
 
-test.each([[["ours", "ours", "ours", "ours"]], [["baseline", "ours", "baseline", "ours"]]])(
-  "when processes %j deliver each signal at once, exactly one resumes",
-  async (kinds) => {
-    const prefix = freshRk()("");
-    const fleet = await Promise.all(kinds.map((kind) => join(prefix, kind)));
-    for (let round = 0; round < 24; round++) {
-      const sessions = Array.from({ length: 20 }, (_, index) => ({ sessionId: `${round}-${index}` }));
-      await fleet[round % fleet.length](
-        "parkDeferredIntent",
-        sessions.map((actor) => ({ envelope: envelopeFor({ actor }) })),
-      );
-      const results = (await Promise.all(fleet.map((member) => member("resumeDeferredIntent", sessions)))).flat();
-      const resumed = results.filter((result) => result.resumed).map(({ parked }) => parked.envelope.actor.sessionId);
-      expect(resumed.sort()).toEqual(sessions.map(({ sessionId }) => sessionId).sort());
-    }
-  },
-);
+test.each([
+  [["portable", "portable", "portable", "portable"]],
+  [["atomic", "atomic", "atomic", "atomic"]],
+  [["baseline", "portable", "atomic", "atomic"]],
+])("when processes %j deliver each signal at once, exactly one resumes", async (kinds) => {
+  const prefix = freshRk()("");
+  const fleet = await Promise.all(kinds.map((kind) => join(prefix, kind)));
+  for (let round = 0; round < 24; round++) {
+    const sessions = Array.from({ length: 20 }, (_, index) => ({ sessionId: `${round}-${index}` }));
+    await fleet[round % fleet.length](
+      "parkDeferredIntent",
+      sessions.map((actor) => ({ envelope: envelopeFor({ actor }) })),
+    );
+    const results = (await Promise.all(fleet.map((member) => member("resumeDeferredIntent", sessions)))).flat();
+    const resumed = results.filter((result) => result.resumed).map(({ parked }) => parked.envelope.actor.sessionId);
+    expect(resumed.sort()).toEqual(sessions.map(({ sessionId }) => sessionId).sort());
+  }
+});

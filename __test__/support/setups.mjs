@@ -1,7 +1,8 @@
-// Every way of handing a client to the package. `use` connects it for the enclosing suite.
-import { nodeRedis, portable, useClient } from "./redis.mjs";
+// Every client on both paths. `use` connects it for the enclosing suite.
+import { clients, forSuite } from "./clients.mjs";
+import { portable } from "./redis.mjs";
 
-export const setups = Object.entries(nodeRedis).flatMap(([name, library]) => [
-  { name, use: () => useClient(library) },
-  { name: `a thin wrapper of ${name}`, use: () => portable(useClient(library)) },
+export const setups = clients.flatMap((kind) => [
+  { name: `${kind.name}, atomic`, use: () => forSuite(kind) },
+  { name: `${kind.name}, portable`, use: () => portable(forSuite(kind)) },
 ]);

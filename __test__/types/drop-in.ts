@@ -1,6 +1,7 @@
 // Checked by `tsc`, never run.
-import { DEADLINE_HIT, createMemoryRedis, deadlinePromise, withDeadline } from "@adjudicate/runtime";
+import { DEADLINE_HIT, createMemoryRedis, deadlinePromise, fromIoredis, withDeadline } from "@adjudicate/runtime";
 import type * as api from "@adjudicate/runtime";
+import { Cluster, Redis } from "ioredis";
 import { createClient as createClient6, createCluster as createCluster6 } from "redis";
 import { createClient as createClient4, createCluster as createCluster4 } from "redis4";
 import { createClient as createClient5, createCluster as createCluster5 } from "redis5";
@@ -13,7 +14,11 @@ export const clients: (api.DeferRedis & api.ParkRedis & api.CounterRedis)[] = [
   createCluster5({ rootNodes: [] }),
   createCluster6({ rootNodes: [] }),
   createMemoryRedis(),
+  fromIoredis(new Redis()),
+  fromIoredis(new Cluster([])),
 ];
+
+export const scripting: api.ScriptRedis[] = [createClient4(), createClient5(), createClient6()];
 
 export const minimal: api.DeferRedis = { get: async () => null, set: async () => "OK", del: async () => {} };
 export const loggers: [api.ParkLogger, api.DeferLogger] = [{}, console];

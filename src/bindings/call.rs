@@ -23,7 +23,7 @@ pub struct Call {
 }
 
 /// A protocol's outcome as the arguments for its function in `lib/`, or why it failed.
-pub type Outcome = std::result::Result<[Argument; 3], Failure>;
+pub type Outcome = std::result::Result<[Argument; 4], Failure>;
 
 impl Call {
     pub fn new(host: NodeHost, protocol: impl AsyncFnOnce(&NodeHost) -> Outcome + 'static) -> Opaque<Self> {
@@ -33,7 +33,13 @@ impl Call {
             let (favor, operands) = match protocol(&own_host).await {
                 Ok(outcome) => (Favor::Resolve, outcome),
                 Err(Failure::Thrown(thrown)) => (Favor::Rethrow, operands![thrown.value]),
-                Err(Failure::Coded { code, message }) => (Favor::Reject, operands![code.as_str(), &*message]),
+                Err(Failure::Coded { code, message, cause }) => {
+                    (Favor::Reject, operands![code.as_str(), &*message, cause])
+                }
+                Err(Failure::OutcomeUnknown { cause, parked }) => {
+                    let message = "Redis did not answer, so the intent may have been resumed: it is in error.parked";
+                    (Favor::Reject, operands!["ERR_RESUME_OUTCOME_UNKNOWN", message, cause, parked])
+                }
             };
             let _ = own_host.favor::<bool>(favor, operands);
         };
@@ -74,6 +80,6 @@ pub fn fulfil(call: Opaque<Call>, serve: Serve, seat: u32, slot: u32, reply: Unk
 }
 
 #[napi(catch_unwind)]
-pub fn fail(call: Opaque<Call>, serve: Serve, seat: u32, slot: u32) -> u32 {
-    call.0.answer(&serve, seat, Held(slot), Err(Thrown { value: Held(slot) }))
+pub fn fail(call: Opaque<Call>, serve: Serve, seat: u32, slot: u32, message: String) -> u32 {
+    call.0.answer(&serve, seat, Held(slot), Err(Thrown { value: Held(slot), message }))
 }

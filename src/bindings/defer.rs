@@ -8,9 +8,9 @@ use super::bridge::Bridge;
 use super::call::Call;
 use super::node_host::{INPUT, NodeHost};
 use super::opaque::Opaque;
-use super::value::{operands, string_length};
+use super::value::{KeyBytes, operands, seal_keys, string_length};
 use crate::canonical::Text;
-use crate::defer::{self, Counters, Park, ParkRequest, Resume, ResumeRequest, SessionId, VerifyHash, keys};
+use crate::defer::{self, Counters, Park, ParkRequest, Resume, ResumeRequest, Scripting, SessionId, VerifyHash, keys};
 
 #[napi]
 pub const DEFAULT_QUOTA: f64 = defer::DEFAULT_QUOTA;
@@ -18,6 +18,22 @@ pub const DEFAULT_QUOTA: f64 = defer::DEFAULT_QUOTA;
 pub const DEFAULT_CYCLE_CAP: f64 = defer::DEFAULT_CYCLE_CAP;
 #[napi]
 pub const RETENTION_SECONDS: f64 = defer::RETENTION_SECONDS;
+
+/// Whether a client can run scripts.
+#[napi]
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scripts {
+    Absent,
+    /// They would bypass its own `get` or `set`, or have failed on it.
+    Inadvisable,
+    Advisable,
+}
+
+impl Scripts {
+    fn with(self, wanted: Option<bool>) -> Scripting {
+        Scripting { wanted, is_offered: self != Self::Absent, is_advisable: self == Self::Advisable }
+    }
+}
 
 #[napi(catch_unwind)]
 pub fn pending_key(session_id: SessionId) -> Text {
@@ -47,6 +63,9 @@ pub fn park(
     ttl_seconds: f64,
     quota: Option<f64>,
     has_incr_check: bool,
+    atomic: Option<bool>,
+    scripts: Scripts,
+    keys: Option<Vec<KeyBytes>>,
 ) -> Result<Opaque<Call>> {
     // A blob far over the limit is refused without being copied.
     let blob = (string_length(&blob)? <= defer::MAX_BLOB_BYTES).then(|| Text::from_unknown(blob)).transpose()?;
@@ -62,6 +81,8 @@ pub fn park(
             ttl_seconds,
             quota,
             has_incr_check,
+            scripting: scripts.with(atomic),
+            seal_keys: seal_keys(keys)?,
         };
         Ok(match defer::park(host, request).await? {
             Park::Parked { count } => operands![count],
@@ -82,11 +103,16 @@ pub fn resume(
     incr: bool,
     decr: bool,
     expire: bool,
+    atomic: Option<bool>,
+    scripts: Scripts,
+    keys: Option<Vec<KeyBytes>>,
 ) -> Opaque<Call> {
     Call::new(NodeHost::new(bridge.0, has_logger), async move |host| {
         let verify_hash = verify_hash.as_ref().map(VerifyHash::named).transpose()?.unwrap_or_default();
-        let counters = Counters { incr, decr, expire };
-        Ok(match defer::resume(host, ResumeRequest { session_id, signal, cycle_cap, verify_hash, counters }).await? {
+        let (counters, scripting, seal_keys) =
+            (Counters { incr, decr, expire }, scripts.with(atomic), seal_keys(keys)?);
+        let request = ResumeRequest { session_id, signal, cycle_cap, verify_hash, counters, scripting, seal_keys };
+        Ok(match defer::resume(host, request).await? {
             Resume::Resumed { parked } => operands![parked],
             Resume::Refused { refusal, parked } => operands![parked, refusal.as_str()],
         })

@@ -84,24 +84,24 @@ impl NodeHost {
     pub fn favor<T: FromNapiValue>(
         &self,
         favor: Favor,
-        operands: [Argument; 3],
+        operands: [Argument; 4],
     ) -> std::result::Result<(Held, T), Thrown> {
-        let (slot, Scope { env, serve, .. }, [a, b, c]) = (self.next_slot(), self.scope(), operands);
+        let (slot, Scope { env, serve, .. }, [a, b, c, d]) = (self.next_slot(), self.scope(), operands);
         let ask = || {
-            let (mut all, mut answer) = ([ptr::null_mut(); 5], ptr::null_mut());
+            let (mut all, mut answer) = ([ptr::null_mut(); 6], ptr::null_mut());
             // SAFETY: `during_poll` took these handles from the running call, and clears them before it returns.
             unsafe {
-                for (place, argument) in all.iter_mut().zip([(favor as u32).into(), slot.into(), a, b, c]) {
+                for (place, argument) in all.iter_mut().zip([(favor as u32).into(), slot.into(), a, b, c, d]) {
                     *place = Argument::to_napi_value(env, argument)?;
                 }
                 check_status!(sys::napi_call_function(env, serve, serve, all.len(), all.as_ptr(), &mut answer))?;
                 T::from_napi_value(env, answer)
             }
         };
-        ask().map(|answer| (slot, answer)).map_err(|_| Thrown { value: slot })
+        ask().map(|answer| (slot, answer)).map_err(|_| Thrown { value: slot, message: String::new() })
     }
 
-    fn hold(&self, favor: Favor, operands: [Argument; 3]) -> std::result::Result<Held, Thrown> {
+    fn hold(&self, favor: Favor, operands: [Argument; 4]) -> std::result::Result<Held, Thrown> {
         self.favor::<bool>(favor, operands).map(|(slot, _)| slot)
     }
 
@@ -187,6 +187,10 @@ impl Host for NodeHost {
 
     fn parse(&self, json: Held) -> std::result::Result<Held, Thrown> {
         self.hold(Favor::Parse, operands![json])
+    }
+
+    fn forgo_scripts(&self) {
+        let _ = self.hold(Favor::ForgoScripts, operands![]);
     }
 
     fn log(&self, level: Level, message: &str, fields: &impl Serialize) {

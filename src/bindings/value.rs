@@ -7,6 +7,7 @@ use napi::{check_status, sys};
 
 use crate::canonical::Text;
 use crate::defer::SessionId;
+use crate::envelope::SealKeys;
 use crate::host::{Failure, Held, Operand};
 
 /// A string's length in UTF-16 code units, which is at most its length in bytes.
@@ -66,6 +67,24 @@ impl FromNapiValue for SessionId {
     }
 }
 
+/// A seal key's bytes: a `Uint8Array`'s, or a string's in UTF-8.
+pub struct KeyBytes(Vec<u8>);
+
+impl FromNapiValue for KeyBytes {
+    unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> Result<Self> {
+        // SAFETY: the caller gives a live value of this environment.
+        let value = unsafe { Unknown::from_raw_unchecked(env, value) };
+        match value.get_type()? {
+            ValueType::String => String::from_unknown(value).map(|key| Self(key.into())),
+            _ => Uint8ArraySlice::from_unknown(value).map(|key| Self(key.to_vec())),
+        }
+    }
+}
+
+pub fn seal_keys(keys: Option<Vec<KeyBytes>>) -> std::result::Result<Option<SealKeys>, Failure> {
+    Ok(keys.map(|keys| SealKeys::new(keys.into_iter().map(|key| key.0).collect())).transpose()?)
+}
+
 /// An argument for a JavaScript function. A held value crosses as its number.
 pub enum Argument {
     Undefined,
@@ -104,11 +123,11 @@ macro_rules! arguments {
 }
 pub(super) use arguments;
 
-/// The three operands of a favor, those not given being `undefined`.
+/// The four operands of a favor, those not given being `undefined`.
 macro_rules! operands {
     ($($operand:expr),*) => {{
         let mut given = [$($crate::bindings::value::Argument::from($operand)),*].into_iter();
-        [(); 3].map(|()| given.next().unwrap_or($crate::bindings::value::Argument::Undefined))
+        [(); 4].map(|()| given.next().unwrap_or($crate::bindings::value::Argument::Undefined))
     }};
 }
 pub(super) use operands;
@@ -168,7 +187,7 @@ pub struct Fault {
 pub fn or_fault<T>(result: std::result::Result<T, Failure>) -> Either<T, Fault> {
     match result {
         Ok(value) => Either::A(value),
-        Err(Failure::Coded { code, message }) => Either::B(Fault { code: code.as_str(), message }),
-        Err(Failure::Thrown(_)) => unreachable!("a synchronous function has no host to throw"),
+        Err(Failure::Coded { code, message, .. }) => Either::B(Fault { code: code.as_str(), message }),
+        Err(_) => unreachable!("a synchronous function has no host to throw"),
     }
 }

@@ -16,6 +16,8 @@ pub enum Request {
     Decr,
     Expire,
     IncrCheck,
+    EvalSha,
+    Eval,
     ReportLimit,
     /// A job off the event loop has ended. It needs only an answer, which polls the call.
     Computed,
@@ -27,6 +29,7 @@ pub enum Favor {
     Key,
     KeyText,
     Parse,
+    ForgoScripts,
     Log,
     Timestamp,
     Resolve,
@@ -50,6 +53,17 @@ pub fn spell(command: Command) -> (Request, Vec<Argument>) {
         Command::Decr { key } => (Request::Decr, arguments![key]),
         Command::Expire { key, seconds } => (Request::Expire, arguments![key, seconds]),
         Command::IncrCheck { key, seconds, max } => (Request::IncrCheck, arguments![key, seconds, max]),
+        Command::Script { script, by_source, keys, arguments } => {
+            let (request, script) =
+                if by_source { (Request::Eval, script.source) } else { (Request::EvalSha, script.sha()) };
+            let lead = [script.into(), (keys.len() as u32).into()].into_iter();
+            (
+                request,
+                lead.chain(keys.iter().map(|&key| key.into()))
+                    .chain(arguments.iter().cloned().map(Into::into))
+                    .collect(),
+            )
+        }
         Command::ReportLimit { event } => (Request::ReportLimit, arguments![event]),
     }
 }

@@ -146,7 +146,7 @@ impl<'a> Value<'a> {
     pub fn interpolated(self) -> Option<Text> {
         match self.kind() {
             Kind::String => self.text(),
-            Kind::Number => Some(ryu_js::Buffer::new().format(scalar::read_number(self.source())).into()),
+            Kind::Number => Some(Text::of_number(scalar::read_number(self.source()))),
             Kind::Null | Kind::Boolean => Some(Text::concat(&[self.source()])),
             Kind::Array | Kind::Object => None,
         }

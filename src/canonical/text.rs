@@ -27,6 +27,11 @@ impl Text {
         text
     }
 
+    /// The number as JavaScript writes it.
+    pub fn of_number(number: f64) -> Self {
+        ryu_js::Buffer::new().format(number).into()
+    }
+
     /// Joins pieces of texts. Each must be cut between code points, and no seam may split a surrogate pair.
     pub fn concat(pieces: &[&[u8]]) -> Self {
         Self(pieces.concat())

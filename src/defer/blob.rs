@@ -5,7 +5,8 @@
 use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use crate::canonical::{Document, Kind, Text, Value};
+use super::seal::Sealer;
+use crate::canonical::{Document, JsonError, Kind, Text, Value};
 use crate::envelope::{Envelope, EnvelopeError, Verification};
 use crate::host::{Code, Failure};
 
@@ -16,21 +17,22 @@ pub fn blob_too_large() -> Failure {
     Code::LimitExceeded.with(format!("envelope makes a blob over the limit of {} MiB", MAX_BLOB_BYTES >> 20))
 }
 
-/// Checks a blob's limits. Gives the text to store in its place, if its envelope needs and earns the flat fields.
-pub(super) fn prepare(blob: &Text, is_flat: bool) -> Result<Option<Text>, Failure> {
-    if blob.len() > MAX_BLOB_BYTES {
-        return Err(blob_too_large());
-    }
-    if is_flat {
-        Document::check_depth(blob).map_err(EnvelopeError::from)?;
-        return Ok(None);
-    }
-    let document = Document::parse(blob).map_err(EnvelopeError::from)?;
+/// Checks a blob's limits. Gives the text to store in its place, if it gains the flat fields or a seal.
+pub(super) fn prepare(blob: &Text, is_flat: bool, sealer: Option<&Sealer>) -> Result<Option<Text>, Failure> {
+    let within_limit = |blob: &Text| if blob.len() > MAX_BLOB_BYTES { Err(blob_too_large()) } else { Ok(()) };
+    within_limit(blob)?;
+    let flattened = if is_flat { Document::check_depth(blob).map(|()| None) } else { flatten(blob) };
+    let flattened = flattened.map_err(EnvelopeError::from)?;
+    let rewritten = sealer.map(|sealer| sealer.seal(flattened.as_ref().unwrap_or(blob))).or(flattened);
+    rewritten.as_ref().map_or(Ok(()), within_limit)?;
+    Ok(rewritten)
+}
+
+fn flatten(blob: &Text) -> Result<Option<Text>, JsonError> {
+    let document = Document::parse(blob)?;
     let [Some(envelope)] = document.root().members(["envelope"]) else { return Ok(None) };
-    let Some(members) = Envelope::read(envelope).flattening() else { return Ok(None) };
     let (head, tail) = blob.as_bytes().split_at(envelope.span().end - 1);
-    let flattened = Text::concat(&[head, members.as_bytes(), tail]);
-    if flattened.len() > MAX_BLOB_BYTES { Err(blob_too_large()) } else { Ok(Some(flattened)) }
+    Ok(Envelope::read(envelope).flattening().map(|members| Text::concat(&[head, members.as_bytes(), tail])))
 }
 
 /// Valid JSON text, to be written into one of our records as it is.
@@ -64,6 +66,15 @@ pub(super) struct Intent {
     pub session_in_keys: Option<Text>,
     /// `None` if it was not asked for.
     pub verification: Option<Verification>,
+    pub seal: Seal,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Seal {
+    /// It is right, or the caller has no keys.
+    Accepted,
+    Absent,
+    Wrong,
 }
 
 pub(super) enum Inspection {
@@ -72,7 +83,7 @@ pub(super) enum Inspection {
     Awaiting(Intent),
 }
 
-pub(super) fn inspect(blob: &Text, signal: &Text, verify: bool) -> Inspection {
+pub(super) fn inspect(blob: &Text, signal: &Text, verify: bool, sealer: Option<&Sealer>) -> Inspection {
     let document = match Document::parse(blob) {
         Ok(document) => document,
         Err(error) => return Inspection::Malformed(format!("the blob {error}")),
@@ -80,7 +91,7 @@ pub(super) fn inspect(blob: &Text, signal: &Text, verify: bool) -> Inspection {
     if document.root().kind() == Kind::Null {
         return Inspection::Malformed("the blob is null".into());
     }
-    let [envelope, awaited] = document.root().members(["envelope", "signal"]);
+    let [envelope, awaited, seal] = document.root().members(["envelope", "signal", "seal"]);
     if awaited.and_then(Value::text).as_ref() != Some(signal) {
         return Inspection::OtherSignal;
     }
@@ -100,5 +111,10 @@ pub(super) fn inspect(blob: &Text, signal: &Text, verify: bool) -> Inspection {
         hash_in_keys: in_keys(envelope.intent_hash),
         session_in_keys: in_keys(envelope.session_id),
         verification,
+        seal: match sealer {
+            Some(_) if seal.is_none() => Seal::Absent,
+            Some(sealer) if !sealer.accepts(blob) => Seal::Wrong,
+            _ => Seal::Accepted,
+        },
     })
 }

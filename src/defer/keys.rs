@@ -15,7 +15,7 @@ impl SessionId {
     pub fn text(&self) -> Text {
         match self {
             Self::Text(text) => text.clone(),
-            Self::Number(number) => ryu_js::Buffer::new().format(*number).into(),
+            Self::Number(number) => Text::of_number(*number),
         }
     }
 }

@@ -40,7 +40,7 @@ enum Fields<'a> {
         intent_hash: Option<&'a StoredHash>,
         signal: &'a Text,
         stored: Option<&'a StoredHash>,
-        derived: &'a str,
+        derived: Option<&'a str>,
     },
     Capped {
         session_id: &'a SessionId,
@@ -64,8 +64,13 @@ pub(super) fn malformed(host: &impl Host, session_id: &SessionId, err: &str) {
     host.log(Level::Warn, "[defer-resolver] malformed parked envelope", &Fields::Malformed { session_id, err });
 }
 
-pub(super) fn tampered(host: &impl Host, Subject { session_id, intent_hash, signal }: Subject, derived: &Digest) {
-    let fields = Fields::Tampered { session_id, intent_hash, signal, stored: intent_hash, derived: derived.as_str() };
+pub(super) fn tampered(
+    host: &impl Host,
+    Subject { session_id, intent_hash, signal }: Subject,
+    derived: Option<&Digest>,
+) {
+    let fields =
+        Fields::Tampered { session_id, intent_hash, signal, stored: intent_hash, derived: derived.map(Digest::as_str) };
     host.log(Level::Warn, "[defer-resolver] park blob tampered — refusing to resume", &fields);
 }
 

@@ -1,12 +1,17 @@
 //! Park and resume: one deferred intent for each session, stored under `defer:*`.
 
+mod atomic;
 mod blob;
 pub mod keys;
 mod log;
 mod park;
+mod plan;
+mod portable;
 mod resume;
+mod seal;
 mod token;
 
+pub use atomic::Scripting;
 pub use blob::{MAX_BLOB_BYTES, blob_too_large};
 pub use keys::SessionId;
 pub use park::{Park, ParkRequest, park};

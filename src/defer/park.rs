@@ -1,8 +1,11 @@
 //! Park: take a slot of the session's quota, then store the blob.
 
-use super::{DEFAULT_QUOTA, RETENTION_SECONDS, SessionId, blob, keys, log};
+use super::plan::ParkPlan;
+use super::seal::Sealer;
+use super::{DEFAULT_QUOTA, Scripting, SessionId, atomic, blob, keys, log, portable};
 use crate::canonical::Text;
-use crate::host::{Code, Command, Failure, Held, Host, Operand, report_limit};
+use crate::envelope::SealKeys;
+use crate::host::{Code, Failure, Held, Host, Operand, report_limit};
 
 /// JavaScript's largest safe integer. Redis takes a TTL that large, and refuses one not much larger.
 const MAX_TTL_SECONDS: f64 = 9_007_199_254_740_991.0;
@@ -19,6 +22,8 @@ pub struct ParkRequest {
     pub ttl_seconds: f64,
     pub quota: Option<f64>,
     pub has_incr_check: bool,
+    pub scripting: Scripting,
+    pub seal_keys: Option<SealKeys>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -27,17 +32,9 @@ pub enum Park {
     QuotaExceeded { observed: f64, limit: f64 },
 }
 
-/// The writes of one park, settled before the first of them.
-struct Plan {
-    counter: Held,
-    pending: Held,
-    blob: Operand,
-    seconds: f64,
-    limit: f64,
-}
-
 pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failure> {
-    let ParkRequest { blob, held_blob, is_flat, session_id, intent_hash, signal, ttl_seconds, .. } = request;
+    let ParkRequest { blob, held_blob, is_flat, session_id, intent_hash, signal, ttl_seconds, has_incr_check, .. } =
+        request;
     if !(ttl_seconds > 0.0 && ttl_seconds <= MAX_TTL_SECONDS) {
         return Err(Code::OutOfRange.for_number("ttlSeconds", "above 0 and below 2 ** 53", ttl_seconds));
     }
@@ -49,46 +46,28 @@ pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failur
     let counter = host.key(keys::counter(&session))?;
     let pending = host.key(keys::pending(&session))?;
 
-    let prepared = if is_flat {
-        blob::prepare(&blob, is_flat)
-    } else {
-        host.compute(blob.len(), move || blob::prepare(&blob, is_flat)).await
-    };
-    let blob = prepared?.map_or(Operand::Held(held_blob), Operand::Text);
-    let plan = Plan { counter, pending, blob, seconds: ttl_seconds.ceil(), limit };
+    let scripting = Scripting { is_advisable: request.scripting.is_advisable && !has_incr_check, ..request.scripting };
+    let is_atomic = scripting.is_chosen()?;
+    let sealer = Sealer::new(host, request.seal_keys, pending)?;
 
-    let outcome = if request.has_incr_check { with_incr_check(host, plan).await } else { with_incr(host, plan).await }?;
+    // Otherwise it is only measured, which is too quick to be worth a hop.
+    let hashed_bytes = if is_flat && sealer.is_none() { 0 } else { blob.len() };
+    let rewritten = host.compute(hashed_bytes, move || blob::prepare(&blob, is_flat, sealer.as_ref())).await?;
+    let blob = rewritten.map_or(Operand::Held(held_blob), Operand::Text);
+    let plan = ParkPlan { counter, pending, blob, seconds: ttl_seconds.ceil(), limit };
+
+    let scripted = if is_atomic { atomic::park(host, &plan, scripting).await? } else { None };
+    let outcome = match scripted {
+        Some(outcome) => outcome,
+        None if has_incr_check => portable::park_with_incr_check(host, plan).await?,
+        None => portable::park(host, plan).await?,
+    };
     match outcome {
         Park::Parked { count } => log::parked(host, &session_id, &intent_hash, &signal, count),
         Park::QuotaExceeded { observed, limit } => {
             report_limit(host, &session_id, limit, observed).await;
-            log::quota_exceeded(host, &session_id, observed, limit, request.has_incr_check);
+            log::quota_exceeded(host, &session_id, observed, limit, has_incr_check && scripted.is_none());
         }
     }
     Ok(outcome)
-}
-
-async fn with_incr(host: &impl Host, Plan { counter, pending, blob, seconds, limit }: Plan) -> Result<Park, Failure> {
-    let count = host.send(Command::Incr { key: counter }).await?.count("incr")?;
-    let renewal = host.send(Command::Expire { key: counter, seconds: RETENTION_SECONDS });
-    let outcome = if count > limit {
-        let _ = host.send(Command::Decr { key: counter }).await;
-        Ok(Park::QuotaExceeded { observed: count, limit })
-    } else {
-        // A failed write keeps its slot: applications give it back themselves.
-        host.send(Command::Set { key: pending, value: blob, seconds }).await.map(|_| Park::Parked { count })
-    };
-    let _ = renewal.await;
-    Ok(outcome?)
-}
-
-async fn with_incr_check(host: &impl Host, plan: Plan) -> Result<Park, Failure> {
-    let Plan { counter, pending, blob, seconds, limit } = plan;
-    let reply = host.send(Command::IncrCheck { key: counter, seconds: RETENTION_SECONDS, max: limit }).await?;
-    let count = reply.count("evalIncrCheck")?;
-    if count == 0.0 {
-        return Ok(Park::QuotaExceeded { observed: limit + 1.0, limit });
-    }
-    host.send(Command::Set { key: pending, value: blob, seconds }).await?;
-    Ok(Park::Parked { count })
 }

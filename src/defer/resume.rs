@@ -1,11 +1,14 @@
-//! Resume: read the blob, verify it, count the cycle, claim the token, release the slot.
+//! Resume: read the blob, verify it, and commit: count the cycle, claim the token, release the slot.
 
-use super::blob::{self, Inspection, Intent};
+use super::atomic::{self, Commit};
+use super::blob::{self, Inspection, Intent, Seal};
 use super::log::{self, Subject};
+use super::plan::{Claim, CommitPlan};
+use super::seal::Sealer;
 use super::token::Token;
-use super::{DEFAULT_CYCLE_CAP, RETENTION_SECONDS, SessionId, keys};
+use super::{DEFAULT_CYCLE_CAP, Scripting, SessionId, keys, portable};
 use crate::canonical::Text;
-use crate::envelope::Verification;
+use crate::envelope::{SealKeys, Verification};
 use crate::host::{Code, Command, Failure, Held, Host, Reply};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -42,6 +45,8 @@ pub struct ResumeRequest {
     pub cycle_cap: Option<f64>,
     pub verify_hash: VerifyHash,
     pub counters: Counters,
+    pub scripting: Scripting,
+    pub seal_keys: Option<SealKeys>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,59 +81,100 @@ pub enum Resume {
     Refused { refusal: Refusal, parked: Option<Held> },
 }
 
-pub async fn resume(host: &impl Host, request: ResumeRequest) -> Result<Resume, Failure> {
-    let ResumeRequest { session_id, signal, verify_hash, counters, .. } = &request;
+pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resume, Failure> {
+    let seal_keys = request.seal_keys.take();
+    let ResumeRequest { session_id, signal, verify_hash, counters, scripting, .. } = &request;
     let cap = request.cycle_cap.unwrap_or(DEFAULT_CYCLE_CAP);
     if cap.is_nan() {
         return Err(Code::OutOfRange.for_number("maxResumeCycles", "a number", cap));
     }
+    if seal_keys.is_some() && *verify_hash == VerifyHash::Off {
+        return Err(Code::InvalidArgValue.with("sealKeys cannot be used with verifyHash \"off\", which checks nothing"));
+    }
+    let is_atomic = scripting.is_chosen()?;
     let session = session_id.text();
     let pending = host.key(keys::pending(&session))?;
-    let refused = |refusal| Ok(Resume::Refused { refusal, parked: None });
-    let malformed = |reason: &str| {
-        log::malformed(host, session_id, reason);
-        refused(Refusal::Malformed)
-    };
+    let sealer = Sealer::new(host, seal_keys, pending)?;
 
-    let (text, held) = match host.send(Command::Get { key: pending }).await? {
-        Reply::Text(text, held) => (text, held),
-        Reply::Nil => return refused(Refusal::NoParkedEnvelope),
-        Reply::Number(_) => return refused(Refusal::SignalMismatch),
-        Reply::Other => return malformed("redis.get must resolve to a string or null"),
-    };
-    let (awaited, verify) = (signal.clone(), *verify_hash != VerifyHash::Off);
-    let inspection = host.compute(text.len(), move || blob::inspect(&text, &awaited, verify));
-    // The caller's value is made before any write, so that nothing can fail between the claim and the return.
-    let parsed = host.parse(held);
-    let (intent, parked) = match inspection.await {
-        Inspection::Malformed(reason) => return malformed(&reason),
-        Inspection::OtherSignal => return refused(Refusal::SignalMismatch),
-        Inspection::Awaiting(intent) => (intent, parsed?),
-    };
+    let mut has_missed = false;
+    loop {
+        let Found { intent, blob, parked } = match read(host, &request, pending, sealer.clone()).await? {
+            Ok(found) => found,
+            Err(refusal) => return Ok(Resume::Refused { refusal, parked: None }),
+        };
+        let refused = |refusal| Ok(Resume::Refused { refusal, parked: Some(parked) });
+        let subject = Subject { session_id, intent_hash: intent.hash.as_ref(), signal };
+        if let Some(refusal) = distrust(host, &intent, subject, *verify_hash, &session, pending)? {
+            return refused(refusal);
+        }
+        let Some(hash) = &intent.hash_in_keys else {
+            log::malformed(host, session_id, "envelope.intentHash must be a string");
+            return Ok(Resume::Refused { refusal: Refusal::Malformed, parked: None });
+        };
 
-    let subject = Subject { session_id, intent_hash: intent.hash.as_ref(), signal };
-    if let Some(refusal) = distrust(host, &intent, subject, *verify_hash, &session, pending)? {
-        return Ok(Resume::Refused { refusal, parked: Some(parked) });
+        let cycle = (cap > 0.0 && counters.incr).then(|| host.key(keys::cycle(hash))).transpose()?;
+        let token = Token::new(host, host.key(keys::token(hash, signal))?, subject)?;
+        // Giving the slot back is best effort, down to its key.
+        let counter = counters.decr.then(|| host.key(keys::counter(&session)).ok()).flatten();
+        let plan = CommitPlan { pending, blob, token, cycle, cap, counter };
+
+        let commit =
+            if is_atomic { atomic::commit(host, &plan, parked, *scripting).await? } else { Commit::Unavailable };
+        let claim = match commit {
+            Commit::Decided(claim) => claim,
+            Commit::Missed if !has_missed => {
+                has_missed = true;
+                continue;
+            }
+            // A client that decodes the text lossily would miss for ever.
+            Commit::Missed | Commit::Unavailable => portable::commit(host, &plan, *counters).await?,
+        };
+        return match claim {
+            Claim::Won => Ok(Resume::Resumed { parked }),
+            Claim::Capped { cycles } => {
+                log::capped(host, subject, cycles, cap);
+                refused(Refusal::CycleCapExceeded)
+            }
+            Claim::Duplicate => {
+                log::duplicate(host, subject);
+                refused(Refusal::Duplicate)
+            }
+        };
     }
-    let Some(hash) = &intent.hash_in_keys else { return malformed("envelope.intentHash must be a string") };
+}
 
-    let cycle = (cap > 0.0 && counters.incr).then(|| host.key(keys::cycle(hash))).transpose()?;
-    let token = Token::new(host, host.key(keys::token(hash, signal))?, subject)?;
-    let refusal = match claim(host, &token, cycle, cap, *counters).await? {
-        Claim::Won => {
-            release(host, pending, &session, *counters).await;
-            return Ok(Resume::Resumed { parked });
-        }
-        Claim::Capped { cycles } => {
-            log::capped(host, subject, cycles, cap);
-            Refusal::CycleCapExceeded
-        }
-        Claim::Duplicate => {
-            log::duplicate(host, subject);
-            Refusal::Duplicate
-        }
+struct Found {
+    intent: Intent,
+    blob: Held,
+    parked: Held,
+}
+
+/// The intent that waits for the request's signal, or why there is none.
+async fn read(
+    host: &impl Host,
+    request: &ResumeRequest,
+    pending: Held,
+    sealer: Option<Sealer>,
+) -> Result<Result<Found, Refusal>, Failure> {
+    let malformed = |reason: &str| {
+        log::malformed(host, &request.session_id, reason);
+        Ok(Err(Refusal::Malformed))
     };
-    Ok(Resume::Refused { refusal, parked: Some(parked) })
+    let (text, blob) = match host.send(Command::Get { key: pending }).await? {
+        Reply::Text(text, blob) => (text, blob),
+        Reply::Nil => return Ok(Err(Refusal::NoParkedEnvelope)),
+        Reply::Number(_) => return Ok(Err(Refusal::SignalMismatch)),
+        _ => return malformed("redis.get must resolve to a string or null"),
+    };
+    let (signal, verify) = (request.signal.clone(), request.verify_hash != VerifyHash::Off);
+    let inspection = host.compute(text.len(), move || blob::inspect(&text, &signal, verify, sealer.as_ref()));
+    // The caller's value is made before any write, so that nothing can fail between the claim and the return.
+    let parsed = host.parse(blob);
+    match inspection.await {
+        Inspection::Malformed(reason) => malformed(&reason),
+        Inspection::OtherSignal => Ok(Err(Refusal::SignalMismatch)),
+        Inspection::Awaiting(intent) => Ok(Ok(Found { intent, blob, parked: parsed? })),
+    }
 }
 
 /// The reason not to trust the blob, if the policy sees one.
@@ -140,60 +186,25 @@ fn distrust(
     session: &Text,
     pending: Held,
 ) -> Result<Option<Refusal>, Failure> {
-    let derived = match intent.verification {
+    let (derived, is_sound) = match &intent.verification {
         None => return Ok(None),
-        Some(Verification::MissingFields) => {
-            let refused = policy == VerifyHash::Strict;
-            log::unverifiable(host, subject, refused);
-            return Ok(refused.then_some(Refusal::Unverifiable));
-        }
-        Some(Verification::Tampered { derived }) => derived,
+        Some(Verification::MissingFields) => (None, true),
+        Some(Verification::Tampered { derived }) => (Some(derived), false),
         Some(Verification::Verified { derived }) => match &intent.session_in_keys {
-            Some(owner) if owner == session => return Ok(None),
+            Some(owner) if owner == session => (Some(derived), true),
             // `rk` may give two spellings of a session one key.
-            Some(owner) if host.key_text(host.key(keys::pending(owner))?)? == host.key_text(pending)? => {
-                return Ok(None);
-            }
-            _ => derived,
+            Some(owner) => (Some(derived), host.key_text(host.key(keys::pending(owner))?)? == host.key_text(pending)?),
+            None => (Some(derived), false),
         },
     };
-    log::tampered(host, subject, &derived);
-    Ok(Some(Refusal::Tampered))
-}
-
-enum Claim {
-    Won,
-    Capped { cycles: f64 },
-    Duplicate,
-}
-
-async fn claim(
-    host: &impl Host,
-    token: &Token,
-    cycle: Option<Held>,
-    cap: f64,
-    counters: Counters,
-) -> Result<Claim, Failure> {
-    let verdict = |won| if won { Claim::Won } else { Claim::Duplicate };
-    let Some(cycle) = cycle else { return Ok(verdict(token.claim(host).await?)) };
-
-    let cycles = host.send(Command::Incr { key: cycle }).await?.count("incr")?;
-    let renewal = counters.expire.then(|| host.send(Command::Expire { key: cycle, seconds: RETENTION_SECONDS }));
-    let claim = if cycles > cap { Ok(Claim::Capped { cycles }) } else { token.claim(host).await.map(verdict) };
-    if let Some(renewal) = renewal {
-        let _ = renewal.await;
+    if !is_sound || intent.seal == Seal::Wrong {
+        log::tampered(host, subject, derived);
+        return Ok(Some(Refusal::Tampered));
     }
-    if claim.is_err() && counters.decr {
-        let _ = host.send(Command::Decr { key: cycle }).await;
+    if derived.is_none() || intent.seal == Seal::Absent {
+        let refused = policy == VerifyHash::Strict;
+        log::unverifiable(host, subject, refused);
+        return Ok(refused.then_some(Refusal::Unverifiable));
     }
-    Ok(claim?)
-}
-
-/// The token is claimed, so the caller must get the intent whatever fails here.
-async fn release(host: &impl Host, pending: Held, session: &Text, counters: Counters) {
-    let removal = host.send(Command::Del { key: pending });
-    if let Some(Ok(counter)) = counters.decr.then(|| host.key(keys::counter(session))) {
-        let _ = host.send(Command::Decr { key: counter }).await;
-    }
-    let _ = removal.await;
+    Ok(None)
 }

@@ -69,7 +69,7 @@ impl Host for World {
         let is_lost = self.loses_reply == Some(self.commands.replace(self.commands.get() + 1));
         poll_fn(move |_| match (std::mem::take(&mut in_flight), is_lost) {
             (true, _) => Poll::Pending,
-            (_, true) => Poll::Ready(Err(Thrown { value: Held(0) })),
+            (_, true) => Poll::Ready(Err(Thrown { value: Held(0), message: String::new() })),
             _ => Poll::Ready(Ok(reply.clone())),
         })
     }
@@ -89,6 +89,8 @@ impl Host for World {
     fn parse(&self, json: Held) -> Result<Held, Thrown> {
         Ok(json)
     }
+
+    fn forgo_scripts(&self) {}
 
     fn log(&self, _: Level, _: &str, _: &impl serde::Serialize) {}
 
@@ -132,6 +134,8 @@ fn with_parked_intent(loses_reply: Option<u32>) -> World {
         ttl_seconds: 60.0,
         quota: None,
         has_incr_check: false,
+        scripting: Scripting::default(),
+        seal_keys: None,
     };
     assert!(matches!(interleave(0, [park(&world, request)])[..], [Ok(Park::Parked { count: 1.0 })]));
     World { loses_reply, commands: Cell::new(0), ..world }
@@ -145,6 +149,8 @@ fn deliver(world: &World, seed: u64, deliveries: usize) -> Vec<bool> {
         cycle_cap: None,
         verify_hash: VerifyHash::Strict,
         counters: Counters { incr: true, decr: true, expire: true },
+        scripting: Scripting::default(),
+        seal_keys: None,
     };
     let outcomes = interleave(seed, (0..deliveries).map(|_| resume(world, request())));
     outcomes.iter().map(|outcome| matches!(outcome, Ok(Resume::Resumed { .. }))).collect()

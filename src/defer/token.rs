@@ -23,7 +23,7 @@ pub(super) struct Token {
     pub key: Held,
     pub text: Text,
     /// Tells this call's token from any other, when the reply to its write was lost.
-    pub attempt: String,
+    attempt: String,
 }
 
 impl Token {
@@ -39,12 +39,16 @@ impl Token {
     pub async fn claim(&self, host: &impl Host) -> Result<bool, Thrown> {
         let value = Operand::Text(self.text.clone());
         let answer = host.send(Command::SetIfAbsent { key: self.key, value, seconds: RETENTION_SECONDS }).await;
-        if answer.as_ref().is_ok_and(Reply::is_ok) {
-            return Ok(true);
+        if answer.as_ref().is_ok_and(Reply::is_ok) || self.is_stored(host).await {
+            Ok(true)
+        } else {
+            answer.map(|_| false)
         }
-        match host.send(Command::Get { key: self.key }).await {
-            Ok(Reply::Text(stored, _)) if stored.to_utf8().contains(&self.attempt) => Ok(true),
-            _ => answer.map(|_| false),
-        }
+    }
+
+    /// False also if it cannot be read.
+    pub async fn is_stored(&self, host: &impl Host) -> bool {
+        let stored = host.send(Command::Get { key: self.key }).await;
+        matches!(stored, Ok(Reply::Text(stored, _)) if stored.to_utf8().contains(&self.attempt))
     }
 }

@@ -1,6 +1,6 @@
 //! The commands that a protocol sends, and their replies.
 
-use super::{Code, Failure};
+use super::{Code, Failure, Script};
 use crate::canonical::Text;
 
 /// A value that stays with the host: a key, a blob, something thrown. It never has to cross back.
@@ -13,8 +13,14 @@ pub enum Operand {
     Held(Held),
 }
 
+impl From<f64> for Operand {
+    fn from(number: f64) -> Self {
+        Self::Text(Text::of_number(number))
+    }
+}
+
 #[derive(Clone, Debug)]
-pub enum Command {
+pub enum Command<'a> {
     Get {
         key: Held,
     },
@@ -46,6 +52,13 @@ pub enum Command {
         key: Held,
         seconds: f64,
         max: f64,
+    },
+    /// `EVALSHA`, or `EVAL` if `by_source`.
+    Script {
+        script: &'static Script,
+        by_source: bool,
+        keys: &'a [Held],
+        arguments: &'a [Operand],
     },
     /// Hands a resource-limit event, as JSON, to whoever listens.
     ReportLimit {

@@ -2,12 +2,14 @@
 
 use super::Held;
 use crate::canonical::JsonError;
-use crate::envelope::EnvelopeError;
+use crate::envelope::{EnvelopeError, SealKeyError};
 
 /// What the caller's client or `rk` threw.
 #[derive(Clone, Debug)]
 pub struct Thrown {
     pub value: Held,
+    /// Empty if the value has none.
+    pub message: String,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -16,6 +18,7 @@ pub enum Code {
     InvalidArgValue,
     OutOfRange,
     LimitExceeded,
+    AtomicUnavailable,
 }
 
 impl Code {
@@ -25,11 +28,12 @@ impl Code {
             Self::InvalidArgValue => "ERR_INVALID_ARG_VALUE",
             Self::OutOfRange => "ERR_OUT_OF_RANGE",
             Self::LimitExceeded => "ERR_LIMIT_EXCEEDED",
+            Self::AtomicUnavailable => "ERR_ATOMIC_UNAVAILABLE",
         }
     }
 
     pub fn with(self, message: impl Into<String>) -> Failure {
-        Failure::Coded { code: self, message: message.into() }
+        Failure::Coded { code: self, message: message.into(), cause: None }
     }
 
     /// "`field` must be `expected`, got `number`".
@@ -45,12 +49,24 @@ pub enum Failure {
     Coded {
         code: Code,
         message: String,
+        cause: Option<Held>,
+    },
+    /// A commit and its retry both went unanswered.
+    OutcomeUnknown {
+        cause: Held,
+        parked: Held,
     },
 }
 
 impl From<Thrown> for Failure {
     fn from(thrown: Thrown) -> Self {
         Self::Thrown(thrown)
+    }
+}
+
+impl From<SealKeyError> for Failure {
+    fn from(error: SealKeyError) -> Self {
+        Code::InvalidArgValue.with(error.to_string())
     }
 }
 

@@ -2,9 +2,11 @@
 
 mod command;
 mod failure;
+mod script;
 
 pub use command::{Command, Held, Operand, Reply};
 pub use failure::{Code, Failure, Thrown};
+pub use script::{Script, ScriptError};
 
 use serde::Serialize;
 
@@ -18,7 +20,7 @@ pub enum Level {
 
 pub trait Host {
     /// Sends the command whether or not the result is awaited, so two commands can be in flight together.
-    fn send(&self, command: Command) -> impl Future<Output = Result<Reply, Thrown>>;
+    fn send(&self, command: Command<'_>) -> impl Future<Output = Result<Reply, Thrown>>;
 
     /// Starts a job whose cost grows with `bytes`: off the event loop, if it would stall it.
     fn compute<T, Job>(&self, bytes: usize, job: Job) -> impl Future<Output = T>
@@ -34,6 +36,9 @@ pub trait Host {
 
     /// Makes the caller's value of a held JSON text.
     fn parse(&self, json: Held) -> Result<Held, Thrown>;
+
+    /// Has later calls on this client leave scripts alone.
+    fn forgo_scripts(&self);
 
     /// A failing logger is ignored.
     fn log(&self, level: Level, message: &str, fields: &impl Serialize);

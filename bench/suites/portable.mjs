@@ -1,10 +1,8 @@
-// A whole park and resume on a real Redis, over loopback.
-import { createClient } from "redis";
-import { startRedis } from "../../scripts/redis-server.mjs";
+// A whole park and resume on the portable path, over loopback.
 import { againstBaseline } from "../contenders.mjs";
-import { KB, makeEnvelopes, parkAndResume } from "../intents.mjs";
+import { KB, cyclingTurn, makeEnvelopes, parkAndResume } from "../intents.mjs";
+import { withRedis } from "../server.mjs";
 import { atLeast } from "../table.mjs";
-import { inFlight, timeEach } from "../timing.mjs";
 
 /** @import { DeferRedis, ParkRedis } from "@adjudicate/runtime" */
 
@@ -23,22 +21,11 @@ const thinWrapper = (client) => ({
 });
 
 /** @param {{ bytes: number, width: number, count: number }} load */
-async function cycling({ bytes, width, count }) {
-  const envelopes = makeEnvelopes(count, bytes);
-  const server = await startRedis();
-  const client = await createClient({ url: server.url }).connect();
-  const redis = thinWrapper(client);
-  try {
-    return await againstBaseline(async (runtime) => {
-      // The last turn's tokens would refuse every resume.
-      await client.flushAll();
-      return timeEach(count, () => inFlight(envelopes, width, (envelope) => parkAndResume(runtime, redis, envelope)));
-    }, 12);
-  } finally {
-    client.destroy();
-    await server.stop();
-  }
-}
+const cycling = ({ bytes, width, count }) =>
+  withRedis((client) => {
+    const [redis, turn] = [thinWrapper(client), cyclingTurn(client, makeEnvelopes(count, bytes), width)];
+    return againstBaseline((runtime) => turn((envelope) => parkAndResume(runtime, redis, envelope))(), 12);
+  });
 
 export const title = "Park and resume on loopback Redis, through a thin wrapper over node-redis";
 

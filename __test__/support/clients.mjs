@@ -1,0 +1,57 @@
+// Each supported client, alone or as a cluster. `redis` is what the package is given.
+import { fromIoredis } from "@adjudicate/runtime";
+import { Cluster, Redis } from "ioredis";
+import { afterAll, beforeAll, onTestFinished } from "vitest";
+import { nodeRedis, redisUrl } from "./redis.mjs";
+
+const ignore = () => {};
+
+function ofNodeRedis(client) {
+  client.on("error", ignore);
+  return { client, redis: client, ready: () => client.connect(), close: () => client.disconnect().catch(ignore) };
+}
+
+function ofIoredis(client) {
+  client.on("error", ignore);
+  return { client, redis: fromIoredis(client), ready: () => client.connect(), close: () => client.disconnect() };
+}
+
+export const clients = [
+  ...Object.entries(nodeRedis).map(([name, { createClient, createCluster }]) => ({
+    name,
+    single: (url) => ofNodeRedis(createClient({ url })),
+    cluster: (urls) => ofNodeRedis(createCluster({ rootNodes: urls.map((url) => ({ url })) })),
+  })),
+  {
+    name: "ioredis",
+    single: (url, options) => ofIoredis(new Redis(url, { lazyConnect: true, ...options })),
+    cluster: (urls) => ofIoredis(new Cluster(urls, { lazyConnect: true })),
+  },
+];
+
+/** Connected for the enclosing suite. */
+export function forSuite(kind) {
+  const { redis, ready, close } = kind.single(redisUrl());
+  beforeAll(async () => void (await ready()));
+  afterAll(close);
+  return redis;
+}
+
+/** Connected for the running test. */
+export async function forTest({ redis, ready, close }) {
+  onTestFinished(close);
+  await ready();
+  return redis;
+}
+
+/**
+ * The client behind an adapter that is still on the atomic path. Each command goes through `intercept`, and is
+ * noted in `sent`; an EVAL after NOSCRIPT is noted too.
+ */
+export function intercepted(redis, intercept = (_method, send) => send()) {
+  const adapter = { sent: [] };
+  for (const method of ["get", "set", "del", "incr", "decr", "expire", "evalSha", "eval"]) {
+    adapter[method] = (...args) => (adapter.sent.push(method), intercept(method, () => redis[method](...args), args));
+  }
+  return adapter;
+}

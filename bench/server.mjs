@@ -1,0 +1,30 @@
+// A Redis and a client for the length of one row.
+import { once } from "node:events";
+import { Worker } from "node:worker_threads";
+import { createClient } from "redis";
+import { startRedis } from "../scripts/redis-server.mjs";
+
+/** @param {string} url */
+const connect = (url) => createClient({ url }).connect();
+
+/** @typedef {Awaited<ReturnType<typeof connect>>} Client */
+
+/**
+ * @template T
+ * @param {(client: Client, port: number) => Promise<T>} measure
+ * @param {{ delayed?: boolean }} [options] `delayed` puts a millisecond each way between the two.
+ */
+export async function withRedis(measure, { delayed = false } = {}) {
+  const server = await startRedis();
+  const proxy = delayed
+    ? new Worker(new URL("delay.mjs", import.meta.url), { workerData: server.port, execArgv: [] })
+    : undefined;
+  const client = await connect(proxy ? (await once(proxy, "message"))[0] : server.url);
+  try {
+    return await measure(client, server.port);
+  } finally {
+    client.destroy();
+    await proxy?.terminate();
+    await server.stop();
+  }
+}

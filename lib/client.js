@@ -1,0 +1,64 @@
+// What kind of client the caller has, and how a script reaches it.
+"use strict";
+
+const { Scripts } = require("./addon.js");
+const { readObject } = require("./arguments.js");
+const { codedError } = require("./errors.js");
+
+/** @type {WeakSet<object>} */
+const scriptless = new WeakSet();
+
+/**
+ * Whether `get` and `set` are those that came with this method, and not a spy's or a subclass's.
+ * @param {any} client
+ * @param {string} method
+ */
+function isUnalteredSince(client, method) {
+  let owner = client;
+  while (owner !== null && !Object.hasOwn(owner, method)) owner = Object.getPrototypeOf(owner);
+  return owner !== null && owner.get === client.get && owner.set === client.set;
+}
+
+/**
+ * ioredis would send `set`'s options as "[object Object]", after the counter was raised.
+ * @template T
+ * @param {T} redis
+ */
+function readClient(redis) {
+  const client = readObject("redis", redis);
+  if ("defineCommand" in Object(client) && isUnalteredSince(client, "evalsha")) {
+    throw codedError("ERR_INVALID_ARG_TYPE", "redis is an ioredis client: pass fromIoredis(client)");
+  }
+  return client;
+}
+
+/** @param {any} client */
+function scriptsOf(client) {
+  if (typeof client.evalSha !== "function" || typeof client.eval !== "function") return Scripts.Absent;
+  return !scriptless.has(client) && isUnalteredSince(client, "evalSha") ? Scripts.Advisable : Scripts.Inadvisable;
+}
+
+/** @param {object} client */
+function forgoScripts(client) {
+  scriptless.add(client);
+}
+
+/**
+ * @param {any} client
+ * @param {"evalSha" | "eval"} method
+ * @param {string} script
+ * @param {string[]} keys
+ * @param {string[]} args
+ */
+function runScript(client, method, script, keys, args) {
+  // A node-redis 4 cluster sends scripts to the wrong node. Later ones route them, and prefix their keys.
+  if (typeof client.getSlotMaster === "function" && client.withTypeMapping === undefined) {
+    return client.sendCommand(keys[0], false, [method.toUpperCase(), script, `${keys.length}`, ...keys, ...args]);
+  }
+  return client[method](script, { keys, arguments: args });
+}
+
+exports.readClient = readClient;
+exports.scriptsOf = scriptsOf;
+exports.forgoScripts = forgoScripts;
+exports.runScript = runScript;

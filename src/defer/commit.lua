@@ -1,0 +1,33 @@
+-- Resumes the blob that the caller read and verified, if it is still there. Running it twice resumes once.
+-- KEYS: the pending key, the token's key, then the cycle's key if there is a cap, then the session's counter if any
+-- ARGV: the blob as it was read, the token, the seconds of token and cycle, the cap or ""
+-- Reply: "resumed", "duplicate", "missed" or "capped <cycles>"
+local blob, token, retention, cap = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
+local pending, token_key, cycle, counter = KEYS[1], KEYS[2], cap and KEYS[3], KEYS[cap and 4 or 3]
+
+-- A key of another type exists, and equals no text.
+local function read(key)
+  local value = redis.pcall('GET', key)
+  if type(value) == 'table' and not string.find(value.err, 'WRONGTYPE', 1, true) then return redis.call('GET', key) end
+  return value
+end
+
+local holder = read(token_key)
+if holder == token then return 'resumed' end
+if read(pending) ~= blob then return holder and 'duplicate' or 'missed' end
+
+-- Until the token is written, every write is a SET: whatever would refuse one refuses the first.
+if cycle then
+  local used = read_count(redis.call('GET', cycle))
+  if not used then return not_a_count() end
+  local digits = string.format('%d', used + 1)
+  redis.call('SET', cycle, digits, 'EX', retention)
+  if used + 1 > cap then return 'capped ' .. digits end
+end
+if holder then return 'duplicate' end
+redis.call('SET', token_key, token, 'EX', retention)
+
+-- The caller has the intent now, whatever fails below.
+redis.pcall('DEL', pending)
+if counter and (read_count(redis.pcall('GET', counter)) or 0) > 0 then redis.pcall('DECR', counter) end
+return 'resumed'

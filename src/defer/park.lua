@@ -1,0 +1,19 @@
+-- Takes a slot of the session's quota and stores the blob, or does neither.
+-- KEYS: the session's counter, its pending key
+-- ARGV: the blob, its seconds, the quota, the counter's seconds
+-- Reply: "parked <count>" or "refused <observed>"
+local counter, pending = KEYS[1], KEYS[2]
+local blob, seconds, quota, retention = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4]
+
+local outstanding = read_count(redis.call('GET', counter))
+if not outstanding then return not_a_count() end
+
+-- Applications give a slot back after a park that threw, though this script then took none.
+local count = math.max(outstanding, 0) + 1
+local digits = string.format('%d', count)
+if count > quota then return 'refused ' .. digits end
+
+-- Both writes are SETs, so whatever would refuse the second refuses the first.
+redis.call('SET', pending, blob, 'EX', seconds)
+redis.call('SET', counter, digits, 'EX', retention)
+return 'parked ' .. digits
