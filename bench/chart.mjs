@@ -21,7 +21,7 @@ export function writeChart(file, title, series, rows) {
   const shapes = [
     `<rect width="100%" height="100%" fill="#fff"/>`,
     text(12, 20, title, ' font-weight="bold"'),
-    ...series.flatMap((name, n) => [bar(LEFT + n * 110, 30, 15, n), text(LEFT + n * 110 + 20, 42, name)]),
+    ...series.flatMap((name, n) => [bar(LEFT + n * 130, 30, 15, n), text(LEFT + n * 130 + 20, 42, name)]),
     ...rows.flatMap(({ name, bars }, row) => [
       text(LEFT - 8, TOP + row * ROW + 21, name, ' text-anchor="end"'),
       ...bars.flatMap((ratio, n) => [

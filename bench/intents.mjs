@@ -1,4 +1,5 @@
 // The intents that the suites park and resume, and calls that throw on a refusal, so none is timed as a success.
+import { createHash } from "node:crypto";
 import { createMemoryRedis, deferCounterKey, deferParkKey } from "@adjudicate/runtime";
 import { bestPlainJs } from "./baseline.mjs";
 import { inFlight, timeEach } from "./timing.mjs";
@@ -120,6 +121,19 @@ export function sendBare(client, envelopes) {
     await client.set(key, (await client.get(key)) ?? "", { EX: ttlSeconds });
   };
 }
+
+/**
+ * Those three commands, with the work that no implementation avoids: writing, hashing and parsing the blob once each.
+ * @param {Client} client
+ */
+export const sendWithJson = (client) => async (/** @type {IntentEnvelope} */ envelope) => {
+  const key = rk(`defer:pending:${envelope.actor.sessionId}`);
+  await client.set(key, JSON.stringify(asParked(envelope)), { EX: ttlSeconds });
+  const blob = (await client.get(key)) ?? "";
+  JSON.parse(blob);
+  createHash("sha256").update(blob).digest("hex");
+  await client.set(key, blob, { EX: ttlSeconds });
+};
 
 /**
  * Makes turns that put each envelope through a cycle.

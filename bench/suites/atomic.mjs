@@ -2,7 +2,7 @@
 import * as ours from "@adjudicate/runtime";
 import * as baseline from "../baseline.mjs";
 import { writeChart } from "../chart.mjs";
-import { KB, cyclingTurn, makeEnvelopes, parkAndResume, sendBare } from "../intents.mjs";
+import { KB, cyclingTurn, makeEnvelopes, parkAndResume, sendBare, sendWithJson } from "../intents.mjs";
 import { withRedis } from "../server.mjs";
 import { atLeast, formatRatios, formatTime } from "../table.mjs";
 import { interleave, median, pairedRatios } from "../timing.mjs";
@@ -38,6 +38,7 @@ async function measure(name, client, envelopes, width) {
       ours: turn((envelope) => parkAndResume(ours, client, envelope)),
       baseline: turn((envelope) => parkAndResume(baseline, client, envelope)),
       limit: turn(sendBare(client, envelopes)),
+      floor: turn(sendWithJson(client)),
     },
     12,
   );
@@ -58,6 +59,7 @@ async function measure(name, client, envelopes, width) {
       Baseline: formatTime(median(costs.baseline)),
       "vs baseline (quartiles)": formatRatios(ratios),
       Limit: `${formatTime(median(costs.limit))}, ${limit.toFixed(2)}x`,
+      "With JSON and SHA-256": `${median(pairedRatios(costs.baseline, costs.floor)).toFixed(2)}x`,
     },
   };
 }

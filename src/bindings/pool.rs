@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// From this size a job leaves the event loop. Below it the hop costs about as much as it hides.
-pub const OFFLOAD_BYTES: usize = 64 << 10;
+/// From this size a job leaves the event loop. Here the hop costs a lone resume about what it saves.
+pub const OFFLOAD_BYTES: usize = 8 << 10;
 
 /// Shared by every worker thread of the process, so it holds nothing of JavaScript's.
 static RUNTIME: LazyLock<Runtime> = LazyLock::new(|| {

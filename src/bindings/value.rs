@@ -41,17 +41,13 @@ impl FromNapiValue for Text {
 
 impl ToNapiValue for Text {
     unsafe fn to_napi_value(env: sys::napi_env, text: Self) -> Result<sys::napi_value> {
-        let mut value = ptr::null_mut();
-        check_status!(if text.as_bytes().is_ascii() {
-            // SAFETY: Node copies the bytes before it returns.
-            unsafe {
-                sys::napi_create_string_latin1(env, text.as_bytes().as_ptr().cast(), text.len() as isize, &mut value)
-            }
-        } else {
-            let units = text.to_utf16();
-            // SAFETY: as above.
-            unsafe { sys::napi_create_string_utf16(env, units.as_ptr(), units.len() as isize, &mut value) }
-        })?;
+        if let Some(text) = text.as_str() {
+            // SAFETY: the caller gives a live environment.
+            return unsafe { <&str>::to_napi_value(env, text) };
+        }
+        let (units, mut value) = (text.to_utf16(), ptr::null_mut());
+        // SAFETY: Node copies the units before it returns.
+        check_status!(unsafe { sys::napi_create_string_utf16(env, units.as_ptr(), units.len() as isize, &mut value) })?;
         Ok(value)
     }
 }
