@@ -7,6 +7,8 @@ export type Bridge = "Bridge";
 export type Call = "Call";
 export type Opaque<T> = { readonly opaque: T };
 
+export declare function checkEndStatus(status: Text): boolean | Fault
+
 export declare function counterKey(sessionId: SessionId): Text
 
 export declare function createBridge(dispatch: (...message: any[]) => void): Opaque<Bridge>
@@ -69,6 +71,21 @@ export declare function resumeHash(intentHash: Text, signal: Text): Text
 
 export declare const RETENTION_SECONDS: number
 
+export declare enum RunAction {
+  Create = 0,
+  Join = 1,
+  Patch = 2,
+  Nothing = 3,
+}
+
+export declare enum RunEvent {
+  Ensure = 0,
+  Finish = 1,
+  CreationFailed = 2,
+  Patched = 3,
+  PatchFailed = 4,
+}
+
 /** Whether a client can run scripts. */
 export declare enum Scripts {
   Absent = 0,
@@ -77,8 +94,19 @@ export declare enum Scripts {
   Advisable = 2,
 }
 
+export declare function sideEffectOfTool(name: string): string
+
 /** Polls a new call. Like `fulfil` and `fail`, it gives the number of messages that the call will be sent. */
 export declare function start(call: Opaque<Call>, serve: Serve, seat: number): number
+
+/** What to do about an event, and the run's next phase. `status` is the run's own, if it has one yet. */
+export declare function stepRun(phase: number, event: RunEvent, status?: string | undefined | null): [RunAction, number]
+
+export declare function supportsNativeReplay(levels: Array<string>): boolean
+
+export declare const UNSUPPORTED_LEVEL: string
+
+export declare const UNSUPPORTED_MODE: string
 
 /** `true` if it verifies, `false` if it lacks the fields, and else the hash that it should have had. */
 export declare function verifyEnvelope(json: Text): boolean | Text | Fault

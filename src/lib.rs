@@ -2,6 +2,7 @@
 
 pub mod bindings;
 
+pub mod adapter_runtime;
 pub mod defer;
 
 pub mod host;

@@ -49,6 +49,19 @@ const scenarios = {
     return collected(Array.from({ length: 100 }, abandon));
   },
 
+  async registry() {
+    const { RuntimeRunRegistry } = require("@adjudicate/runtime/adapter-runtime");
+    const newClient = () => ({ api: { createRun: () => ({}), patchRun() {} } });
+    const kept = (globalThis.kept = new RuntimeRunRegistry(newClient()));
+    async function use() {
+      const [input, client] = [{ key: "k", framework: "f" }, newClient()];
+      const run = await kept.ensure(input);
+      await Promise.all([kept.finish("k", "ok"), new RuntimeRunRegistry(client).ensure(input)]);
+      return [new WeakRef(run), new WeakRef(client)];
+    }
+    return collected(await use());
+  },
+
   async threads() {
     await cycle(10);
     const idle = ourThreads();

@@ -1,5 +1,6 @@
 //! The boundary with Node, and the only code that imports napi. `lib/call.js` is its other side.
 
+pub mod adapter_runtime;
 pub mod bridge;
 pub mod call;
 pub mod defer;

@@ -1,0 +1,1 @@
+export * from "@adjudicate/runtime/adapter-runtime";

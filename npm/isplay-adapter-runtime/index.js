@@ -1,0 +1,1 @@
+module.exports = require("@adjudicate/runtime/adapter-runtime");

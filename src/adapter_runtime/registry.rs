@@ -1,0 +1,51 @@
+//! The life of one key's run. JavaScript keeps each run with its phase, reports events, and does as it is told.
+
+/// The statuses with which a run ends.
+pub const END_STATUSES: [&str; 3] = ["ok", "error", "cancelled"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Phase {
+    /// There is no run, or it is over and forgotten.
+    Absent,
+    /// It is being created, or is in use.
+    Open,
+    /// A finish is waiting for its creation, or for its patch.
+    Finishing,
+    /// Its patch failed, and may be tried again.
+    Unfinished,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    /// `has_ended`: someone else has given the run one of the `END_STATUSES`.
+    Ensure {
+        has_ended: bool,
+    },
+    Finish,
+    CreationFailed,
+    Patched,
+    PatchFailed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Action {
+    /// Make a new run, which takes the key and the phase. The old one goes its own way.
+    Create,
+    /// Share the run's creation, or its finish.
+    Join,
+    Patch,
+    Nothing,
+}
+
+pub fn step(phase: Phase, event: Event) -> (Action, Phase) {
+    match (event, phase) {
+        (Event::Ensure { has_ended: false }, Phase::Open) => (Action::Join, phase),
+        (Event::Ensure { .. }, _) => (Action::Create, Phase::Open),
+        (Event::Finish, Phase::Open | Phase::Unfinished) => (Action::Patch, Phase::Finishing),
+        (Event::Finish, Phase::Finishing) => (Action::Join, phase),
+        (Event::Finish, Phase::Absent) | (Event::CreationFailed | Event::Patched, _) => {
+            (Action::Nothing, Phase::Absent)
+        }
+        (Event::PatchFailed, _) => (Action::Nothing, Phase::Unfinished),
+    }
+}
