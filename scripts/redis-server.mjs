@@ -8,7 +8,11 @@ import { join } from "node:path";
 import { fileURLToPath } from "node:url";
 
 const PREFIX = fileURLToPath(new URL("../.tools/redis", import.meta.url));
-const CANDIDATES = ["redis-server", "valkey-server", join(PREFIX, "bin", "redis-server")];
+// REDIS_SERVER names one program, to try the suite on another version.
+const { REDIS_SERVER } = process.env;
+const CANDIDATES = REDIS_SERVER
+  ? [REDIS_SERVER]
+  : ["redis-server", "valkey-server", join(PREFIX, "bin", "redis-server")];
 
 /** @param {string} command @param {string[]} args @param {"ignore" | "inherit"} [stdio] */
 const succeeds = (command, args, stdio = "ignore") =>

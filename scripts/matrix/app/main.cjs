@@ -1,0 +1,1 @@
+require("./cycle.cjs")(require("@adjudicate/runtime")).then(console.log);

@@ -1,0 +1,2 @@
+// The platform packages exist only once they are published.
+declare module "@adjudicate/runtime-*";
