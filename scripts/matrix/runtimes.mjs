@@ -18,7 +18,8 @@ async function onServer(REDIS_SERVER) {
 
 /** An application whose platform package holds a binary built as the release builds it. @param {string} target */
 async function crossBuilt(target) {
-  const tools = await conda("cross", "rust=1.94", "rust-std-aarch64-unknown-linux-gnu", "zig", "cargo-zigbuild");
+  const tools = await conda("cross", "rust=1.94", "rust-std-aarch64-unknown-linux-gnu", "zig");
+  await run(root, ["cargo", "install", "--locked", "--debug", "--root", tools, "cargo-zigbuild"]);
   const app = await published(["npm", "install", "--os=linux", `--cpu=${target.split("-")[1]}`, "--libc=glibc"]);
   const folder = join(app, `node_modules/@adjudicate/runtime-${target}`);
   await run(root, [process.execPath, "scripts/cross-build.mjs", target, folder], {
@@ -49,7 +50,7 @@ export const runtimes = {
 
   /** Needs qemu-aarch64, from Debian's qemu-user. */
   async arm64() {
-    const prefix = await conda("arm64", "--platform", "linux-aarch64", "nodejs=22", "sysroot_linux-aarch64=2.28");
+    const prefix = await conda("arm64", "--platform", "linux-aarch64", "nodejs=20", "sysroot_linux-aarch64=2.28");
     const emulator = ["qemu-aarch64", "-L", join(prefix, "aarch64-conda-linux-gnu/sysroot")];
     await expectResume(await crossBuilt("linux-arm64-gnu"), [...emulator, join(prefix, "bin/node"), "main.mjs"]);
   },
