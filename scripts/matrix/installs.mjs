@@ -30,6 +30,7 @@ export async function published(install, manifest) {
   const yarn = { npmScopes: { adjudicate: { npmRegistryServer: url } }, unsafeHttpWhitelist: ["127.0.0.1"] };
   const npmRegistryServer = (await run(app, ["npm", "config", "get", "registry"])).trim();
   const isolated = {
+    pnpEnableEsmLoader: true,
     enableScripts: false,
     enableImmutableInstalls: false,
     enableTelemetry: false,
