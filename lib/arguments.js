@@ -97,7 +97,7 @@ function readJson(field, value) {
     if (/^(Maximum call stack|Invalid string length)/.test(messageOf(cause))) {
       throw codedError("ERR_LIMIT_EXCEEDED", `${field} is too large or too deeply nested to store`, { cause });
     }
-    throw codedError("ERR_INVALID_ARG_VALUE", `${field} cannot be written as JSON: see the cause`, { cause });
+    throw codedError("ERR_INVALID_ARG_VALUE", `${field} cannot be written as JSON`, { cause });
   }
   if (json === undefined) throw wrongType(field, "a JSON value", value);
   return json;
@@ -127,6 +127,24 @@ function readSealKeys(field, value) {
   });
 }
 
+/**
+ * By shape, since a signal may come from another realm.
+ * @param {any} value
+ * @returns {value is AbortSignal}
+ */
+const isAbortSignal = (value) => typeof value?.aborted === "boolean" && typeof value.addEventListener === "function";
+
+/**
+ * @param {string} field
+ * @param {unknown} value
+ */
+function readAbortSignal(field, value) {
+  if (!isAbortSignal(value)) throw wrongType(field, "an AbortSignal", value);
+  return value;
+}
+
+exports.isAbortSignal = isAbortSignal;
+exports.readAbortSignal = readAbortSignal;
 exports.readBoolean = readBoolean;
 exports.readSealKeys = readSealKeys;
 exports.readObject = readObject;

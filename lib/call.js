@@ -12,6 +12,7 @@ const { favors, requests } = require("./requests.js");
  * @property {(raw: string) => string} rk
  * @property {any} log
  * @property {unknown} [input] A value that the protocol can name without sending it back.
+ * @property {import("./waits/worker.js").Worker} [worker] Given to a worker's call, which lasts.
  *
  * @typedef {ReturnType<typeof addon.resume>} NativeCall
  */
@@ -33,11 +34,12 @@ class Call extends AsyncResource {
    * @param {(result: any) => void} resolve
    * @param {(reason: unknown) => void} reject
    */
-  constructor({ redis, rk, log, input }, toResult, resolve, reject) {
+  constructor({ redis, rk, log, input, worker }, toResult, resolve, reject) {
     super("adjudicate");
     this.redis = redis;
     this.rk = rk;
     this.log = log;
+    this.worker = /** @type {NonNullable<typeof worker>} */ (worker);
     this.toResult = toResult;
     this.resolve = resolve;
     this.reject = reject;
@@ -56,10 +58,20 @@ class Call extends AsyncResource {
       try {
         return favors[favor](this, slot, a, b, c, d) ?? true;
       } catch (thrown) {
-        this.held[slot] = thrown;
+        this.#holdThrown(slot, thrown);
         return undefined;
       }
     };
+  }
+
+  /**
+   * A worker's call would grow for ever, so it holds no reply, and only the last thing thrown.
+   * @param {number} slot
+   * @param {unknown} thrown
+   */
+  #holdThrown(slot, thrown) {
+    if (this.worker) this.held = [];
+    this.held[slot] = thrown;
   }
 
   /** @param {NativeCall} native */
@@ -91,9 +103,13 @@ class Call extends AsyncResource {
    * @param {boolean} fulfilled
    */
   #answer(slot, value, fulfilled) {
-    this.held[slot] = fulfilled ? plainReply(value) : value;
-    if (fulfilled) this.#poll(addon.fulfil, slot, this.held[slot]);
-    else this.#poll(addon.fail, slot, messageOf(value));
+    if (!fulfilled) {
+      this.#holdThrown(slot, value);
+      return this.#poll(addon.fail, slot, messageOf(value));
+    }
+    const reply = Array.isArray(value) ? value.map(plainReply) : plainReply(value);
+    if (!this.worker) this.held[slot] = reply;
+    this.#poll(addon.fulfil, slot, reply);
   }
 
   /**

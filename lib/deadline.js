@@ -1,7 +1,7 @@
 // Races promises and streams against a deadline.
 "use strict";
 
-const { readNumber, readObject } = require("./arguments.js");
+const { isAbortSignal, readAbortSignal, readNumber, readObject } = require("./arguments.js");
 const { codedError, wrongType } = require("./errors.js");
 
 /** @import * as api from "../index.js" */
@@ -15,16 +15,9 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 /** @type {WeakMap<AbortSignal, Promise<typeof DEADLINE_HIT>>} */
 const promises = new WeakMap();
 
-/**
- * By shape, since a signal may come from another realm.
- * @param {any} value
- * @returns {value is AbortSignal}
- */
-const isSignal = (value) => typeof value?.aborted === "boolean" && typeof value.addEventListener === "function";
-
 /** @type {typeof api.deadlinePromise} */
 function deadlinePromise(signal) {
-  if (!isSignal(signal)) throw wrongType("signal", "an AbortSignal", signal);
+  readAbortSignal("signal", signal);
   if (signal.aborted) return Promise.resolve(DEADLINE_HIT);
   let promise = promises.get(signal);
   if (promise === undefined) {
@@ -98,7 +91,7 @@ function watchTime(milliseconds, onDue) {
 /** @type {typeof api.withDeadline} */
 function withDeadline(source, deadline) {
   if (typeof source?.[Symbol.asyncIterator] !== "function") throw wrongType("source", "an async iterable", source);
-  const limit = isSignal(deadline) ? deadline : readNumber("deadline", deadline);
+  const limit = isAbortSignal(deadline) ? deadline : readNumber("deadline", deadline);
   if (Number.isNaN(limit)) throw codedError("ERR_OUT_OF_RANGE", "deadline must be a number, got NaN");
   const items = source[Symbol.asyncIterator]();
   let isOpen = true;

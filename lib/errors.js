@@ -31,14 +31,14 @@ function wrongType(field, expected, value) {
 }
 
 /**
- * The result of a synchronous function of the addon, which gives an object only to refuse.
- * @template {string | number | boolean} T
- * @param {T | { code: string, message: string }} result
- * @returns {T}
+ * The result of a synchronous function of the addon, which gives an object with a `code` only to refuse.
+ * @template T
+ * @param {T | import("./addon.generated.js").Fault} result
  */
 function orThrow(result) {
-  if (typeof result === "object") throw codedError(result.code, result.message);
-  return result;
+  const { code, message } = /** @type {any} */ (result);
+  if (code !== undefined) throw codedError(code, message);
+  return /** @type {T} */ (result);
 }
 
 /**

@@ -42,6 +42,10 @@ exports.requests = {
   [Request.IncrCheck]: ({ redis, held }, key, seconds, max) => redis.evalIncrCheck(held[key], seconds, max),
   [Request.EvalSha]: scriptRequest("evalSha"),
   [Request.Eval]: scriptRequest("eval"),
+  [Request.Handle]: ({ worker }, run, wait) => worker.handle(run, wait),
+  [Request.Abort]: ({ worker }, run, code, message) => worker.abort(run, code, message),
+  [Request.Sleep]: ({ worker }, ms) => worker.sleep(ms),
+  [Request.AwaitNudge]: ({ worker }) => worker.awaitNudge(),
   [Request.ReportLimit]: (_, event) => reportLimit(JSON.parse(event)),
   [Request.Computed]: () => null,
 };
@@ -55,6 +59,7 @@ exports.favors = {
     held[slot] = rk(raw);
   },
   [Favor.KeyText]: ({ held }, _, key) => String(held[key]),
+  [Favor.SpellKey]: ({ rk }, _, raw) => rk(raw),
   [Favor.Parse]({ held }, slot, json) {
     held[slot] = JSON.parse(held[json]);
   },

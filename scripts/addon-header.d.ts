@@ -5,4 +5,6 @@ export type Serve = (favor: number, slot: number, ...operands: any[]) => unknown
 export type KeyBytes = string | Uint8Array;
 export type Bridge = "Bridge";
 export type Call = "Call";
+export type Queue = "Queue";
+export type WorkSettings = "WorkSettings";
 export type Opaque<T> = { readonly opaque: T };

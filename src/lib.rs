@@ -4,6 +4,7 @@ pub mod bindings;
 
 pub mod adapter_runtime;
 pub mod defer;
+pub mod waits;
 
 pub mod host;
 

@@ -5,16 +5,18 @@ import { freshRk } from "./redis.mjs";
 
 export const FORTNIGHT = 1_209_600;
 
+export const recordingLog = () => ({
+  lines: [],
+  info(fields, message) {
+    this.lines.push(["info", message, fields]);
+  },
+  warn(fields, message) {
+    this.lines.push(["warn", message, fields]);
+  },
+});
+
 export function session(redis, { library = runtime, rk = freshRk(), ...options } = {}) {
-  const log = {
-    lines: [],
-    info(fields, message) {
-      this.lines.push(["info", message, fields]);
-    },
-    warn(fields, message) {
-      this.lines.push(["warn", message, fields]);
-    },
-  };
+  const log = recordingLog();
   const shared = { redis, rk, log, signal: "go", ...options };
   const envelope = envelopeFor();
   const { intentHash } = envelope;

@@ -36,9 +36,8 @@ impl Call {
                 Err(Failure::Coded { code, message, cause }) => {
                     (Favor::Reject, operands![code.as_str(), &*message, cause])
                 }
-                Err(Failure::OutcomeUnknown { cause, parked }) => {
-                    let message = "Redis did not answer, so the intent may have been resumed: it is in error.parked";
-                    (Favor::Reject, operands!["ERR_RESUME_OUTCOME_UNKNOWN", message, cause, parked])
+                Err(unknown @ Failure::OutcomeUnknown { cause, parked }) => {
+                    (Favor::Reject, operands!["ERR_RESUME_OUTCOME_UNKNOWN", unknown.message(), cause, parked])
                 }
             };
             let _ = own_host.favor::<bool>(favor, operands);
@@ -74,6 +73,7 @@ pub fn fulfil(call: Opaque<Call>, serve: Serve, seat: u32, slot: u32, reply: Unk
         ValueType::Null | ValueType::Undefined => Reply::Nil,
         ValueType::Number => Reply::Number(f64::from_unknown(reply)?),
         ValueType::String => Reply::Text(Text::from_unknown(reply)?, slot),
+        ValueType::Object => Vec::from_unknown(reply).map_or(Reply::Other, Reply::List),
         _ => Reply::Other,
     };
     Ok(call.0.answer(&serve, seat, slot, Ok(reply)))

@@ -9,4 +9,5 @@ mod node_host;
 pub mod opaque;
 mod pool;
 pub mod value;
+pub mod waits;
 pub mod wire;

@@ -1,12 +1,15 @@
 //! Node as a protocol's host.
 
 use std::cell::{Cell, RefCell};
-use std::future::poll_fn;
+use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::pin::Pin;
 use std::ptr;
 use std::rc::Rc;
+use std::sync::LazyLock;
 use std::sync::mpsc;
-use std::task::Poll;
+use std::task::{Context, Poll};
+use std::time::Instant;
 
 use napi::bindgen_prelude::*;
 use napi::check_status;
@@ -43,7 +46,8 @@ pub struct NodeHost {
     outbox: RefCell<Vec<Argument>>,
     /// How many messages this poll has caused.
     messages: Cell<u32>,
-    answers: RefCell<Vec<(Held, Answer)>>,
+    /// A place for each answer that something still waits for.
+    answers: RefCell<BTreeMap<u32, Option<Answer>>>,
     /// Set only during a poll, while the handle is alive.
     scope: Cell<Option<Scope>>,
 }
@@ -62,7 +66,9 @@ impl NodeHost {
     }
 
     pub fn deliver(&self, slot: Held, answer: Answer) {
-        self.answers.borrow_mut().push((slot, answer));
+        if let Some(place) = self.answers.borrow_mut().get_mut(&slot.0) {
+            *place = Some(answer);
+        }
     }
 
     /// Runs `poll` with JavaScript in reach, and sends what it asked for. Gives the number of messages to expect.
@@ -119,13 +125,9 @@ impl NodeHost {
         self.messages.set(self.messages.get() + 1);
     }
 
-    /// Needs no waker: the call is polled after each answer.
-    fn answer(&self, slot: Held) -> impl Future<Output = Answer> {
-        poll_fn(move |_| {
-            let mut answers = self.answers.borrow_mut();
-            let place = answers.iter().position(|(answered, _)| *answered == slot);
-            place.map_or(Poll::Pending, |place| Poll::Ready(answers.swap_remove(place).1))
-        })
+    fn answer(&self, slot: Held) -> Awaited<'_> {
+        self.answers.borrow_mut().insert(slot.0, None);
+        Awaited { host: self, slot }
     }
 
     /// Runs the job on the pool. Its end comes back as a message, whose answer wakes the call.
@@ -143,11 +145,32 @@ impl NodeHost {
             bridge.post(Arguments(message));
         });
         self.expect_message();
+        let ended = self.answer(slot);
         async move {
-            let _ = self.answer(slot).await;
+            let _ = ended.await;
             let result = receiver.try_recv().expect("the result is sent before its message");
             result.unwrap_or_else(|panic| resume_unwind(panic))
         }
+    }
+}
+
+/// Needs no waker: the call is polled after each answer. Dropping it discards the answer.
+struct Awaited<'a> {
+    host: &'a NodeHost,
+    slot: Held,
+}
+
+impl Future for Awaited<'_> {
+    type Output = Answer;
+
+    fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Answer> {
+        self.host.answers.borrow_mut().get_mut(&self.slot.0).and_then(Option::take).map_or(Poll::Pending, Poll::Ready)
+    }
+}
+
+impl Drop for Awaited<'_> {
+    fn drop(&mut self) {
+        self.host.answers.borrow_mut().remove(&self.slot.0);
     }
 }
 
@@ -183,6 +206,15 @@ impl Host for NodeHost {
 
     fn key_text(&self, key: Held) -> std::result::Result<Text, Thrown> {
         self.favor(Favor::KeyText, operands![key]).map(|(_, text)| text)
+    }
+
+    fn spell_key(&self, raw: Text) -> std::result::Result<Text, Thrown> {
+        self.favor(Favor::SpellKey, operands![raw]).map(|(_, text)| text)
+    }
+
+    fn now(&self) -> f64 {
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed().as_secs_f64() * 1000.0
     }
 
     fn parse(&self, json: Held) -> std::result::Result<Held, Thrown> {

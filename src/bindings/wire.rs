@@ -18,6 +18,10 @@ pub enum Request {
     IncrCheck,
     EvalSha,
     Eval,
+    Handle,
+    Abort,
+    Sleep,
+    AwaitNudge,
     ReportLimit,
     /// A job off the event loop has ended. It needs only an answer, which polls the call.
     Computed,
@@ -28,6 +32,7 @@ pub enum Request {
 pub enum Favor {
     Key,
     KeyText,
+    SpellKey,
     Parse,
     ForgoScripts,
     Log,
@@ -57,13 +62,12 @@ pub fn spell(command: Command) -> (Request, Vec<Argument>) {
             let (request, script) =
                 if by_source { (Request::Eval, script.source) } else { (Request::EvalSha, script.sha()) };
             let lead = [script.into(), (keys.len() as u32).into()].into_iter();
-            (
-                request,
-                lead.chain(keys.iter().map(|&key| key.into()))
-                    .chain(arguments.iter().cloned().map(Into::into))
-                    .collect(),
-            )
+            (request, lead.chain(keys.iter().chain(arguments).cloned().map(Into::into)).collect())
         }
+        Command::Handle { run, wait } => (Request::Handle, arguments![run, wait]),
+        Command::Abort { run, code, message } => (Request::Abort, arguments![run, code.as_str(), message]),
+        Command::Sleep { ms } => (Request::Sleep, arguments![ms]),
+        Command::AwaitNudge => (Request::AwaitNudge, Vec::new()),
         Command::ReportLimit { event } => (Request::ReportLimit, arguments![event]),
     }
 }

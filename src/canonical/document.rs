@@ -137,6 +137,13 @@ impl<'a> Value<'a> {
         found
     }
 
+    /// An array's elements, and none if this is not one.
+    pub fn elements(self) -> impl Iterator<Item = Self> {
+        let after = if self.kind() == Kind::Array { self.node().after as usize } else { 0 };
+        let at = move |index| (index < after).then_some(Self { index, ..self });
+        std::iter::successors(at(self.index + 1), move |element| at(element.node().after as usize))
+    }
+
     /// The value, if it is a string.
     pub fn text(self) -> Option<Text> {
         (self.kind() == Kind::String).then(|| scalar::unescape(self.document.inside(self.node())))

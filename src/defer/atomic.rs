@@ -63,7 +63,7 @@ fn bound(number: f64) -> Operand {
 /// `None` hands over to the portable path. There is no retry, which could take a second slot.
 pub(super) async fn park(host: &impl Host, plan: &ParkPlan, scripting: Scripting) -> Result<Option<Park>, Failure> {
     let arguments = [plan.blob.clone(), plan.seconds.into(), bound(plan.limit), RETENTION_SECONDS.into()];
-    let cause = match PARK.run(host, &[plan.counter, plan.pending], &arguments).await {
+    let cause = match PARK.run(host, &[plan.counter, plan.pending].map(Operand::Held), &arguments).await {
         Ok(reply) => match words(&reply) {
             Some(("parked", Some(count))) => return Ok(Some(Park::Parked { count })),
             Some(("refused", Some(observed))) => return Ok(Some(Park::QuotaExceeded { observed, limit: plan.limit })),
@@ -90,7 +90,8 @@ pub(super) async fn commit(
     parked: Held,
     scripting: Scripting,
 ) -> Result<Commit, Failure> {
-    let keys: Vec<Held> = [plan.pending, plan.token.key].into_iter().chain(plan.cycle).chain(plan.counter).collect();
+    let keys: Vec<Operand> =
+        [plan.pending, plan.token.key].into_iter().chain(plan.cycle).chain(plan.counter).map(Operand::Held).collect();
     let cap = plan.cycle.map_or(Operand::Text("".into()), |_| bound(plan.cap));
     let arguments = [Operand::Held(plan.blob), Operand::Text(plan.token.text.clone()), RETENTION_SECONDS.into(), cap];
     let reply = match COMMIT.run(host, &keys, &arguments).await {

@@ -90,6 +90,14 @@ impl Host for World {
         Ok(json)
     }
 
+    fn spell_key(&self, raw: Text) -> Result<Text, Thrown> {
+        Ok(raw)
+    }
+
+    fn now(&self) -> f64 {
+        0.0
+    }
+
     fn forgo_scripts(&self) {}
 
     fn log(&self, _: Level, _: &str, _: &impl serde::Serialize) {}

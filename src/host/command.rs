@@ -13,6 +13,18 @@ pub enum Operand {
     Held(Held),
 }
 
+impl From<Text> for Operand {
+    fn from(text: Text) -> Self {
+        Self::Text(text)
+    }
+}
+
+impl From<&str> for Operand {
+    fn from(text: &str) -> Self {
+        Self::Text(text.into())
+    }
+}
+
 impl From<f64> for Operand {
     fn from(number: f64) -> Self {
         Self::Text(Text::of_number(number))
@@ -57,9 +69,26 @@ pub enum Command<'a> {
     Script {
         script: &'static Script,
         by_source: bool,
-        keys: &'a [Held],
+        keys: &'a [Operand],
         arguments: &'a [Operand],
     },
+    /// Runs a worker's handler on a wait's JSON, and answers with how it ended.
+    Handle {
+        run: u32,
+        wait: Text,
+    },
+    /// Fires the abort signal of a run.
+    Abort {
+        run: u32,
+        code: Code,
+        message: &'static str,
+    },
+    /// Answers after a time, unless a later one replaces it.
+    Sleep {
+        ms: f64,
+    },
+    /// Answers "wake" when this process has made a wait ready, or "close".
+    AwaitNudge,
     /// Hands a resource-limit event, as JSON, to whoever listens.
     ReportLimit {
         event: Text,
@@ -71,6 +100,7 @@ pub enum Reply {
     Nil,
     Number(f64),
     Text(Text, Held),
+    List(Vec<Text>),
     /// Nothing that Redis says: the adapter's own invention.
     Other,
 }
@@ -85,7 +115,7 @@ impl Reply {
         match self {
             Self::Number(number) => Some(*number),
             Self::Text(text, _) => text.as_str()?.parse().ok(),
-            Self::Nil | Self::Other => None,
+            Self::Nil | Self::List(_) | Self::Other => None,
         }
         .filter(|number: &f64| number.is_finite())
     }

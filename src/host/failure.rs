@@ -19,6 +19,9 @@ pub enum Code {
     OutOfRange,
     LimitExceeded,
     AtomicUnavailable,
+    QueueFormat,
+    LeaseLost,
+    HandlerTimeout,
 }
 
 impl Code {
@@ -29,6 +32,9 @@ impl Code {
             Self::OutOfRange => "ERR_OUT_OF_RANGE",
             Self::LimitExceeded => "ERR_LIMIT_EXCEEDED",
             Self::AtomicUnavailable => "ERR_ATOMIC_UNAVAILABLE",
+            Self::QueueFormat => "ERR_QUEUE_FORMAT",
+            Self::LeaseLost => "ERR_LEASE_LOST",
+            Self::HandlerTimeout => "ERR_HANDLER_TIMEOUT",
         }
     }
 
@@ -56,6 +62,17 @@ pub enum Failure {
         cause: Held,
         parked: Held,
     },
+}
+
+impl Failure {
+    pub fn message(&self) -> &str {
+        match self {
+            Self::Thrown(Thrown { message, .. }) | Self::Coded { message, .. } => message,
+            Self::OutcomeUnknown { .. } => {
+                "Redis did not answer, so the intent may have been resumed: it is in error.parked"
+            }
+        }
+    }
 }
 
 impl From<Thrown> for Failure {

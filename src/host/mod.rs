@@ -34,6 +34,9 @@ pub trait Host {
     /// The text of a key that `rk` gave.
     fn key_text(&self, key: Held) -> Result<Text, Thrown>;
 
+    /// Passes a raw key through `rk`, and holds nothing: for calls that last.
+    fn spell_key(&self, raw: Text) -> Result<Text, Thrown>;
+
     /// Makes the caller's value of a held JSON text.
     fn parse(&self, json: Held) -> Result<Held, Thrown>;
 
@@ -46,7 +49,10 @@ pub trait Host {
     /// The time now, in ISO form.
     fn timestamp(&self) -> Result<Text, Thrown>;
 
-    /// Digits that no other call, in any process, is given.
+    /// Milliseconds on a clock that never goes back.
+    fn now(&self) -> f64;
+
+    /// 32 random hex digits.
     fn unique_id(&self) -> String;
 }
 

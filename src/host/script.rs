@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use sha1::{Digest, Sha1};
 
-use super::{Command, Held, Host, Operand, Reply, Thrown};
+use super::{Command, Host, Operand, Reply, Thrown};
 
 #[derive(Debug)]
 pub struct Script {
@@ -25,7 +25,7 @@ impl Script {
     pub async fn run(
         &'static self,
         host: &impl Host,
-        keys: &[Held],
+        keys: &[Operand],
         arguments: &[Operand],
     ) -> Result<Reply, ScriptError> {
         let send = |by_source| host.send(Command::Script { script: self, by_source, keys, arguments });

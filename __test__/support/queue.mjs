@@ -1,0 +1,67 @@
+// One test's queue of waits, with defaults filled in.
+import { randomUUID } from "node:crypto";
+import { createWaits } from "@adjudicate/runtime/waits";
+import { expect, onTestFinished } from "vitest";
+import { withClock } from "../../scripts/rewritten-scripts.mjs";
+import { envelopeFor } from "./envelopes.mjs";
+import { recordingLog } from "./session.mjs";
+
+export const HOUR = 3_600_000;
+export const START = Date.UTC(2030, 0, 1);
+export const ADDRESS = { signal: "paid", correlationId: "charge-1" };
+export const NONE = { waiting: 0, ready: 0, running: 0, done: 0, dead: 0, cancelled: 0 };
+
+export async function all(iterable) {
+  const items = [];
+  for await (const item of iterable) items.push(item);
+  return items;
+}
+
+/** A promise and its `resolve`, to hold a handler or a reply until the test lets it go. */
+export function gate() {
+  let open;
+  const opened = new Promise((resolve) => (open = resolve));
+  return { opened, open };
+}
+
+/** With `clock`, Redis's time stands still until the test moves it. */
+export function queue(redis, { clock, name = randomUUID(), ...options } = {}) {
+  const log = recordingLog();
+  const waits = createWaits({ redis: clock ? withClock(redis, clock) : redis, name, log, ...options });
+  const park = (args) => waits.park({ envelope: envelopeFor(), ...ADDRESS, timeoutMs: HOUR, ...args });
+  const signal = (args) => waits.signal({ ...ADDRESS, ...args });
+  return {
+    waits,
+    name,
+    clock,
+    lines: log.lines,
+    key: (suffix) => `waits:{${name}}:${suffix}`,
+    park,
+    signal,
+    /** Parks a wait on an address of its own, and releases it. Gives its id. */
+    async ready(args) {
+      const correlationId = randomUUID();
+      const { id } = await park({ correlationId, ...args });
+      await signal({ correlationId, data: args?.data });
+      return id;
+    },
+    /** Gives the waits that the handler saw. */
+    async drain(handler = () => {}, workOptions) {
+      const seen = [];
+      await waits.drain((wait, context) => (seen.push(wait), handler(wait, context)), workOptions);
+      return seen;
+    },
+    work(handler, workOptions) {
+      const worker = waits.work(handler, { pollMs: 10, ...workOptions });
+      onTestFinished(() => void worker.close());
+      return worker;
+    },
+    /** Gives the wait once it has this status. */
+    async reaches(id, status) {
+      await expect.poll(async () => (await waits.get(id))?.status).toBe(status);
+      return waits.get(id);
+    },
+  };
+}
+
+export const clockedQueue = (redis, options) => queue(redis, { clock: { now: START }, ...options });

@@ -1,0 +1,121 @@
+// Leases in real time, and workers in processes that stall or die.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { text } from "node:stream/consumers";
+import { setTimeout } from "node:timers/promises";
+import { expect, onTestFinished, test } from "vitest";
+import { intercepted } from "../support/clients.mjs";
+import { root } from "../support/programs.mjs";
+import { NONE, clockedQueue, gate, queue } from "../support/queue.mjs";
+import { redisUrl, useClient } from "../support/redis.mjs";
+
+const client = useClient();
+
+const aborted = async (signal) => (signal.aborted || (await once(signal, "abort")), signal.reason.code);
+
+function workerProcess(name, options) {
+  const args = ["__test__/programs/waits-worker.mjs", redisUrl(), name, JSON.stringify(options)];
+  const child = spawn(process.execPath, args, { cwd: root, stdio: ["pipe", "pipe", "inherit"] });
+  onTestFinished(() => void child.kill("SIGKILL"));
+  return child;
+}
+
+test("a handler that outlasts its lease keeps it, beside another worker", async () => {
+  const { ready, work, reaches } = queue(client);
+  const id = await ready();
+  const handler = (_, { abortSignal }) => setTimeout(4000).then(() => abortSignal.aborted);
+  work(handler, { leaseMs: 1800 });
+  work(handler, { leaseMs: 1800 });
+  expect(await reaches(id, "done")).toMatchObject({ attempt: 1, result: false });
+});
+
+test("a handler that blocks its event loop past the lease is aborted, and cannot overwrite the newer result", async () => {
+  const { waits, name, ready, work, reaches } = queue(client);
+  const id = await ready({ data: "block" });
+  const child = workerProcess(name, { leaseMs: 500 });
+  await once(child.stdout, "readable");
+  work(() => "fresh");
+  await reaches(id, "done");
+  child.stdin.end();
+  expect(await text(child.stdout)).toBe("blocked\nERR_LEASE_LOST");
+  expect(await waits.get(id)).toMatchObject({ status: "done", result: "fresh" });
+});
+
+test("a wait that kills its process goes dead alone, among fifteen healthy ones", async () => {
+  const { waits, name, ready } = queue(client);
+  for (let count = 0; count < 15; count++) await ready();
+  const poison = await ready({ data: "poison" });
+  while ((await once(workerProcess(name, { leaseMs: 1500, maxAttempts: 3, pollMs: 10 }), "exit"))[0] !== 0);
+  expect(await waits.stats()).toEqual({ ...NONE, done: 15, dead: 1 });
+  expect(await waits.get(poison)).toMatchObject({ status: "dead", attempt: 3, error: "lease_lost" });
+});
+
+test("a final attempt after a lost lease shares its worker with no other wait that lost one", async () => {
+  const { waits, ready, drain, clock } = clockedQueue(client);
+  const suspects = [await ready(), await ready(), await ready()];
+  const stall = gate();
+  const stalled = drain(() => stall.opened);
+  await expect.poll(() => waits.stats()).toEqual({ ...NONE, running: 3 });
+  clock.now += 30_000;
+  await ready();
+  const company = [];
+  async function handler({ id }) {
+    const running = [];
+    for await (const wait of waits.list({ status: "running" })) running.push(wait.id);
+    if (suspects.includes(id)) company.push(running.filter((other) => suspects.includes(other)).length);
+  }
+  expect(await drain(handler, { maxAttempts: 2 })).toHaveLength(4);
+  expect(company).toEqual([1, 1, 1]);
+  stall.open();
+  await stalled;
+});
+
+test("the abort signal fires as soon as a renewal is refused", async () => {
+  const { ready, drain, clock, reaches } = clockedQueue(client);
+  const id = await ready();
+  const began = performance.now();
+  let lost;
+  const holder = drain(async (_, { abortSignal }) => (lost = await aborted(abortSignal)), { leaseMs: 6000 });
+  await reaches(id, "running");
+  clock.now += 6000;
+  await drain();
+  await holder;
+  expect([lost, performance.now() - began < 6000]).toEqual(["ERR_LEASE_LOST", true]);
+});
+
+test("the abort signal fires after leaseMs without a confirmed renewal, and the outcome stands if nobody took over", async () => {
+  let silence;
+  const { ready, work, reaches } = queue(intercepted(client, async (_, send) => (await silence?.opened, send())));
+  const id = await ready();
+  async function handler(_, { abortSignal }) {
+    silence = gate();
+    const code = await aborted(abortSignal);
+    silence.open();
+    return code;
+  }
+  work(handler, { leaseMs: 600 });
+  expect(await reaches(id, "done")).toMatchObject({ attempt: 1, result: "ERR_LEASE_LOST" });
+});
+
+test("past handlerTimeoutMs the attempt has failed, even if the handler never returns", async () => {
+  const { waits, ready, drain } = queue(client);
+  const id = await ready();
+  const codes = [];
+  const stuck = async (_, { abortSignal }) => (codes.push(await aborted(abortSignal)), new Promise(() => {}));
+  await drain(stuck, { handlerTimeoutMs: 20, backoffMs: 0, maxAttempts: 2 });
+  expect(codes).toEqual(["ERR_HANDLER_TIMEOUT", "ERR_HANDLER_TIMEOUT"]);
+  expect(await waits.get(id)).toMatchObject({ status: "dead", error: "handler_timeout" });
+});
+
+test("a holder from before a retry is fenced off, though its attempt number has come round again", async () => {
+  const { waits, ready, drain, clock, reaches } = clockedQueue(client);
+  const id = await ready();
+  const stall = gate();
+  const stalled = drain(() => stall.opened);
+  await reaches(id, "running");
+  clock.now += 30_000;
+  await drain(undefined, { maxAttempts: 1 });
+  expect(await waits.retry(id)).toBe(true);
+  await drain(async () => (stall.open("stale"), await stalled, "fresh"));
+  expect(await waits.get(id)).toMatchObject({ attempt: 1, result: "fresh" });
+});

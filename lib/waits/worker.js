@@ -1,0 +1,159 @@
+// What a worker in the addon needs of JavaScript: its handler, abort signals, a timer, and nudges from this process.
+"use strict";
+
+const addon = require("../addon.js");
+const read = require("../arguments.js");
+const { run } = require("../bridge.js");
+const { codedError, messageOf, orThrow } = require("../errors.js");
+const { parseOutcome, readListen, withIsoTimes } = require("./values.js");
+
+/** @import * as api from "./index.js" */
+
+const OPTIONS = /** @type {const} */ ([
+  "concurrency",
+  "leaseMs",
+  "maxAttempts",
+  "backoffMs",
+  "pollMs",
+  "handlerTimeoutMs",
+]);
+
+/** @type {Set<Worker>} */
+const open = new Set();
+
+/** @param {string} key The key of a queue's records. */
+function wakeWorkers(key) {
+  for (const worker of open) if (worker.key === key) worker.nudge("wake");
+}
+
+class Deferral {
+  /** @param {api.DeferArgs} args */
+  constructor(args) {
+    this.listen = readListen(read.readObject("args", args));
+    orThrow(addon.checkListen(...this.listen));
+  }
+}
+
+/** A handler's second argument. Its signal is made on demand, since most handlers never ask and it is costly. */
+class HandlerContext {
+  /** @type {AbortController | undefined} */
+  #controller;
+
+  /** @param {HandlerContext} context */
+  static controllerOf = (context) => (context.#controller ??= new AbortController());
+
+  get abortSignal() {
+    return HandlerContext.controllerOf(this).signal;
+  }
+
+  defer = (/** @type {api.DeferArgs} */ args) => new Deferral(args);
+}
+
+/** @param {unknown} thrown */
+const describe = (thrown) =>
+  messageOf(thrown) || (Object(thrown) === thrown ? "the handler threw no message" : String(thrown));
+
+/**
+ * Trouble that nobody hears of would strand waits, so without a logger it becomes a process warning.
+ * @param {any} log
+ */
+const withWarnings = (log) => ({
+  /** @param {object} fields @param {string} message */
+  info: (fields, message) => log?.info?.(fields, message),
+  /** @param {object} fields @param {string} message */
+  warn: (fields, message) =>
+    log?.warn ? log.warn(fields, message) : process.emitWarning(`${message} ${JSON.stringify(fields)}`, "WaitsWarning"),
+});
+
+class Worker {
+  #handler;
+  /** @type {Map<number, HandlerContext>} */
+  #contexts = new Map();
+  /** @type {NodeJS.Timeout | undefined} */
+  #timer;
+  /** @type {"wake" | "close" | undefined} */
+  #unheard;
+  /** @type {((nudge: string) => void) | undefined} */
+  #listener;
+
+  /**
+   * @param {{ world: import("../call.js").World, queue: Parameters<typeof addon.work>[1], key: string }} place
+   * @param {api.WaitHandler<any, any, any>} handler
+   * @param {api.WorkOptions | undefined} options
+   * @param {boolean} isDrain
+   */
+  constructor({ world, queue, key }, handler, options, isDrain) {
+    this.#handler = read.readFunction("handler", handler);
+    const given = read.optional(read.readObject, "options", options) ?? {};
+    const settings = orThrow(
+      addon.workSettings(...OPTIONS.map((name) => read.optional(read.readNumber, name, given[name]))),
+    );
+    this.key = key;
+    open.add(this);
+    /** @type {Promise<number>} */
+    this.ended = run({ ...world, log: withWarnings(world.log), worker: this }, parseOutcome, (bridge) =>
+      addon.work(bridge, queue, settings, isDrain),
+    ).finally(() => {
+      open.delete(this);
+      clearTimeout(this.#timer);
+    });
+  }
+
+  async close() {
+    this.nudge("close");
+    await this.ended;
+  }
+
+  /** @param {"wake" | "close"} nudge */
+  nudge(nudge) {
+    if (this.#listener) this.#listener(nudge);
+    else if (this.#unheard !== "close") this.#unheard = nudge;
+    this.#listener = undefined;
+  }
+
+  awaitNudge() {
+    const unheard = this.#unheard;
+    this.#unheard = undefined;
+    return unheard ?? new Promise((resolve) => (this.#listener = resolve));
+  }
+
+  /** A new sleep replaces the last. One may still be on its way when the worker ends. @param {number} ms */
+  sleep(ms) {
+    clearTimeout(this.#timer);
+    return open.has(this) ? new Promise((resolve) => (this.#timer = setTimeout(resolve, ms))) : null;
+  }
+
+  /**
+   * Gives how the handler ended, as `src/waits/worker/outcome.rs` reads it.
+   * @param {number} runId
+   * @param {string} json
+   */
+  async handle(runId, json) {
+    const context = new HandlerContext();
+    this.#contexts.set(runId, context);
+    let result;
+    try {
+      result = await this.#handler.call(undefined, withIsoTimes(JSON.parse(json)), /** @type {any} */ (context));
+    } catch (thrown) {
+      return ["threw", describe(thrown)];
+    } finally {
+      this.#contexts.delete(runId);
+    }
+    try {
+      if (result instanceof Deferral) return ["deferred", ...result.listen.map(String)];
+      return ["returned", result === undefined ? "" : read.readJson("result", result)];
+    } catch (error) {
+      return ["unstorable", [error, Object(error).cause].map(messageOf).filter(Boolean).join(": ")];
+    }
+  }
+
+  /** @param {number} runId @param {string} code @param {string} message */
+  abort(runId, code, message) {
+    const context = this.#contexts.get(runId);
+    this.#contexts.delete(runId);
+    if (context) HandlerContext.controllerOf(context).abort(codedError(code, message));
+  }
+}
+
+exports.Worker = Worker;
+exports.wakeWorkers = wakeWorkers;

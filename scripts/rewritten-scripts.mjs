@@ -1,0 +1,52 @@
+// Adapters that change the package's Lua on its way to Redis, to control time or to plant a fault.
+import { createHash } from "node:crypto";
+
+/** @import { ScriptRedis } from "@adjudicate/runtime" */
+
+/** Each source, by its digest. @type {Map<string, string>} */
+const sources = new Map();
+
+/** @param {string} source */
+const sha1 = (source) => createHash("sha1").update(source).digest("hex");
+
+/**
+ * @param {ScriptRedis} redis
+ * @param {(source: string) => string} rewrite
+ * @returns {ScriptRedis}
+ */
+export function withRewrittenScripts(redis, rewrite) {
+  /** @type {Map<string, string>} */
+  const digests = new Map();
+  /** @type {ScriptRedis["eval"]} */
+  function bySource(source, options) {
+    const rewritten = rewrite(source);
+    sources.set(sha1(source), source);
+    digests.set(sha1(source), sha1(rewritten));
+    return redis.eval(rewritten, options);
+  }
+  return {
+    eval: bySource,
+    async evalSha(sha, options) {
+      const [digest, source] = [digests.get(sha), sources.get(sha)];
+      if (digest) return redis.evalSha(digest, options);
+      if (source) return bySource(source, options);
+      throw new Error("NOSCRIPT The adapter has not seen this script");
+    },
+  };
+}
+
+/**
+ * Redis's time, as a queue's scripts see it, is `clock.now`.
+ * @param {ScriptRedis} redis
+ * @param {{ now: number }} clock
+ * @returns {ScriptRedis}
+ */
+export function withClock(redis, clock) {
+  const inner = withRewrittenScripts(redis, (source) =>
+    source.replace("redis.call('TIME')", "{ 0, table.remove(ARGV) * 1000 }"),
+  );
+  /** @param {"eval" | "evalSha"} method @returns {ScriptRedis["eval"]} */
+  const timed = (method) => (script, options) =>
+    inner[method](script, { ...options, arguments: [...options.arguments, `${clock.now}`] });
+  return { eval: timed("eval"), evalSha: timed("evalSha") };
+}

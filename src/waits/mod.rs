@@ -1,0 +1,31 @@
+//! Durable waits: many intents a session, early signals, timeouts and crash recovery. Each change is one script.
+
+mod address;
+mod control;
+mod inspect;
+mod limits;
+mod park;
+mod queue;
+mod row;
+mod seals;
+mod signal;
+mod worker;
+
+pub use address::Listen;
+pub use control::{cancel, retry};
+pub use inspect::{Filter, get, list, stats};
+pub use park::park;
+pub use queue::{Queue, QueueOptions};
+pub use signal::signal;
+pub use worker::{WorkOptions, WorkSettings, work};
+
+/// The script made of these files of `lua/`, after `queue.lua`.
+macro_rules! script {
+    ($($name:literal),+) => {
+        $crate::host::Script::new(concat!(
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/waits/lua/queue.lua")),
+            $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/waits/lua/", $name, ".lua"))),+
+        ))
+    };
+}
+use script;
