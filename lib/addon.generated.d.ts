@@ -5,13 +5,24 @@ export type Serve = (favor: number, slot: number, ...operands: any[]) => unknown
 export type KeyBytes = string | Uint8Array;
 export type Bridge = "Bridge";
 export type Call = "Call";
+export type Queue = "Queue";
+export type WorkSettings = "WorkSettings";
 export type Opaque<T> = { readonly opaque: T };
+
+export declare function cancelWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text): Opaque<Call>
 
 export declare function checkEndStatus(status: Text): boolean | Fault
 
+/** Lets `defer` refuse its arguments where the handler calls it. */
+export declare function checkListen(signal: Text, correlationId: Text, timeoutMs: number): boolean | Fault
+
 export declare function counterKey(sessionId: SessionId): Text
 
+export declare function countWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>): Opaque<Call>
+
 export declare function createBridge(dispatch: (...message: any[]) => void): Opaque<Bridge>
+
+export declare function createQueue(name: Text | undefined | null, keys: Array<Text>, quota?: number | undefined | null, maxCycles?: number | undefined | null, retentionMs?: number | undefined | null, secrets?: Array<KeyBytes> | undefined | null): Opaque<Queue> | Fault
 
 export declare const DEFAULT_CYCLE_CAP: number
 
@@ -29,23 +40,33 @@ export interface Fault {
 export declare enum Favor {
   Key = 0,
   KeyText = 1,
-  Parse = 2,
-  ForgoScripts = 3,
-  Log = 4,
-  Timestamp = 5,
-  Resolve = 6,
-  Rethrow = 7,
-  Reject = 8,
+  SpellKey = 2,
+  Parse = 3,
+  ForgoScripts = 4,
+  Log = 5,
+  Timestamp = 6,
+  Resolve = 7,
+  Rethrow = 8,
+  Reject = 9,
 }
 
 export declare function fulfil(call: Opaque<Call>, serve: Serve, seat: number, slot: number, reply: unknown): number
 
+export declare function getWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text): Opaque<Call>
+
 export declare function intentHash(json: Text): Text | Fault
+
+/** Resolves with `[waits, cursor]`. */
+export declare function listWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, sessionId: SessionId | undefined | null, status: Text | undefined | null, signal: Text | undefined | null, correlationId: Text | undefined | null, cursor: Text): Opaque<Call>
 
 /** Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input. */
 export declare function park(bridge: Opaque<Bridge>, hasLogger: boolean, blob: string, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): Opaque<Call>
 
+export declare function parkWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, envelope: Text, meta: Text | undefined | null, signal: Text, correlationId: Text, timeoutMs: number): Opaque<Call>
+
 export declare function pendingKey(sessionId: SessionId): Text
+
+export declare function queueKeys(name?: Text | undefined | null): Array<string> | Fault
 
 /** A request that goes through the threadsafe function, and is answered later. */
 export declare enum Request {
@@ -59,9 +80,13 @@ export declare enum Request {
   IncrCheck = 7,
   EvalSha = 8,
   Eval = 9,
-  ReportLimit = 10,
+  Handle = 10,
+  Abort = 11,
+  Sleep = 12,
+  AwaitNudge = 13,
+  ReportLimit = 14,
   /** A job off the event loop has ended. It needs only an answer, which polls the call. */
-  Computed = 11,
+  Computed = 15,
 }
 
 /** Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one. */
@@ -70,6 +95,8 @@ export declare function resume(bridge: Opaque<Bridge>, hasLogger: boolean, sessi
 export declare function resumeHash(intentHash: Text, signal: Text): Text
 
 export declare const RETENTION_SECONDS: number
+
+export declare function retryWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text): Opaque<Call>
 
 export declare enum RunAction {
   Create = 0,
@@ -96,6 +123,8 @@ export declare enum Scripts {
 
 export declare function sideEffectOfTool(name: string): string
 
+export declare function signalWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, signal: Text, correlationId: Text, data?: Text | undefined | null, retainMs?: number | undefined | null): Opaque<Call>
+
 /** Polls a new call. Like `fulfil` and `fail`, it gives the number of messages that the call will be sent. */
 export declare function start(call: Opaque<Call>, serve: Serve, seat: number): number
 
@@ -110,3 +139,8 @@ export declare const UNSUPPORTED_MODE: string
 
 /** `true` if it verifies, `false` if it lacks the fields, and else the hash that it should have had. */
 export declare function verifyEnvelope(json: Text): boolean | Text | Fault
+
+/** Resolves with the number of handler runs. */
+export declare function work(bridge: Opaque<Bridge>, queue: Opaque<Queue>, settings: Opaque<WorkSettings>, isDrain: boolean): Opaque<Call>
+
+export declare function workSettings(concurrency?: number | undefined | null, leaseMs?: number | undefined | null, maxAttempts?: number | undefined | null, backoffMs?: number | undefined | null, pollMs?: number | undefined | null, handlerTimeoutMs?: number | undefined | null): Opaque<WorkSettings> | Fault
