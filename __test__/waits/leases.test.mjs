@@ -54,7 +54,7 @@ test("a final attempt after a lost lease shares its worker with no other wait th
   const { waits, ready, drain, clock } = clockedQueue(client);
   const suspects = [await ready(), await ready(), await ready()];
   const stall = gate();
-  const stalled = drain(() => stall.opened);
+  const stalled = drain(() => stall.opened, { concurrency: 3 });
   await expect.poll(() => waits.stats()).toEqual({ ...NONE, running: 3 });
   clock.now += 30_000;
   await ready();
@@ -111,7 +111,7 @@ test("a holder from before a retry is fenced off, though its attempt number has 
   const { waits, ready, drain, clock, reaches } = clockedQueue(client);
   const id = await ready();
   const stall = gate();
-  const stalled = drain(() => stall.opened);
+  const stalled = drain(() => stall.opened, { concurrency: 1 });
   await reaches(id, "running");
   clock.now += 30_000;
   await drain(undefined, { maxAttempts: 1 });

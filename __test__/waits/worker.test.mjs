@@ -105,14 +105,14 @@ test.for(clients)("$name: a claim and a finish whose replies are cut off each ha
   let cuts = 0;
   const proxy = await startProxy(Number(new URL(redisUrl()).port), (cut) => ({
     request: (_, forward) => forward(),
-    reply: (chunk, forward) => (chunk.includes("exchanged") && cuts++ % 2 === 0 ? cut() : forward()),
+    reply: (chunk, forward) => (chunk.includes("exchanged") && cuts < 4 && cuts++ % 2 === 0 ? cut() : forward()),
   }));
   onTestFinished(proxy.stop);
   const { waits, name, ready } = queue(client);
   const id = await ready();
   const { drain, lines } = queue(await forTest(kind.single(proxy.url)), { name });
   expect(await drain(() => "once")).toHaveLength(1);
-  expect([await waits.get(id), lines, cuts >= 4]).toMatchObject([{ result: "once", attempt: 1 }, [], true]);
+  expect([await waits.get(id), lines, cuts]).toMatchObject([{ result: "once", attempt: 1 }, [], 4]);
 });
 
 const cyclic = {};

@@ -1,9 +1,10 @@
 -- A worker's one script: it reports on the waits that the worker holds, does upkeep, and claims more.
 -- ARGV: the format, the lease for new claims, its length, how many to claim, the worker's exposure, the most attempts,
---       retention; then for each report its kind, id, lease and two operands
+--       retention, the leases that the worker holds; then for each report its kind, id, lease and two operands
 -- Reply: "exchanged <more is due: 0|1> <numbers of the refused reports> <ids that died>", then the claimed rows
 local lease, lease_ms, capacity, exposure = ARGV[2], tonumber(ARGV[3]), tonumber(ARGV[4]), tonumber(ARGV[5])
-local max_attempts, retention = tonumber(ARGV[6]), tonumber(ARGV[7])
+local max_attempts, retention, held = tonumber(ARGV[6]), tonumber(ARGV[7]), ARGV[8]
+local FIRST_REPORT = 9
 
 if answered then
   local head, ids = string.match(answered, '^(.*)\n(.*)$')
@@ -15,6 +16,11 @@ if answered then
   return reply
 end
 proceed_even_if_full()
+
+local function fail(wait, status, due, error)
+  redis.call('HSET', records, 'e:' .. wait.id, error)
+  move(wait, status, due)
+end
 
 local reports = {
   renew = function(wait) redis.call('ZADD', sets.running, now + lease_ms, wait.id) end,
@@ -41,16 +47,24 @@ local reports = {
 
 -- Reports come before upkeep: a lease that has run out still counts if no worker has noticed.
 local refused = {}
-for at = 8, #ARGV, 5 do
+for at = FIRST_REPORT, #ARGV, 5 do
   local wait = load(ARGV[at + 1])
   if wait and wait.status == 'running' and wait.lease == ARGV[at + 2] then
     reports[ARGV[at]](wait, ARGV[at + 3], ARGV[at + 4])
   else
-    refused[#refused + 1] = (at - 8) / 5
+    refused[#refused + 1] = (at - FIRST_REPORT) / 5
   end
 end
 
-local had_upkeep, has_more, died = do_upkeep(max_attempts)
+-- An exchange that an outage held up must not take from its own worker a wait that is still being handled.
+local died = {}
+local had_upkeep, has_more = do_upkeep(function(wait)
+  if string.find(held, wait.lease, 1, true) then return reports.renew(wait) end
+  local is_final = wait.attempt >= max_attempts
+  if is_final then died[#died + 1] = wait.id end
+  wait.lost = '1'
+  fail(wait, is_final and 'dead' or 'ready', now, '"lease_lost"')
+end)
 
 -- Exposure is 1 for a wait that has lost a lease, and 2 if this is also its final attempt. A worker's is that of its
 -- worst wait. They may add up to 2: so one that kills its process never takes another suspect's last attempt along.
@@ -76,5 +90,5 @@ end
 
 reply[1] = string.format('exchanged %d %s %s', has_more and 1 or 0, table.concat(refused, ','), table.concat(died, ','))
 -- An idle poll leaves nothing behind.
-if #ARGV > 7 or had_upkeep or #due > 0 then answer(reply[1] .. '\n' .. table.concat(claimed, ' ')) end
+if #ARGV >= FIRST_REPORT or had_upkeep or #due > 0 then answer(reply[1] .. '\n' .. table.concat(claimed, ' ')) end
 return reply

@@ -8,11 +8,6 @@ local function for_due(set, act)
   return #members
 end
 
-local function fail(wait, status, due, error)
-  redis.call('HSET', records, 'e:' .. wait.id, error)
-  move(wait, status, due)
-end
-
 local function remove(wait)
   local id = wait.id
   redis.call('ZREM', sets[wait.status], id)
@@ -21,16 +16,11 @@ local function remove(wait)
   leave_round(wait)
 end
 
--- Gives whether anything was due, whether more is, and the ids of the waits that died of a lost lease.
-local function do_upkeep(max_attempts)
-  local died, has_fanned_out, is_unfinished = {}, false, false
+-- Calls `on_lapse` for each wait whose lease has run out. Gives whether anything was due, and whether more is.
+local function do_upkeep(on_lapse)
+  local has_fanned_out, is_unfinished = false, false
   local busiest = math.max(
-    for_due(sets.running, function(id)
-      local wait = load(id, 'running')
-      wait.lost = '1'
-      if wait.attempt >= max_attempts then died[#died + 1] = id end
-      fail(wait, wait.attempt >= max_attempts and 'dead' or 'ready', now, '"lease_lost"')
-    end),
+    for_due(sets.running, function(id) on_lapse(load(id, 'running')) end),
     for_due(sets.waiting, function(id)
       local wait = load(id, 'waiting')
       -- Its signal may have come in time, and the fan-out not reached it yet.
@@ -52,6 +42,6 @@ local function do_upkeep(max_attempts)
     end),
     for_due(sets.done, function(id) remove(load(id, 'done')) end),
     for_due(sets.cancelled, function(id) remove(load(id, 'cancelled')) end))
-  return busiest > 0, busiest == UPKEEP_BATCH or is_unfinished, died
+  return busiest > 0, busiest == UPKEEP_BATCH or is_unfinished
 end
 

@@ -25,7 +25,8 @@ pub struct Exchange {
     pub reported: Vec<(u32, bool)>,
     pub capacity: usize,
     exposure: u8,
-    reports: Vec<Operand>,
+    /// The leases that the worker holds, and then its reports.
+    operands: Vec<Operand>,
 }
 
 pub struct Exchanged {
@@ -41,7 +42,9 @@ impl Exchange {
     pub fn new(shift: Shift<impl Host>, jobs: &[Job], now: f64) -> Self {
         let mut held: Vec<&Job> = jobs.iter().collect();
         held.sort_by(|a, b| a.confirmed_at.total_cmp(&b.confirmed_at));
-        let (mut reported, mut reports, mut bytes) = (Vec::new(), Vec::new(), 0);
+        let mut leases: Vec<&[u8]> = jobs.iter().filter(|job| !job.is_lost).map(|job| job.lease.as_bytes()).collect();
+        leases.dedup();
+        let (mut reported, mut operands, mut bytes) = (Vec::new(), vec![Text::concat(&leases).into()], 0);
         let (mut staying, mut exposure) = (0, 0);
         for job in held {
             let outcome = job.report().filter(|_| bytes < MAX_REPORT_BYTES);
@@ -49,7 +52,7 @@ impl Exchange {
             let report = outcome.or(renewal).filter(|_| !job.is_lost && reported.len() < MAX_REPORTS);
             if let Some(report) = report {
                 let [kind, first, second] = report.spell();
-                reports.extend([kind, job.id.clone().into(), job.lease.clone().into(), first, second]);
+                operands.extend([kind, job.id.clone().into(), job.lease.clone().into(), first, second]);
                 reported.push((job.run, outcome.is_some()));
                 bytes += report.bytes();
             }
@@ -58,7 +61,7 @@ impl Exchange {
             }
         }
         let capacity = shift.settings.concurrency.saturating_sub(staying).min(MAX_CLAIMS);
-        Self { id: shift.host.unique_id(), first_sent_at: now, reported, capacity, exposure, reports }
+        Self { id: shift.host.unique_id(), first_sent_at: now, reported, capacity, exposure, operands }
     }
 
     /// Without `may_claim` it still learns of what an earlier try claimed.
@@ -66,9 +69,9 @@ impl Exchange {
         let Shift { host, queue, settings } = shift;
         let capacity = if may_claim { self.capacity as f64 } else { 0.0 };
         let numbers = [settings.lease_ms, capacity, self.exposure.into(), settings.max_attempts, queue.retention_ms];
-        let (id, reports) = (self.id.clone(), self.reports.clone());
+        let (id, operands) = (self.id.clone(), self.operands.clone());
         Box::pin(async move {
-            let arguments = [id.as_str().into()].into_iter().chain(numbers.map(Into::into)).chain(reports);
+            let arguments = [id.as_str().into()].into_iter().chain(numbers.map(Into::into)).chain(operands);
             let answer = queue.run(host, &EXCHANGE, Access::Write(&id), arguments).await?;
             let ["exchanged", more, refused, died] = answer.words()[..] else { return Err(foreign_reply()) };
             Ok(Exchanged {
