@@ -170,7 +170,7 @@ test("in seeded interleavings a key never has two live runs, and no run is patch
           records.push(record);
           if (records.filter((other) => other.runtimeKey === record.runtimeKey && isLive(other)).length > 1)
             faults.push("two live");
-          return slowly((fails) => ((record.failed = fails) ? Promise.reject(boom) : record));
+          return slowly((fails) => ((record.failed = fails), fails ? Promise.reject(boom) : record));
         },
         patchRun: (id) => slowly((fails) => (fails ? Promise.reject(boom) : records[id].patches++)),
       },

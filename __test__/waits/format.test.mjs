@@ -16,7 +16,9 @@ async function dump({ key }) {
       ? { ...(await client.hGetAll(name)) }
       : Object.fromEntries((await client.zRangeWithScores(name, 0, -1)).map(({ value, score }) => [value, score]));
   for (const name of keys) expect(await client.ttl(name), name).toBe(-1);
-  return Object.fromEntries(await Promise.all(keys.map(async (name) => [name.slice(key("").length), await read(name)])));
+  return Object.fromEntries(
+    await Promise.all(keys.map(async (name) => [name.slice(key("").length), await read(name)])),
+  );
 }
 
 /** A signalled wait, built from the description alone. */
@@ -71,7 +73,9 @@ test("after retention a queue holds only its format record and its dead waits", 
   for (let count = 0; count < 150; count++) await q.ready({ data: count });
   await q.signal({ correlationId: "unheard" });
   await q.waits.cancel((await q.park()).id);
-  await q.drain(({ cycle }, { defer }) => cycle > 1 || defer({ signal: "paid", correlationId: "unheard", timeoutMs: 1 }));
+  await q.drain(
+    ({ cycle }, { defer }) => cycle > 1 || defer({ signal: "paid", correlationId: "unheard", timeoutMs: 1 }),
+  );
   q.clock.now += 999;
   await q.drain();
   expect(await q.waits.stats()).toEqual({ ...NONE, done: 150, cancelled: 1, dead: 1 });
@@ -89,20 +93,23 @@ test("after retention a queue holds only its format record and its dead waits", 
 test.each([
   [undefined, [KEY], /is not sealed/],
   [[KEY], undefined, /is sealed/],
-])("a process that disagrees on sealing writes nothing, but may read and steer (%#)", async (first, second, message) => {
-  const owner = queue(client, { sealKeys: first });
-  const id = await owner.ready();
-  const before = await dump(owner);
-  const { waits, park, signal, drain, work, lines } = queue(client, { name: owner.name, sealKeys: second });
-  for (const call of [park, signal, drain]) {
-    await expect(call()).rejects.toMatchObject({ code: "ERR_QUEUE_FORMAT", message: expect.stringMatching(message) });
-  }
-  work(() => {});
-  await expect.poll(() => lines[0]?.[2].err).toMatch(message);
-  expect(await dump(owner)).toEqual(before);
-  expect([await waits.get(id), await all(waits.list()), await waits.stats()]).toMatchObject([{ id }, [{ id }], {}]);
-  expect([await waits.retry(id), await waits.cancel(id)]).toEqual([false, true]);
-});
+])(
+  "a process that disagrees on sealing writes nothing, but may read and steer (%#)",
+  async (first, second, message) => {
+    const owner = queue(client, { sealKeys: first });
+    const id = await owner.ready();
+    const before = await dump(owner);
+    const { waits, park, signal, drain, work, lines } = queue(client, { name: owner.name, sealKeys: second });
+    for (const call of [park, signal, drain]) {
+      await expect(call()).rejects.toMatchObject({ code: "ERR_QUEUE_FORMAT", message: expect.stringMatching(message) });
+    }
+    work(() => {});
+    await expect.poll(() => lines[0]?.[2].err).toMatch(message);
+    expect(await dump(owner)).toEqual(before);
+    expect([await waits.get(id), await all(waits.list()), await waits.stats()]).toMatchObject([{ id }, [{ id }], {}]);
+    expect([await waits.retry(id), await waits.cancel(id)]).toEqual([false, true]);
+  },
+);
 
 test("a queue in a later format is refused by every call", async () => {
   const { waits, key, park } = queue(client);

@@ -91,7 +91,9 @@ test("a worker outlives an outage, logs it once, and resends its finish without 
   let runs = 0;
   work(() => ((failures = 3), ++runs));
   expect(await reaches(await ready(), "done")).toMatchObject({ result: 1, attempt: 1 });
-  expect(lines).toEqual([["warn", "[waits] cannot work the queue, and will keep trying", { queue: name, err: "down" }]]);
+  expect(lines).toEqual([
+    ["warn", "[waits] cannot work the queue, and will keep trying", { queue: name, err: "down" }],
+  ]);
 });
 
 test("close gives up on a Redis that never answers", async () => {

@@ -188,5 +188,10 @@ export const rows = [
     measure: () => withRedis((large) => withRedis((small) => largeAgainstSmall(large, small))),
   },
   { name: "Signal to handler, beside a PING", target: atMost(5, "x"), measure: () => withRedis(signalToHandler) },
+  {
+    name: "The same, with 1 ms added each way",
+    target: atMost(5, "x"),
+    measure: () => withRedis(signalToHandler, { delayed: true }),
+  },
   { name: "Longest script, fan-out to 100,000", target: atMost(10, " ms"), measure: () => withRedis(longestInFanOut) },
 ];

@@ -47,9 +47,9 @@ export interface PolicyBundle<Kind extends string, Payload, State> {
 }
 
 export function buildEnvelope<Kind extends string, Payload>(
-  intent: Pick<Envelope<Kind, Payload>, "kind" | "payload" | "actor" | "taint">,
+  intent: Pick<Envelope<Kind, Payload>, "kind" | "payload" | "actor" | "taint"> & { readonly nonce?: string },
 ): Envelope<Kind, Payload> {
-  const unhashed = { ...intent, version: 2 as const, nonce: randomUUID(), createdAt: new Date().toISOString() };
+  const unhashed = { nonce: randomUUID(), ...intent, version: 2 as const, createdAt: new Date().toISOString() };
   return { ...unhashed, intentHash: computeIntentHash(unhashed) };
 }
 

@@ -10,9 +10,9 @@ async function onRuntime(program, ...args) {
   return (await run(root, [program, "--version"])).split("\n")[0];
 }
 
-/** The atomic path reads error texts, which differ between servers, so its tests run too. @param {string} REDIS_SERVER */
+/** Error texts and Lua differ between servers, so the scripts' tests run too. @param {string} REDIS_SERVER */
 async function onServer(REDIS_SERVER) {
-  await run(root, ["npx", "vitest", "run", "__test__/atomic", "__test__/defer/conformance"], { REDIS_SERVER });
+  await run(root, ["npx", "vitest", "run", "__test__/atomic", "/conformance", "waits/arguments"], { REDIS_SERVER });
   return (await run(root, [REDIS_SERVER, "--version"])).replace(/ sha=.*/s, "");
 }
 
