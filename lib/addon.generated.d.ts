@@ -22,9 +22,11 @@ export declare function countWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>)
 
 export declare function createBridge(dispatch: (...message: any[]) => void): Opaque<Bridge>
 
-export declare function createQueue(name: Text | undefined | null, keys: Array<Text>, quota?: number | undefined | null, maxCycles?: number | undefined | null, retentionMs?: number | undefined | null, secrets?: Array<KeyBytes> | undefined | null): Opaque<Queue> | Fault
+export declare function createQueue(name: Text, keys: Array<Text>, quota?: number | undefined | null, maxCycles?: number | undefined | null, retentionMs?: number | undefined | null, secrets?: Array<KeyBytes> | undefined | null): Opaque<Queue> | Fault
 
 export declare const DEFAULT_CYCLE_CAP: number
+
+export declare const DEFAULT_QUEUE_NAME: string
 
 export declare const DEFAULT_QUOTA: number
 
@@ -50,6 +52,8 @@ export declare enum Favor {
   Reject = 9,
 }
 
+export declare function findWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, start: Text): Opaque<Call>
+
 export declare function fulfil(call: Opaque<Call>, serve: Serve, seat: number, slot: number, reply: unknown): number
 
 export declare function getWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text): Opaque<Call>
@@ -66,7 +70,7 @@ export declare function parkWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, e
 
 export declare function pendingKey(sessionId: SessionId): Text
 
-export declare function queueKeys(name?: Text | undefined | null): Array<string> | Fault
+export declare function queueKeys(name: Text): Array<string> | Fault
 
 /** A request that goes through the threadsafe function, and is answered later. */
 export declare enum Request {
@@ -132,6 +136,8 @@ export declare function start(call: Opaque<Call>, serve: Serve, seat: number): n
 export declare function stepRun(phase: number, event: RunEvent, status?: string | undefined | null): [RunAction, number]
 
 export declare function supportsNativeReplay(levels: Array<string>): boolean
+
+export declare function surveyQueue(bridge: Opaque<Bridge>, queue: Opaque<Queue>): Opaque<Call>
 
 export declare const UNSUPPORTED_LEVEL: string
 

@@ -6,6 +6,7 @@ const read = require("./arguments.js");
 const { run } = require("./bridge.js");
 const { readClient, scriptsOf } = require("./client.js");
 const { timestamp } = require("./clock.js");
+const { channels, trace } = require("./tracing.js");
 
 /** @import * as api from "../index.js" */
 
@@ -35,10 +36,16 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   const blob = read.readJson("envelope", { envelope, signal, parkedAt: timestamp() });
   const isFlat = actorPrincipal !== undefined;
 
-  return await run({ redis, rk, log, input: blob }, toParkResult, (bridge, hasLogger) =>
-    addon.park(bridge, hasLogger, blob, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck, ...options),
-  );
+  const park = () =>
+    run({ redis, rk, log, input: blob }, toParkResult, (bridge, hasLogger) =>
+      addon.park(bridge, hasLogger, blob, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck, ...options),
+    );
+  if (channels.park.hasSubscribers === false) return await park();
+  return await trace(channels.park, { sessionId, intentHash, signal }, park, summarizePark);
 };
+
+/** @param {api.ParkDeferredIntentResult} result */
+const summarizePark = (result) => ({ outcome: result.parked ? "parked" : result.reason });
 
 /**
  * @param {unknown[]} _held
@@ -65,10 +72,16 @@ exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
   const decr = typeof redis.decr === "function";
   const expire = typeof redis.expire === "function";
 
-  return await run({ redis, rk, log }, toResumeResult, (bridge, hasLogger) =>
-    addon.resume(bridge, hasLogger, sessionId, signal, cap, policy, incr, decr, expire, ...options),
-  );
+  const resume = () =>
+    run({ redis, rk, log }, toResumeResult, (bridge, hasLogger) =>
+      addon.resume(bridge, hasLogger, sessionId, signal, cap, policy, incr, decr, expire, ...options),
+    );
+  if (channels.resume.hasSubscribers === false) return await resume();
+  return await trace(channels.resume, { sessionId, signal }, resume, summarizeResume);
 };
+
+/** @param {api.DeferResumeResult} result */
+const summarizeResume = ({ reason, intentHash }) => ({ outcome: reason ?? "resumed", intentHash });
 
 /**
  * @param {api.ParkedEnvelope[]} held

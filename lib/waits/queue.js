@@ -3,49 +3,41 @@
 
 const addon = require("../addon.js");
 const read = require("../arguments.js");
-const { run } = require("../bridge.js");
-const { readClient, scriptsOf } = require("../client.js");
-const { codedError, orThrow } = require("../errors.js");
-const { parseOutcome, readCorrelationId, readListen, readOptionalJson, withIsoTimes } = require("./values.js");
+const { channels, trace } = require("../tracing.js");
+const { openQueue } = require("./open.js");
+const { readCorrelationId, readListen, readOptionalJson, withIsoTimes } = require("./values.js");
 const { Worker, wakeWorkers } = require("./worker.js");
 
 /** @import * as api from "./index.js" */
 
+/** @param {api.ParkResult} result */
+const summarizePark = (result) =>
+  result.parked ? { outcome: result.duplicate ? "duplicate" : "parked", id: result.id } : { outcome: result.reason };
+
+/** @param {api.SignalResult} result */
+const summarizeSignal = ({ duplicate, released }) => ({ outcome: duplicate ? "duplicate" : "delivered", released });
+
 /** @type {typeof api.createWaits} */
 exports.createWaits = function createWaits(options) {
-  const { redis, log, ...settings } = read.readObject("options", options);
-  if (scriptsOf(readClient(redis)) === addon.Scripts.Absent) {
-    throw codedError("ERR_ATOMIC_UNAVAILABLE", "Waits run Lua scripts, and redis has no evalSha and eval methods");
-  }
-  const makeKey = read.optional(read.readFunction, "rk", settings.rk) ?? String;
-  const rk = (/** @type {string} */ raw) => read.readString("rk's result", makeKey(raw));
-  const name = read.optional(read.readString, "name", settings.name);
-  const keys = orThrow(addon.queueKeys(name)).map((raw) => rk(raw));
-  const queue = orThrow(
-    addon.createQueue(
-      name,
-      keys,
-      read.optional(read.readNumber, "quotaPerSession", settings.quotaPerSession),
-      read.optional(read.readNumber, "maxCycles", settings.maxCycles),
-      read.optional(read.readNumber, "retentionMs", settings.retentionMs),
-      read.optional(read.readSealKeys, "sealKeys", settings.sealKeys),
-    ),
-  );
-  const world = { redis, rk, log: read.optional(read.readObject, "log", log) };
-  const place = { world, queue, key: keys[0] };
+  const place = openQueue(options);
+  const { name, queue, call } = place;
   const wake = () => wakeWorkers(place.key);
-
-  /** @param {Parameters<typeof run>[2]} create */
-  const call = (create) => run(world, parseOutcome, create);
 
   return {
     async park(args) {
       const listen = readListen(read.readObject("args", args));
-      const envelope = read.readJson("envelope", read.readObject("envelope", args.envelope));
+      const { envelope } = args;
+      const json = read.readJson("envelope", read.readObject("envelope", envelope));
       const meta = readOptionalJson("meta", args.meta);
-      const result = await call((bridge) => addon.parkWait(bridge, queue, envelope, meta, ...listen));
-      if (result.status === "ready") wake();
-      return result;
+      async function park() {
+        const result = await call((bridge) => addon.parkWait(bridge, queue, json, meta, ...listen));
+        if (result.status === "ready") wake();
+        return result;
+      }
+      if (channels.parkWait.hasSubscribers === false) return await park();
+      const [[signal, correlationId], { actor, intentHash }] = [listen, envelope];
+      const event = { queue: name, sessionId: actor?.sessionId, intentHash, signal, correlationId };
+      return await trace(channels.parkWait, event, park, summarizePark);
     },
 
     async signal(args) {
@@ -53,9 +45,13 @@ exports.createWaits = function createWaits(options) {
       const correlationId = readCorrelationId("correlationId", args.correlationId);
       const data = readOptionalJson("data", args.data);
       const retainMs = read.optional(read.readNumber, "retainMs", args.retainMs);
-      const result = await call((bridge) => addon.signalWaits(bridge, queue, signal, correlationId, data, retainMs));
-      if (result.released > 0) wake();
-      return result;
+      async function deliver() {
+        const result = await call((bridge) => addon.signalWaits(bridge, queue, signal, correlationId, data, retainMs));
+        if (result.released > 0) wake();
+        return result;
+      }
+      if (channels.signal.hasSubscribers === false) return await deliver();
+      return await trace(channels.signal, { queue: name, signal, correlationId }, deliver, summarizeSignal);
     },
 
     work(handler, workOptions) {

@@ -5,6 +5,7 @@ const addon = require("../addon.js");
 const read = require("../arguments.js");
 const { run } = require("../bridge.js");
 const { codedError, messageOf, orThrow } = require("../errors.js");
+const { channels, trace } = require("../tracing.js");
 const { parseOutcome, readListen, withIsoTimes } = require("./values.js");
 
 /** @import * as api from "./index.js" */
@@ -67,6 +68,7 @@ const withWarnings = (log) => ({
 
 class Worker {
   #handler;
+  #queueName;
   /** @type {Map<number, HandlerContext>} */
   #contexts = new Map();
   /** @type {NodeJS.Timeout | undefined} */
@@ -77,17 +79,18 @@ class Worker {
   #listener;
 
   /**
-   * @param {{ world: import("../call.js").World, queue: Parameters<typeof addon.work>[1], key: string }} place
+   * @param {import("./open.js").OpenQueue} place
    * @param {api.WaitHandler<any, any, any>} handler
    * @param {api.WorkOptions | undefined} options
    * @param {boolean} isDrain
    */
-  constructor({ world, queue, key }, handler, options, isDrain) {
+  constructor({ world, queue, key, name }, handler, options, isDrain) {
     this.#handler = read.readFunction("handler", handler);
     const given = read.optional(read.readObject, "options", options) ?? {};
     const settings = orThrow(
-      addon.workSettings(...OPTIONS.map((name) => read.optional(read.readNumber, name, given[name]))),
+      addon.workSettings(...OPTIONS.map((option) => read.optional(read.readNumber, option, given[option]))),
     );
+    this.#queueName = name;
     this.key = key;
     open.add(this);
     /** @type {Promise<number>} */
@@ -133,7 +136,7 @@ class Worker {
     this.#contexts.set(runId, context);
     let result;
     try {
-      result = await this.#handler.call(undefined, withIsoTimes(JSON.parse(json)), /** @type {any} */ (context));
+      result = await this.#run(withIsoTimes(JSON.parse(json)), context);
     } catch (thrown) {
       return ["threw", describe(thrown)];
     } finally {
@@ -145,6 +148,18 @@ class Worker {
     } catch (error) {
       return ["unstorable", [error, Object(error).cause].map(messageOf).filter(Boolean).join(": ")];
     }
+  }
+
+  /** @param {api.RunningWait} wait @param {any} context */
+  #run(wait, context) {
+    const handle = () => this.#handler.call(undefined, wait, context);
+    if (channels.handler.hasSubscribers === false) return handle();
+    const { id, envelope, signal, correlationId, cause, cycle, attempt, meta } = wait;
+    const ids = { queue: this.#queueName, id, sessionId: envelope.actor.sessionId, intentHash: envelope.intentHash };
+    const event = { ...ids, signal, correlationId, cause, cycle, attempt, meta };
+    return trace(channels.handler, event, handle, (result) => ({
+      outcome: result instanceof Deferral ? "deferred" : "returned",
+    }));
   }
 
   /** @param {number} runId @param {string} code @param {string} message */

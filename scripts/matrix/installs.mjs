@@ -50,6 +50,7 @@ export const installs = {
     const app = newApp();
     await run(app, ["npm", "install", await pack(root), "redis@6"], { PATH: pathWithoutRust() });
     await expectResume(app, ["node", "main.mjs"]);
+    assert.match(await run(app, ["npx", "--no", "adjudicate-runtime", "stats"]), /^waiting +0$/m);
   },
 
   /** It installs the last commit. */
@@ -65,7 +66,7 @@ export const installs = {
     assert.deepEqual([main, others], ["runtime", []]);
     assert.match(platform, new RegExp(`^runtime-${process.platform}-${process.arch}`));
     const files = readdirSync(join(app, "node_modules/@adjudicate/runtime"));
-    assert.deepEqual(files.sort(), ["LICENSE", "README.md", "index.d.ts", "index.js", "lib", "package.json"]);
+    assert.deepEqual(files.sort(), ["LICENSE", "README.md", "cli", "index.d.ts", "index.js", "lib", "package.json"]);
     for (const program of ["main.mjs", "main.cjs"]) await expectResume(app, ["node", program]);
   },
 

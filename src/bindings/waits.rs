@@ -20,14 +20,17 @@ fn call(
     Call::new(NodeHost::new(bridge.0, true), async move |host| Ok(operands![operation(host).await?]))
 }
 
+#[napi]
+pub const DEFAULT_QUEUE_NAME: &str = waits::DEFAULT_NAME;
+
 #[napi(catch_unwind)]
-pub fn queue_keys(name: Option<Text>) -> Either<Vec<String>, Fault> {
-    or_fault(Queue::raw_keys(name.as_ref()))
+pub fn queue_keys(name: Text) -> Either<Vec<String>, Fault> {
+    or_fault(Queue::raw_keys(&name))
 }
 
 #[napi(catch_unwind)]
 pub fn create_queue(
-    name: Option<Text>,
+    name: Text,
     keys: Vec<Text>,
     quota: Option<f64>,
     max_cycles: Option<f64>,
@@ -110,6 +113,16 @@ pub fn list_waits(
 #[napi(catch_unwind)]
 pub fn count_waits(bridge: Opaque<Bridge>, queue: Opaque<Queue>) -> Opaque<Call> {
     call(bridge, async move |host| waits::stats(host, &queue.0).await)
+}
+
+#[napi(catch_unwind)]
+pub fn find_waits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, start: Text) -> Opaque<Call> {
+    call(bridge, async move |host| Ok(to_json(&waits::find(host, &queue.0, start).await?)))
+}
+
+#[napi(catch_unwind)]
+pub fn survey_queue(bridge: Opaque<Bridge>, queue: Opaque<Queue>) -> Opaque<Call> {
+    call(bridge, async move |host| Ok(to_json(&waits::survey(host, &queue.0).await?)))
 }
 
 #[napi(catch_unwind)]

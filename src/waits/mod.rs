@@ -2,6 +2,7 @@
 
 mod address;
 mod control;
+mod diagnose;
 mod inspect;
 mod limits;
 mod park;
@@ -13,9 +14,10 @@ mod worker;
 
 pub use address::Listen;
 pub use control::{cancel, retry};
+pub use diagnose::{find, survey};
 pub use inspect::{Filter, get, list, stats};
 pub use park::park;
-pub use queue::{Queue, QueueOptions};
+pub use queue::{DEFAULT_NAME, Queue, QueueOptions};
 pub use signal::signal;
 pub use worker::{WorkOptions, WorkSettings, work};
 

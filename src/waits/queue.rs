@@ -6,13 +6,14 @@ use crate::canonical::Text;
 use crate::envelope::SealKeys;
 use crate::host::{Code, Failure, Host, Operand, Reply, Script, ScriptError};
 
+pub const DEFAULT_NAME: &str = "default";
 const FORMAT_VERSION: &str = "1";
 
 /// In the order of their keys.
 pub(super) const STATUSES: [&str; 6] = ["waiting", "ready", "running", "done", "dead", "cancelled"];
 
 pub struct QueueOptions {
-    pub name: Option<Text>,
+    pub name: Text,
     pub quota: Option<f64>,
     pub max_cycles: Option<f64>,
     pub retention_ms: Option<f64>,
@@ -55,7 +56,7 @@ pub(super) fn foreign_reply() -> Failure {
 
 impl Queue {
     /// The raw keys, in the order in which scripts take them.
-    pub fn raw_keys(name: Option<&Text>) -> Result<Vec<String>, Failure> {
+    pub fn raw_keys(name: &Text) -> Result<Vec<String>, Failure> {
         let name = Self::checked_name(name)?;
         Ok(["records", "index", "chores"]
             .iter()
@@ -64,17 +65,17 @@ impl Queue {
             .collect())
     }
 
-    fn checked_name(name: Option<&Text>) -> Result<&str, Failure> {
+    fn checked_name(name: &Text) -> Result<&str, Failure> {
         let is_allowed = |byte: u8| byte.is_ascii_alphanumeric() || b"._-".contains(&byte);
-        let name = name.map_or(Some("default"), Text::as_str);
-        name.filter(|name| (1..=64).contains(&name.len()) && name.bytes().all(is_allowed))
+        name.as_str()
+            .filter(|name| (1..=64).contains(&name.len()) && name.bytes().all(is_allowed))
             .ok_or_else(|| Code::InvalidArgValue.with("name must be 1 to 64 of A-Z, a-z, 0-9, \".\", \"_\" and \"-\""))
     }
 
     /// `keys` is what `rk` made of `raw_keys`.
     pub fn new(options: QueueOptions, keys: Vec<Text>) -> Result<Self, Failure> {
         Ok(Self {
-            name: Self::checked_name(options.name.as_ref())?.into(),
+            name: Self::checked_name(&options.name)?.into(),
             quota: limits::count("quotaPerSession", options.quota.unwrap_or(16.0), 0)?,
             max_cycles: limits::count("maxCycles", options.max_cycles.unwrap_or(3.0), 1)?,
             retention_ms: limits::span("retentionMs", options.retention_ms.unwrap_or(14.0 * 86_400_000.0))?,

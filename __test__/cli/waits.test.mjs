@@ -1,0 +1,92 @@
+// stats, list, show, signal, cancel and retry.
+import { expect, test } from "vitest";
+import { cli } from "../support/cli.mjs";
+import { envelopeFor } from "../support/envelopes.mjs";
+import { HOUR, NONE, all, queue } from "../support/queue.mjs";
+import { freshRk, useClient } from "../support/redis.mjs";
+
+const client = useClient();
+
+function operated(options) {
+  const rk = freshRk();
+  const subject = queue(client, { rk, quotaPerSession: Infinity, ...options });
+  return { ...subject, run: (args, more) => cli([...args, "--name", subject.name, "--prefix", rk("")], more) };
+}
+
+test("stats counts by status", async () => {
+  const { park, run } = operated();
+  await park();
+  expect((await run(["stats"])).out).toMatch(/^waiting +1\nready +0\nrunning +0\ndone +0\ndead +0\ncancelled +0\n$/);
+  expect(await run(["stats", "--json"])).toMatchObject({ code: 0, json: [{ ...NONE, waiting: 1 }] });
+});
+
+test("list prints a table, and filters by session, status and address", async () => {
+  const { waits, park, ready, run } = operated();
+  const { id } = await park({ timeoutMs: 3.5 * HOUR });
+  const other = await ready({ envelope: envelopeFor({ actor: { sessionId: "t" } }) });
+  expect((await run(["list", "--session", "s"])).out.replace(/\d+s +3h/, "0s    3h")).toBe(`\
+ID        KIND              ADDRESS                        STATUS     AGE   LEFT
+${id.slice(0, 8)}  charge.capture    paid charge-1                  waiting    0s    3h
+`);
+  expect((await run(["list", "--status", "ready", "--json"])).json).toEqual([await waits.get(other)]);
+  expect((await run(["list", "--signal", "paid", "--correlation", "charge-1", "--json"])).json).toMatchObject([{ id }]);
+  expect(await run(["list", "--status", "dead"])).toMatchObject({ code: 0, out: expect.stringMatching(/^No waits/) });
+});
+
+test("show takes a unique start of an id, and refuses one that is shared or unknown", async () => {
+  const { waits, ready, run } = operated();
+  const ids = await Promise.all(Array.from({ length: 17 }, () => ready({ data: { paid: 12 } })));
+  const shared = ids.find((id, at) => ids.findIndex((other) => other[0] === id[0]) < at);
+  expect((await run(["show", shared.slice(0, 9).toUpperCase(), "--json"])).json).toEqual([await waits.get(shared)]);
+  expect((await run(["show", shared])).out).toMatch(/^status +ready$.*"amount": 1200.*^data +{\n {2}"paid": 12\n}/ms);
+  expect(await run(["show", shared[0]])).toMatchObject({ code: 1, out: "", err: expect.stringMatching(/Several ids/) });
+  expect(await run(["show", "0".repeat(32)])).toMatchObject({ code: 1, err: expect.stringMatching(/has no wait/) });
+});
+
+test("signal delivers its data, and a duplicate is a refusal", async () => {
+  const { waits, park, run } = operated();
+  const { id } = await park();
+  const args = ["signal", "paid", "charge-1", "--data", '{"amount":5}', "--retain", "60000"];
+  expect(await run(args)).toMatchObject({ code: 0, out: expect.stringMatching(/^Released 1 /) });
+  expect(await run([...args, "--json"])).toMatchObject({ code: 1, json: [{ released: 0, duplicate: true }] });
+  expect(await run(["signal", "paid", "charge-1", "--retain", "0"])).toMatchObject({ code: 0 });
+  expect((await waits.get(id)).data).toEqual({ amount: 5 });
+});
+
+test("cancel and retry say whether they changed anything", async () => {
+  const { waits, ready, drain, run } = operated();
+  const id = await ready();
+  await drain(() => Promise.reject(new Error("no")), { maxAttempts: 1 });
+  expect(await run(["retry", id.slice(0, 8)])).toMatchObject({ code: 0, out: `Retrying ${id}.\n` });
+  expect(await run(["retry", id, "--json"])).toMatchObject({ code: 1, json: [{ id, changed: false }] });
+  expect(await run(["cancel", id.slice(0, 7)])).toMatchObject({ code: 2 });
+  expect(await run(["cancel", id])).toMatchObject({ code: 0, out: `Cancelled ${id}.\n` });
+  expect(await run(["cancel", id])).toMatchObject({ code: 1 });
+  expect((await waits.get(id)).status).toBe("cancelled");
+});
+
+const KEY = "k".repeat(32);
+
+test.each([` ${KEY}, ${"o".repeat(32)}\n`, `["${KEY}"]`, `[{"hex":"${"6b".repeat(32)}"}]`])(
+  "seal keys come from the environment (%#)",
+  async (ADJUDICATE_SEAL_KEYS) => {
+    const { park, drain, run } = operated({ sealKeys: [KEY] });
+    await park();
+    const args = ["signal", "paid", "charge-1"];
+    expect(await run(args)).toMatchObject({ code: 1, err: expect.stringMatching(/sealed, so ADJUDICATE_SEAL_KEYS/) });
+    expect((await run(args, { env: { ADJUDICATE_SEAL_KEYS } })).code).toBe(0);
+    expect(await drain()).toHaveLength(1);
+  },
+);
+
+test("stored control characters are printed as escapes, which --json's reader undoes", async () => {
+  const { waits, ready, drain, run } = operated();
+  const nasty = "\x1b[2J\x07\r\n\x9b\x7f\u202e\u2028\u{e0001}\ud800";
+  const id = await ready({ envelope: envelopeFor({ kind: nasty, payload: { [nasty]: nasty } }), data: nasty });
+  await drain(() => Promise.reject(new Error(nasty)), { maxAttempts: 1 });
+  for (const args of [["list"], ["show", id], ["list", "--json"], [nasty.slice(0, -1)]]) {
+    const { out, err } = await run(args);
+    expect(out + err).toMatch(/^[ -~\n\ufffd]*\\u001b\[2J[ -~\n\ufffd]*$/);
+  }
+  expect((await run(["list", "--json"])).json).toEqual(await all(waits.list()));
+});

@@ -1,0 +1,149 @@
+// Connects with the application's own Redis client, and gives each kind the same few calls.
+"use strict";
+
+const { unescape } = require("node:querystring");
+const { messageOf } = require("../lib/errors.js");
+const { fromIoredis } = require("../lib/ioredis.js");
+const { runScript } = require("../lib/client.js");
+const { misuse } = require("./usage.js");
+
+/**
+ * @typedef {(...command: string[]) => Promise<any>} Send
+ * @typedef {{ address: string, send: Send }} Master
+ * @typedef {{ redis: import("../index.js").ScriptRedis, send: Send, masters: Master[] }} Connection `send` routes a
+ *   command by its first argument.
+ */
+
+/** With Node's start, this keeps the refusal under five seconds. */
+const CONNECT_MS = 3000;
+const ANSWER_MS = 15_000;
+
+/**
+ * @template T
+ * @param {number} ms
+ * @param {Promise<T>} work
+ * @returns {Promise<T>}
+ */
+const within = (ms, work) =>
+  new Promise((resolve, reject) => {
+    const timer = setTimeout(() => reject(new Error(`no answer in ${ms / 1000} seconds`)), ms);
+    work.then(resolve, reject).finally(() => clearTimeout(timer));
+  });
+
+/** What the other nodes of a cluster need of the URL. @param {URL} url */
+const credentialsOf = ({ username, password }) => ({
+  username: unescape(username) || undefined,
+  password: unescape(password) || undefined,
+});
+
+/** @type {Record<string, (library: any, url: URL, isCluster: boolean, onError: (error: Error) => void) => Promise<Connection>>} */
+const CLIENTS = {
+  async redis({ createClient, createCluster }, url, isCluster, onError) {
+    const socket = { reconnectStrategy: false, ...(url.protocol === "rediss:" && { tls: true }) };
+    const redis = isCluster
+      ? createCluster({ RESP: 2, rootNodes: [{ url: url.href }], defaults: { ...credentialsOf(url), socket } })
+      : createClient({ RESP: 2, url: url.href, socket });
+    await redis.on("error", onError).connect();
+    /** @param {any} node @returns {Send} */
+    const sender =
+      (node) =>
+      (...command) =>
+        node.sendCommand(command);
+    if (!isCluster) return { redis, send: sender(redis), masters: [{ address: url.host, send: sender(redis) }] };
+    const masters = [];
+    for (const node of redis.masters)
+      masters.push({ address: node.address, send: sender(await redis.nodeClient(node)) });
+    return { redis, send: (...command) => redis.sendCommand(command[1], false, command), masters };
+  },
+
+  async ioredis({ Redis, Cluster }, url, isCluster, onError) {
+    const [once, tls] = [{ lazyConnect: true, enableReadyCheck: false }, url.protocol === "rediss:" ? {} : undefined];
+    const client = isCluster
+      ? new Cluster([url.href], {
+          ...once,
+          clusterRetryStrategy: null,
+          redisOptions: { ...credentialsOf(url), tls, protocol: 2 },
+        })
+      : new Redis(url.href, { ...once, retryStrategy: null, protocol: 2 });
+    await client.on("error", onError).connect();
+    /** @param {any} node @returns {Send} */
+    const sender =
+      (node) =>
+      (...command) =>
+        node.call(...command);
+    const masters = (isCluster ? client.nodes("master") : [client]).map((/** @type {any} */ node) => ({
+      address: `${node.options.host}:${node.options.port}`,
+      send: sender(node),
+    }));
+    return { redis: fromIoredis(client), send: sender(client), masters };
+  },
+};
+
+/** The working directory comes first: under `npx` this package may lie outside the application. */
+function findClient() {
+  for (const folder of [process.cwd(), __dirname]) {
+    for (const [name, open] of Object.entries(CLIENTS)) {
+      try {
+        return open.bind(undefined, require(require.resolve(name, { paths: [folder] })));
+      } catch (error) {
+        if (/** @type {NodeJS.ErrnoException} */ (error).code !== "MODULE_NOT_FOUND") throw error;
+      }
+    }
+  }
+  throw new Error('Neither redis nor ioredis is installed here. Run this in the application, or "npm install redis"');
+}
+
+/** @param {string | undefined} text */
+function readUrl(text) {
+  if (!text) throw misuse("Name the server with --url or REDIS_URL");
+  if (/^rediss?:\/\//.test(text) && URL.canParse(text) && new URL(text).host) return new URL(text);
+  throw misuse("The URL must be redis[s]://[user:password@]host[:port][/db], with its password percent-encoded");
+}
+
+/**
+ * @param {string | undefined} text The URL.
+ * @param {boolean} isCluster
+ * @returns {Promise<Connection>}
+ */
+exports.connect = async function connect(text, isCluster) {
+  const [url, open] = [readUrl(text), findClient()];
+  /** The event has the cause where the rejection says only that the connection closed. @type {unknown} */
+  let cause;
+  async function reach() {
+    const connection = await open(url, isCluster, (error) => (cause ??= error));
+    // A refusal is an answer, unless it is for want of a password.
+    await connection.masters[0]
+      .send("PING")
+      .catch((error) => messageOf(error).startsWith("NOPERM") || Promise.reject(error));
+    if (cause) throw cause;
+    return connection;
+  }
+  const { redis, send, masters } = await within(CONNECT_MS, reach()).catch((error) => {
+    throw new Error(`Cannot reach ${url.host}: ${messageOf(cause ?? error) || Object(cause ?? error).code}`);
+  });
+
+  /** @param {Send} unbounded @returns {Send} */
+  const bounded =
+    (unbounded) =>
+    (...command) =>
+      within(ANSWER_MS, unbounded(...command));
+  /** @param {"eval" | "evalSha"} method @returns {Connection["redis"]["eval"]} */
+  const script = (method) => (source, options) =>
+    within(ANSWER_MS, runScript(redis, method, source, options.keys, options.arguments));
+  return {
+    redis: { eval: script("eval"), evalSha: script("evalSha") },
+    send: bounded(send),
+    masters: masters.map((master) => ({ ...master, send: bounded(master.send) })),
+  };
+};
+
+/**
+ * A URL may be quoted where it was given by mistake, and a server may quote the password that it was sent.
+ * @param {string} message
+ * @param {string} [url]
+ */
+exports.withoutPassword = function withoutPassword(message, url = "") {
+  const { password = "" } = URL.canParse(url) ? credentialsOf(new URL(url)) : {};
+  const masked = message.replace(/(rediss?:\/\/).*@/s, "$1***@");
+  return password === "" ? masked : masked.replaceAll(password, "***");
+};

@@ -1,0 +1,49 @@
+// The help, and what counts as not following it.
+"use strict";
+
+const { codedError } = require("../lib/errors.js");
+
+exports.HELP = `\
+Usage: adjudicate-runtime COMMAND [OPTIONS]
+
+Waits
+  stats                       How many waits have each status
+  list                        A table of waits
+    --session ID                of one session
+    --status STATUS             waiting, ready, running, done, dead or cancelled
+    --signal NAME --correlation ID   on one address
+  show ID                     One wait, whole. A unique start of its id will do
+  signal NAME CORRELATION_ID  Deliver a signal
+    --data JSON                 with this data
+    --retain MS                 remembered for this long (default: 14 days)
+  cancel ID                   Cancel a waiting, ready or dead wait
+  retry ID                    Make a dead wait ready
+
+Park and resume
+  parked                      The parked intents, and whether each would resume
+
+The server
+  doctor                      What could lose or delay a wait, and the cure
+
+Options
+  --url URL                   The server (default: REDIS_URL)
+  --cluster                   The URL is a node of a Redis Cluster
+  --name NAME                 The queue (default: default)
+  --prefix TEXT               What the application's rk puts before each key
+  --json                      One JSON value a line
+  --help, --version
+
+ADJUDICATE_SEAL_KEYS holds the seal keys, separated by commas.
+The exit code is 0, 1 for a finding or a refusal, and 2 for misuse.
+
+Examples
+  adjudicate-runtime list --name payments --session customer-42
+  adjudicate-runtime show 3f9a01c2 --name payments
+  adjudicate-runtime signal payment.confirmed ch_123 --data '{"amount":1200}'
+  adjudicate-runtime parked --prefix shop:`;
+
+/** @param {string} message */
+exports.misuse = (message) => codedError("ERR_INVALID_ARG_VALUE", message);
+
+/** The library's refusals of an argument count too. @param {any} error */
+exports.isMisuse = (error) => /^ERR_(PARSE_ARGS_|INVALID_ARG_|OUT_OF_RANGE|LIMIT_EXCEEDED)/.test(error?.code);

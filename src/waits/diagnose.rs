@@ -1,0 +1,36 @@
+//! What the operator's command asks of a queue beyond the public calls. Neither writes.
+
+use serde::Serialize;
+
+use super::queue::{Access, Queue, foreign_reply};
+use super::script;
+use crate::canonical::Text;
+use crate::host::{Failure, Host, Script};
+
+static FIND: Script = script!("find");
+static SURVEY: Script = script!("survey");
+
+/// Far longer than a worker takes to look, at its default settings.
+const OVERDUE_MS: f64 = 5000.0;
+
+/// At most two of the ids that begin with `start`.
+pub async fn find(host: &impl Host, queue: &Queue, start: Text) -> Result<Vec<String>, Failure> {
+    let answer = queue.run(host, &FIND, Access::Read, [start.into()]).await?;
+    Ok(answer.rows.iter().filter_map(|entry| Some(entry.as_str()?.strip_prefix('i')?.into())).collect())
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Survey {
+    overdue: u64,
+    longest_ms: u64,
+    /// By Redis's clock.
+    now: u64,
+}
+
+pub async fn survey(host: &impl Host, queue: &Queue) -> Result<Survey, Failure> {
+    let answer = queue.run(host, &SURVEY, Access::Read, [OVERDUE_MS.into()]).await?;
+    let ["overdue", count, longest, now] = answer.words()[..] else { return Err(foreign_reply()) };
+    let number = |digits: &str| digits.parse().map_err(|_| foreign_reply());
+    Ok(Survey { overdue: number(count)?, longest_ms: number(longest)?, now: number(now)? })
+}
