@@ -81,7 +81,10 @@ async function main() {
 
 /** The error, in the command's terms. @param {any} error */
 function explain(error) {
-  const message = messageOf(error).replaceAll("\n", " ").replace("sealKeys", "ADJUDICATE_SEAL_KEYS");
+  const message = messageOf(error)
+    .replaceAll("\n", " ")
+    .replace(/\. To specify a positional.*/, "")
+    .replace("sealKeys", "ADJUDICATE_SEAL_KEYS");
   if (message.startsWith("MOVED ")) return "The server is part of a cluster: add --cluster";
   return isMisuse(error) ? `${message.replace(/\.$/, "")}. See --help.` : message;
 }
