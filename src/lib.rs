@@ -1,6 +1,8 @@
 //! The native core of `@adjudicate/runtime`. Each module imports only those listed after it.
 
 pub mod bindings;
+#[cfg(any(test, fuzzing))]
+pub mod simulation;
 
 pub mod adapter_runtime;
 pub mod defer;

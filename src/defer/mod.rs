@@ -21,6 +21,3 @@ pub const DEFAULT_QUOTA: f64 = 16.0;
 pub const DEFAULT_CYCLE_CAP: f64 = 3.0;
 /// How long counters and tokens are kept: 14 days.
 pub const RETENTION_SECONDS: f64 = 1_209_600.0;
-
-#[cfg(test)]
-mod tests;

@@ -1,0 +1,170 @@
+//! Deliveries of a signal race each other and a newer park, on either path or on both.
+
+use std::cell::RefCell;
+use std::collections::HashMap;
+use std::pin::Pin;
+use std::rc::Rc;
+
+use super::samples::{blob, resume_request, scripting};
+use super::world::{Odds, Process, Request, Scene, World, for_seeds, text_reply};
+use crate::canonical::Text;
+use crate::defer::{Park, ParkRequest, Resume, SessionId, park, resume};
+use crate::host::{Failure, Reply};
+
+#[derive(Default)]
+struct Redis {
+    store: RefCell<HashMap<Text, Text>>,
+    /// The processes that wrote a token.
+    takers: RefCell<Vec<usize>>,
+}
+
+impl Redis {
+    fn get(&self, key: &Text) -> Option<Text> {
+        self.store.borrow().get(key).cloned()
+    }
+
+    fn set(&self, key: &Text, value: &Text) {
+        self.store.borrow_mut().insert(key.clone(), value.clone());
+    }
+
+    fn add(&self, key: &Text, step: i32) -> i32 {
+        let count = self.get(key).map_or(0, |count| count.to_utf8().parse().unwrap()) + step;
+        self.set(key, &count.to_string().into());
+        count
+    }
+
+    fn commit(&self, Request { sender, keys, arguments, .. }: &Request) -> String {
+        let ([pending, token_key, cycle, counter], [blob, token, ..]) = (&keys[..], &arguments[..]) else { panic!() };
+        let holder = self.get(token_key);
+        if holder.as_ref() == Some(token) {
+            return "resumed".into();
+        }
+        if self.get(pending).as_ref() != Some(blob) {
+            return holder.map_or("missed", |_| "duplicate").into();
+        }
+        match self.add(cycle, 1) {
+            cycles @ 4.. => return format!("capped {cycles}"),
+            _ if holder.is_some() => return "duplicate".into(),
+            _ => self.takers.borrow_mut().push(*sender),
+        }
+        self.set(token_key, token);
+        self.store.borrow_mut().remove(pending);
+        self.add(counter, -1);
+        "resumed".into()
+    }
+}
+
+impl Scene for Redis {
+    fn serve(&self, _: &World, request: &Request) -> Reply {
+        let (key, arguments) = (&request.keys[0], &request.arguments);
+        match request.name {
+            "GET" => self.get(key).map_or(Reply::Nil, text_reply),
+            "SETNX" if self.get(key).is_some() => Reply::Nil,
+            "SET" | "SETNX" => {
+                self.takers.borrow_mut().extend((request.name == "SETNX").then_some(request.sender));
+                self.set(key, &arguments[0]);
+                text_reply("OK")
+            }
+            "DEL" => Reply::Number(self.store.borrow_mut().remove(key).map_or(0.0, |_| 1.0)),
+            "INCR" => Reply::Number(self.add(key, 1).into()),
+            "DECR" => Reply::Number(self.add(key, -1).into()),
+            "EXPIRE" => Reply::Number(1.0),
+            source if source.contains("'parked '") => {
+                self.set(&request.keys[1], &arguments[0]);
+                text_reply(format!("parked {}", self.add(key, 1)))
+            }
+            _ => text_reply(self.commit(request)),
+        }
+    }
+}
+
+/// What a call's caller learnt.
+#[derive(Debug, PartialEq)]
+enum Learnt {
+    Parked,
+    Resumed(Text),
+    MayHaveResumed(Text),
+    Nothing,
+}
+
+type Task<'a> = (usize, Pin<Box<dyn Future<Output = Learnt> + 'a>>);
+
+fn parking<'a>(process: Process<'a>, blob: &Text, is_atomic: bool) -> Task<'a> {
+    let request = ParkRequest {
+        held_blob: process.0.hold(blob.clone()),
+        blob: blob.clone(),
+        is_flat: true,
+        session_id: SessionId::Text("s".into()),
+        intent_hash: "h".into(),
+        signal: "go".into(),
+        ttl_seconds: 60.0,
+        quota: None,
+        has_incr_check: false,
+        scripting: scripting(is_atomic),
+        seal_keys: None,
+    };
+    let task = async move {
+        if let Ok(Park::Parked { .. }) = park(&process, request).await { Learnt::Parked } else { Learnt::Nothing }
+    };
+    (process.1, Box::pin(task))
+}
+
+fn resuming(process: Process<'_>, is_atomic: bool) -> Task<'_> {
+    let task = async move {
+        match resume(&process, resume_request(is_atomic)).await {
+            Ok(Resume::Resumed { parked }) => Learnt::Resumed(process.0.text(parked)),
+            Err(Failure::OutcomeUnknown { parked, .. }) => Learnt::MayHaveResumed(process.0.text(parked)),
+            _ => Learnt::Nothing,
+        }
+    };
+    (process.1, Box::pin(task))
+}
+
+fn run(seed: u64) {
+    let redis = Rc::new(Redis::default());
+    let world = World::new(seed, Odds::default(), redis.clone());
+    let [older, newer] = ["1", "2"].map(|payload| Text::from(blob(payload)));
+    world.run(vec![parking(Process(&world, 8), &older, true)]);
+
+    let (is_calm, has_newer, share) = (world.below(5) == 0, world.below(2) == 0, world.below(3));
+    let paths = [(); 4].map(|()| world.below(2) < share);
+    world.odds.set(if is_calm { Odds::default() } else { Odds { fault: 80, crash: world.below(2) * 40 } });
+    let mut tasks: Vec<Task> = (0..3).map(|id| resuming(Process(&world, id), paths[id])).collect();
+    tasks.extend(has_newer.then(|| parking(Process(&world, 3), &newer, paths[3])));
+    let mut learnt = world.run(tasks);
+
+    for &taker in redis.takers.borrow().iter() {
+        let failures = world.failures.borrow().iter().filter(|&&process| process == taker).count();
+        match &learnt[taker] {
+            None | Some(Learnt::Resumed(_)) => {}
+            Some(Learnt::MayHaveResumed(_)) => assert!(failures >= 2, "one failure left the outcome unknown"),
+            _ => assert!(!paths[taker] && failures >= 2, "a call took the token, and did not tell its caller"),
+        }
+    }
+
+    world.odds.set(Odds::default());
+    learnt.extend(world.run(vec![resuming(Process(&world, 9), true)]));
+    let resumes = |blob: &Text| learnt.iter().filter(|it| **it == Some(Learnt::Resumed(blob.clone()))).count();
+    assert!(resumes(&older) <= 1 && resumes(&newer) <= 1, "an intent resumed twice");
+
+    let is_newer_parked = has_newer && learnt[3] == Some(Learnt::Parked);
+    let owed = if is_newer_parked { Some(&newer) } else { (!has_newer).then_some(&older) };
+    if let Some(owed) = owed.filter(|_| share == 2 || is_calm && !has_newer) {
+        let is_excused = |&taker: &usize| taker < 3 && matches!(learnt[taker], None | Some(Learnt::MayHaveResumed(_)));
+        assert!(resumes(owed) == 1 || redis.takers.borrow().iter().any(is_excused), "an intent was lost");
+    }
+    if is_calm && !has_newer {
+        assert_eq!(redis.get(&"defer:count:s".into()), Some("0".into()), "the slot was not given back once");
+    }
+}
+
+#[test]
+fn no_intent_is_doubled_and_the_atomic_path_loses_none() {
+    for_seeds(3000, run);
+}
+
+#[test]
+#[ignore = "the long form"]
+fn no_intent_is_doubled_in_a_hundred_thousand_runs() {
+    for_seeds(100_000, run);
+}
