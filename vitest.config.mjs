@@ -1,14 +1,15 @@
 import { defineConfig } from "vitest/config";
 
-export default defineConfig({
+export default defineConfig(({ mode }) => ({
   test: {
     include: ["__test__/**/*.test.mjs"],
     globalSetup: "__test__/support/global-setup.mjs",
-    testTimeout: 120_000,
+    // In this mode the fault tests take their long form.
+    testTimeout: mode === "full" ? 3_600_000 : 120_000,
     hookTimeout: 120_000,
     maxWorkers: "100%",
     expect: { poll: { timeout: 30_000, interval: 5 } },
     // Node loads the package, as it does for users.
     server: { deps: { external: [/\/(index|lib\/.*)\.js$/] } },
   },
-});
+}));

@@ -1,4 +1,5 @@
 // The one way to look for a leak: resident memory, which counts the addon's allocations as the heap does not.
+import { readFileSync } from "node:fs";
 import { setImmediate } from "node:timers/promises";
 import { median } from "./timing.mjs";
 
@@ -6,6 +7,9 @@ const READINGS = 20;
 
 /** @param {number} megabytes */
 const format = (megabytes) => `${megabytes.toFixed(1)} MB`;
+
+/** This process's peak, on Linux. `maxRSS` would count that of the parent which forked it. */
+export const peakMegabytes = () => Number(/VmHWM:\s*(\d+)/.exec(readFileSync("/proc/self/status", "utf8"))?.[1]) / 1000;
 
 /**
  * Runs `batch` that many times. The first fifth is warm-up, and the second fifth is compared with the last.

@@ -45,42 +45,64 @@ export async function freePort() {
 }
 
 /**
- * @typedef {{ url: string, port: number, pid: number, stop(): Promise<void> }} RedisServer
+ * Resolves with the function that kills it, once it accepts commands.
+ * @param {string[]} settings
+ * @returns {Promise<() => Promise<void>>}
+ */
+async function launch(settings) {
+  const command = findRedisServer();
+  const child = spawn(command, settings, { stdio: ["ignore", "pipe", "pipe"] });
+  const kill = () => void child.kill("SIGKILL");
+  process.once("exit", kill);
+  const closed = once(child, "close").then(() => void process.off("exit", kill));
+  let output = "";
+  await new Promise((resolve, reject) => {
+    for (const stream of [child.stdout, child.stderr]) {
+      stream.on("data", (chunk) => /ready to accept connections/i.test((output += chunk)) && resolve(true));
+    }
+    closed.then(() => reject(new Error(`${command} did not start:\n${output}`)), reject);
+  });
+  return () => (kill(), closed);
+}
+
+/**
+ * @typedef {object} RedisServer
+ * @property {string} url
+ * @property {number} port
+ * @property {() => Promise<void>} restart Kills it, and starts it again on the same port and files.
+ * @property {() => Promise<void>} stop
+ */
+
+/**
  * @param {{ args?: string[] | (() => Promise<string[]> | string[]) }} [options] More arguments for the server. A
  *   function is called for each try, so it may pick ports.
  * @returns {Promise<RedisServer>}
  */
 export async function startRedis({ args = [] } = {}) {
-  const command = findRedisServer();
+  const dir = mkdtempSync(join(tmpdir(), "adjudicate-redis-"));
+  const discard = () => rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
+  process.once("exit", discard);
   for (let tries = 1; ; tries++) {
-    const extra = Array.isArray(args) ? args : await args();
-    const port = await freePort();
-    const dir = mkdtempSync(join(tmpdir(), "adjudicate-redis-"));
+    const [extra, port] = [Array.isArray(args) ? args : await args(), await freePort()];
     const settings = ["--bind", "127.0.0.1", "--port", `${port}`, "--dir", dir, "--save", "", ...extra];
-    const child = spawn(command, settings, { stdio: ["ignore", "pipe", "pipe"] });
-    const discard = () => {
-      child.kill("SIGKILL");
-      rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
-    };
-    process.once("exit", discard);
-    const closed = once(child, "close");
-    const stop = async () => {
-      process.off("exit", discard);
-      discard();
-      await closed;
-    };
-
-    let output = "";
-    const ready = new Promise((resolve) => {
-      for (const stream of [child.stdout, child.stderr]) {
-        stream.on("data", (chunk) => /ready to accept connections/i.test((output += chunk)) && resolve(true));
-      }
-    });
-    if (await Promise.race([ready, closed.then(() => false)])) {
-      return { url: `redis://127.0.0.1:${port}`, port, pid: /** @type {number} */ (child.pid), stop };
+    try {
+      let kill = await launch(settings);
+      return {
+        url: `redis://127.0.0.1:${port}`,
+        port,
+        async restart() {
+          await kill();
+          kill = await launch(settings);
+        },
+        async stop() {
+          await kill();
+          process.off("exit", discard);
+          discard();
+        },
+      };
+    } catch (error) {
+      // Another process may take a free port before the server does.
+      if (tries === 5 || !/in use/i.test(`${error}`)) throw error;
     }
-    await stop();
-    // Another process may take a free port before the server does.
-    if (tries === 5 || !/in use/i.test(output)) throw new Error(`${command} did not start:\n${output}`);
   }
 }

@@ -4,10 +4,13 @@ import { canonicalJson } from "../../bench/baseline.mjs";
 import { blobAround, canonical, envelopeFor } from "../support/envelopes.mjs";
 import { jsonText, mutated } from "../support/json-text.mjs";
 import { seeded } from "../support/random.mjs";
+import { scaled } from "../support/scale.mjs";
 import { resumeText } from "../support/session.mjs";
 
+const TEXTS = scaled(5000, 500_000);
+
 test("generated JSON text has the model's hash, and the model agrees with the baseline", async () => {
-  for (let seed = 0; seed < 5000; seed++) {
+  for (let seed = 0; seed < TEXTS; seed++) {
     const text = jsonText(seeded(seed));
     const expected = canonical(JSON.parse(text));
     if (!expected.includes("__proto__")) expect(canonicalJson(JSON.parse(text))).toBe(expected);
@@ -15,16 +18,21 @@ test("generated JSON text has the model's hash, and the model agrees with the ba
   }
 });
 
-test("mutated text is malformed exactly when JSON.parse refuses it", async () => {
+test("mutated text is malformed exactly when JSON.parse refuses it, and otherwise has the model's hash", async () => {
   let valid = 0;
-  for (let seed = 0; seed < 5000; seed++) {
+  for (let seed = 0; seed < TEXTS; seed++) {
     const random = seeded(seed);
     const text = `[${mutated(random, jsonText(random, 2))}]`;
     const isValid = await (async () => JSON.parse(text))().then(Boolean, () => false);
     expect((await resumeText(text)).reason, `seed ${seed}`).toBe(isValid ? "signal_mismatch" : "malformed_envelope");
     valid += isValid;
+    if (!isValid) continue;
+    const expected = await (async () => canonical(JSON.parse(text)))().catch(() => undefined);
+    // An edit can make a number too large for a double, which has no hash.
+    const { reason } = await resumeText(blobAround(text, expected));
+    expect(reason, `seed ${seed}`).toBe(expected ? undefined : "malformed_envelope");
   }
-  expect(Math.min(valid, 5000 - valid)).toBeGreaterThan(500);
+  expect(Math.min(valid, TEXTS - valid)).toBeGreaterThan(TEXTS / 10);
 });
 
 test("every assigned character is normalised as Node does it, whole and decomposed", () => {

@@ -2,12 +2,13 @@
 import { execFile } from "node:child_process";
 import { fileURLToPath } from "node:url";
 import { promisify } from "node:util";
+import { scaled } from "./scale.mjs";
 
 export const root = fileURLToPath(new URL("../../", import.meta.url));
 
 /** Gives what the process printed. It rejects unless the process ends by itself, with code 0. */
 export async function node(args, { env, cwd = root } = {}) {
-  const options = { cwd, env: { ...process.env, ...env }, timeout: 100_000, maxBuffer: 2 ** 26 };
+  const options = { cwd, env: { ...process.env, ...env }, timeout: scaled(100_000, 3_000_000), maxBuffer: 2 ** 26 };
   try {
     return (await promisify(execFile)(process.execPath, args, options)).stdout;
   } catch (error) {

@@ -6,7 +6,7 @@ import { freePort, startRedis } from "../../scripts/redis-server.mjs";
 async function startWithAdmin(args) {
   const server = await startRedis({ args });
   const admin = await createClient({ url: server.url }).connect();
-  return { ...server, admin, stop: () => (admin.destroy(), server.stop()) };
+  return { ...server, admin, stop: () => (admin.isOpen && admin.destroy(), server.stop()) };
 }
 
 /** A server for the enclosing suite: `{ url, port, admin }`, filled in before its first test. */
@@ -17,27 +17,41 @@ export function useServer(args = []) {
   return server;
 }
 
-/** Three masters for the enclosing suite, filled in before its first test. */
-export function useCluster() {
+const CLUSTER = ["--cluster-enabled", "yes", "--cluster-announce-ip", "127.0.0.1"];
+const QUICK_FAILOVER = [
+  "--cluster-node-timeout",
+  "2000",
+  "--repl-diskless-sync-delay",
+  "0",
+  "--cluster-replica-validity-factor",
+  "0",
+];
+const SLOTS = [
+  ["0", "5460"],
+  ["5461", "10922"],
+  ["10923", "16383"],
+];
+
+/** Three masters for the enclosing suite, and then perhaps a replica of the first, filled in before its first test. */
+export function useCluster({ hasReplica = false } = {}) {
   const nodes = [];
+  const until = (condition) => vi.waitUntil(condition, { timeout: 60_000 });
   beforeAll(async () => {
-    for (const [first, last] of [
-      [0, 5460],
-      [5461, 10_922],
-      [10_923, 16_383],
-    ]) {
+    for (const slots of hasReplica ? [...SLOTS, undefined] : SLOTS) {
       let bus;
       const node = await startWithAdmin(async () => {
         bus = `${await freePort()}`;
-        return ["--cluster-enabled", "yes", "--cluster-port", bus, "--cluster-announce-ip", "127.0.0.1"];
+        return [...CLUSTER, "--cluster-port", bus, ...(hasReplica ? QUICK_FAILOVER : [])];
       });
-      await node.admin.sendCommand(["CLUSTER", "ADDSLOTSRANGE", `${first}`, `${last}`]);
+      if (slots) await node.admin.sendCommand(["CLUSTER", "ADDSLOTSRANGE", ...slots]);
       for (const { admin } of nodes) await admin.sendCommand(["CLUSTER", "MEET", "127.0.0.1", `${node.port}`, bus]);
       nodes.push(node);
     }
-    for (const { admin } of nodes) {
-      await vi.waitUntil(async () => (await admin.clusterInfo()).includes("cluster_state:ok"), { timeout: 60_000 });
-    }
+    for (const { admin } of nodes) await until(async () => (await admin.clusterInfo()).includes("cluster_state:ok"));
+    if (!hasReplica) return;
+    await nodes[3].admin.clusterReplicate(await nodes[0].admin.clusterMyId());
+    await until(async () => (await nodes[3].admin.info("replication")).includes("master_link_status:up"));
+    for (const { admin } of nodes) await until(async () => (await admin.clusterNodes()).includes("slave"));
   });
   afterAll(() => Promise.all(nodes.map((node) => node.stop())));
   return nodes;

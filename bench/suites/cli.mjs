@@ -12,7 +12,8 @@ import { inFlight } from "../timing.mjs";
 /** @typedef {(redis: import("../server.mjs").Client, number: number) => Promise<unknown>} Add */
 
 const BIN = fileURLToPath(new URL("../../cli/main.js", import.meta.url));
-const REPORT = "data:text/javascript,process.on('exit',()=>console.error(process.resourceUsage().maxRSS))";
+const REPORT = `data:text/javascript,import { peakMegabytes } from "${new URL("../resident.mjs", import.meta.url)}";
+  process.on("exit", () => console.error(peakMegabytes()));`;
 const [envelope] = makeEnvelopes(1, 256);
 
 /** Its peak resident memory in MB. @param {string} command @param {number} port @param {number} entries */
@@ -21,7 +22,7 @@ async function peakOf(command, port, entries) {
   let lines = 0;
   for await (const chunk of child.stdout) lines += String(chunk).split("\n").length - 1;
   if (lines < entries) throw new Error(`${command} printed ${lines} lines for ${entries} entries`);
-  return Number(await text(child.stderr)) / 1000;
+  return Number(await text(child.stderr));
 }
 
 /** @param {string} command @param {Add} add */

@@ -1,0 +1,88 @@
+// A Redis, the processes that use it, and what is done to them.
+import { fork } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readFileSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout } from "node:timers/promises";
+import { createClient } from "redis";
+import { onTestFinished } from "vitest";
+import { startRedis } from "../../../scripts/redis-server.mjs";
+import { seeded } from "../../support/random.mjs";
+
+export function byNumber(log) {
+  const groups = new Map();
+  for (const entry of log) (groups.get(entry.number) ?? groups.set(entry.number, []).get(entry.number)).push(entry);
+  return groups;
+}
+
+export async function startFleet() {
+  const server = await startRedis({ args: ["--appendonly", "yes", "--appendfsync", "always"] });
+  const admin = createClient({ url: server.url, socket: { reconnectStrategy: () => 50 } }).on("error", () => {});
+  await admin.connect();
+  const [folder, children] = [mkdtempSync(join(tmpdir(), "adjudicate-chaos-")), new Set()];
+
+  async function killAll() {
+    await Promise.all([...children].map((child) => (child.kill("SIGKILL"), once(child, "exit"))));
+  }
+  onTestFinished(async () => {
+    await killAll();
+    admin.destroy();
+    await server.stop();
+    rmSync(folder, { recursive: true });
+  });
+
+  function spawn(program, index, settings) {
+    const given = { ...settings, index, url: server.url, log: join(folder, `${program}-${index}`) };
+    const child = fork(new URL(`${program}.mjs`, import.meta.url), [JSON.stringify(given)], { execArgv: [] });
+    children.add(child.once("exit", () => children.delete(child)));
+    return child;
+  }
+
+  /** The admin's own connection may be down, or the server loading. */
+  const command = (...args) => admin.sendCommand(args).catch(() => {});
+
+  /** Each is given the victims, and the index of one. */
+  const faults = {
+    async freeze(victims, at) {
+      victims[at].kill("SIGSTOP");
+      await setTimeout(1500);
+      victims[at].kill("SIGCONT");
+    },
+    async kill(victims, at, replace) {
+      const victim = victims[at];
+      victims[at] = replace(at);
+      victim.kill("SIGKILL");
+    },
+    cut: () => command("CLIENT", "KILL", "TYPE", "normal"),
+    flush: () => command("SCRIPT", "FLUSH"),
+    restart: () => server.restart(),
+  };
+
+  return {
+    admin,
+    spawn,
+    /** Plays rounds of the named faults, in seeded order, until `work` ends. Gives how many of each. */
+    async disturb(work, victims, replace, names = Object.keys(faults)) {
+      const [random, counts] = [seeded(1), Object.fromEntries(names.map((name) => [name, 0]))];
+      let isOver = false;
+      const ended = work.finally(() => (isOver = true));
+      do {
+        for (const round = [...names]; round.length > 0;) {
+          await setTimeout(200 + random.below(600));
+          const [name] = round.splice(random.below(round.length), 1);
+          await faults[name](victims, random.below(victims.length), replace);
+          counts[name]++;
+        }
+      } while (!isOver);
+      await ended;
+      return counts;
+    },
+    /** Ends every process, and gives their logs. */
+    async collect() {
+      await killAll();
+      const lines = readdirSync(folder).flatMap((name) => readFileSync(join(folder, name), "utf8").match(/.+/g) ?? []);
+      return lines.map((line) => JSON.parse(line));
+    },
+  };
+}
