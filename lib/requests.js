@@ -58,7 +58,7 @@ exports.favors = {
   [Favor.Key]({ held, rk }, slot, raw) {
     held[slot] = rk(raw);
   },
-  [Favor.KeyText]: ({ held }, _, key) => String(held[key]),
+  [Favor.Text]: ({ held }, _, slot) => String(held[slot]),
   [Favor.SpellKey]: ({ rk }, _, raw) => rk(raw),
   [Favor.Parse]({ held }, slot, json) {
     held[slot] = JSON.parse(held[json]);

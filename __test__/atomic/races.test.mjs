@@ -74,8 +74,16 @@ describe.each(clients)("$name", (kind) => {
     await admin.setRange(keys.pending, Buffer.from(await admin.get(keys.pending)).indexOf("?"), Buffer.from([0xff]));
     expect((await resume({ redis: adapter })).parked.envelope.note).toBe("\ufffd");
     expect(adapter.sent.filter((method) => method !== "eval").join(" ")).toBe(
-      "get evalSha get evalSha incr expire set del decr",
+      "get evalSha get evalSha get incr expire set del decr",
     );
+  });
+
+  test("a resume that is overtaken twice spares the newest park", async () => {
+    const { park, resume } = session(redis);
+    await park();
+    const rivals = ["n-2", "n-3"].map((nonce) => () => park({ envelope: envelopeFor({ nonce }) }));
+    expect((await resume({ redis: overtakenBy(...rivals) })).parked.envelope.nonce).toBe("n-2");
+    expect((await resume()).parked.envelope.nonce).toBe("n-3");
   });
 
   test("a commit that is sent twice resumes once", async () => {

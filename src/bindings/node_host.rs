@@ -204,8 +204,8 @@ impl Host for NodeHost {
         self.hold(Favor::Key, operands![raw])
     }
 
-    fn key_text(&self, key: Held) -> std::result::Result<Text, Thrown> {
-        self.favor(Favor::KeyText, operands![key]).map(|(_, text)| text)
+    fn text(&self, held: Held) -> std::result::Result<Text, Thrown> {
+        self.favor(Favor::Text, operands![held]).map(|(_, text)| text)
     }
 
     fn spell_key(&self, raw: Text) -> std::result::Result<Text, Thrown> {

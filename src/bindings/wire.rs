@@ -31,7 +31,7 @@ pub enum Request {
 #[napi]
 pub enum Favor {
     Key,
-    KeyText,
+    Text,
     SpellKey,
     Parse,
     ForgoScripts,

@@ -126,8 +126,14 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
                 has_missed = true;
                 continue;
             }
-            // A client that decodes the text lossily would miss for ever.
-            Commit::Missed | Commit::Unavailable => portable::commit(host, &plan, *counters).await?,
+            // A client that decodes the text lossily would miss for ever. But the cause may be yet another park, which
+            // must not be deleted.
+            Commit::Missed => {
+                let (stored, read) = (host.send(Command::Get { key: pending }).await?, host.text(blob)?);
+                let is_in_place = matches!(stored, Reply::Text(stored, _) if stored == read);
+                portable::commit(host, &plan, *counters, is_in_place).await?
+            }
+            Commit::Unavailable => portable::commit(host, &plan, *counters, true).await?,
         };
         return match claim {
             Claim::Won => Ok(Resume::Resumed { parked }),
@@ -193,7 +199,7 @@ fn distrust(
         Some(Verification::Verified { derived }) => match &intent.session_in_keys {
             Some(owner) if owner == session => (Some(derived), true),
             // `rk` may give two spellings of a session one key.
-            Some(owner) => (Some(derived), host.key_text(host.key(keys::pending(owner))?)? == host.key_text(pending)?),
+            Some(owner) => (Some(derived), host.text(host.key(keys::pending(owner))?)? == host.text(pending)?),
             None => (Some(derived), false),
         },
     };

@@ -16,7 +16,7 @@ pub(super) struct Sealer {
 
 impl Sealer {
     pub fn new(host: &impl Host, keys: Option<SealKeys>, pending: Held) -> Result<Option<Self>, Thrown> {
-        keys.map(|keys| Ok(Self { keys, quoted_key: host.key_text(pending)?.quoted() })).transpose()
+        keys.map(|keys| Ok(Self { keys, quoted_key: host.text(pending)?.quoted() })).transpose()
     }
 
     /// `members` is the blob without its seal and its closing brace.

@@ -31,8 +31,8 @@ pub trait Host {
     /// Passes a raw key through the caller's `rk`.
     fn key(&self, raw: Text) -> Result<Held, Thrown>;
 
-    /// The text of a key that `rk` gave.
-    fn key_text(&self, key: Held) -> Result<Text, Thrown>;
+    /// The text of a key that `rk` gave, or of a reply.
+    fn text(&self, held: Held) -> Result<Text, Thrown>;
 
     /// Passes a raw key through `rk`, and holds nothing: for calls that last.
     fn spell_key(&self, raw: Text) -> Result<Text, Thrown>;

@@ -205,8 +205,8 @@ impl Host for Process<'_> {
         Ok(self.0.hold(raw))
     }
 
-    fn key_text(&self, key: Held) -> Result<Text, Thrown> {
-        Ok(self.0.text(key))
+    fn text(&self, held: Held) -> Result<Text, Thrown> {
+        Ok(self.0.text(held))
     }
 
     fn spell_key(&self, raw: Text) -> Result<Text, Thrown> {
