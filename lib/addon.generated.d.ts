@@ -41,7 +41,7 @@ export interface Fault {
 /** A request made while a call is being polled, and answered at once. */
 export declare enum Favor {
   Key = 0,
-  KeyText = 1,
+  Text = 1,
   SpellKey = 2,
   Parse = 3,
   ForgoScripts = 4,
@@ -61,7 +61,10 @@ export declare function getWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id
 export declare function intentHash(json: Text): Text | Fault
 
 /** Resolves with `[waits, cursor]`. */
-export declare function listWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, sessionId: SessionId | undefined | null, status: Text | undefined | null, signal: Text | undefined | null, correlationId: Text | undefined | null, cursor: Text): Opaque<Call>
+export declare function listWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, sessionId: Text | undefined | null, status: Text | undefined | null, signal: Text | undefined | null, correlationId: Text | undefined | null, cursor: Text): Opaque<Call>
+
+/** A longer string is over every limit of waits. */
+export declare const LONGEST_TEXT: number
 
 /** Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input. */
 export declare function park(bridge: Opaque<Bridge>, hasLogger: boolean, blob: string, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): Opaque<Call>

@@ -6,7 +6,7 @@ const read = require("../arguments.js");
 const { run } = require("../bridge.js");
 const { readClient, scriptsOf } = require("../client.js");
 const { codedError, orThrow } = require("../errors.js");
-const { parseOutcome } = require("./values.js");
+const { parseOutcome, readText } = require("./values.js");
 
 /** @typedef {ReturnType<typeof openQueue>} OpenQueue */
 
@@ -18,7 +18,7 @@ function openQueue(options) {
   }
   const makeKey = read.optional(read.readFunction, "rk", settings.rk) ?? String;
   const rk = (/** @type {string} */ raw) => read.readString("rk's result", makeKey(raw));
-  const name = read.optional(read.readString, "name", settings.name) ?? addon.DEFAULT_QUEUE_NAME;
+  const name = read.optional(readText, "name", settings.name) ?? addon.DEFAULT_QUEUE_NAME;
   const keys = orThrow(addon.queueKeys(name)).map((raw) => rk(raw));
   const queue = orThrow(
     addon.createQueue(

@@ -5,7 +5,15 @@ const addon = require("../addon.js");
 const read = require("../arguments.js");
 const { channels, trace } = require("../tracing.js");
 const { openQueue } = require("./open.js");
-const { readCorrelationId, readListen, readOptionalJson, withIsoTimes } = require("./values.js");
+const {
+  readCorrelationId,
+  readJson,
+  readListen,
+  readOptionalJson,
+  readSessionId,
+  readText,
+  withIsoTimes,
+} = require("./values.js");
 const { Worker, wakeWorkers } = require("./worker.js");
 
 /** @import * as api from "./index.js" */
@@ -27,7 +35,7 @@ exports.createWaits = function createWaits(options) {
     async park(args) {
       const listen = readListen(read.readObject("args", args));
       const { envelope } = args;
-      const json = read.readJson("envelope", read.readObject("envelope", envelope));
+      const json = readJson("envelope", read.readObject("envelope", envelope));
       const meta = readOptionalJson("meta", args.meta);
       async function park() {
         const result = await call((bridge) => addon.parkWait(bridge, queue, json, meta, ...listen));
@@ -41,7 +49,7 @@ exports.createWaits = function createWaits(options) {
     },
 
     async signal(args) {
-      const signal = read.readString("signal", read.readObject("args", args).signal);
+      const signal = readText("signal", read.readObject("args", args).signal);
       const correlationId = readCorrelationId("correlationId", args.correlationId);
       const data = readOptionalJson("data", args.data);
       const retainMs = read.optional(read.readNumber, "retainMs", args.retainMs);
@@ -69,16 +77,16 @@ exports.createWaits = function createWaits(options) {
     },
 
     async get(id) {
-      const [wait] = await call((bridge) => addon.getWait(bridge, queue, read.readString("id", id)));
+      const [wait] = await call((bridge) => addon.getWait(bridge, queue, readText("id", id)));
       return wait ? withIsoTimes(wait) : null;
     },
 
     async *list(filter) {
       const given = read.optional(read.readObject, "filter", filter) ?? {};
       const criteria = /** @type {const} */ ([
-        read.optional(read.readSessionId, "sessionId", given.sessionId),
-        read.optional(read.readString, "status", given.status),
-        read.optional(read.readString, "signal", given.signal),
+        read.optional(readSessionId, "sessionId", given.sessionId),
+        read.optional(readText, "status", given.status),
+        read.optional(readText, "signal", given.signal),
         read.optional(readCorrelationId, "correlationId", given.correlationId),
       ]);
       let cursor = "";
@@ -89,10 +97,10 @@ exports.createWaits = function createWaits(options) {
       } while (cursor !== "");
     },
 
-    cancel: (id) => call((bridge) => addon.cancelWait(bridge, queue, read.readString("id", id))),
+    cancel: (id) => call((bridge) => addon.cancelWait(bridge, queue, readText("id", id))),
 
     async retry(id) {
-      const changed = await call((bridge) => addon.retryWait(bridge, queue, read.readString("id", id)));
+      const changed = await call((bridge) => addon.retryWait(bridge, queue, readText("id", id)));
       if (changed) wake();
       return changed;
     },

@@ -6,7 +6,7 @@ const read = require("../arguments.js");
 const { run } = require("../bridge.js");
 const { codedError, messageOf, orThrow } = require("../errors.js");
 const { channels, trace } = require("../tracing.js");
-const { parseOutcome, readListen, withIsoTimes } = require("./values.js");
+const { clip, parseOutcome, readListen, readOptionalJson, withIsoTimes } = require("./values.js");
 
 /** @import * as api from "./index.js" */
 
@@ -138,13 +138,13 @@ class Worker {
     try {
       result = await this.#run(withIsoTimes(JSON.parse(json)), context);
     } catch (thrown) {
-      return ["threw", describe(thrown)];
+      return ["threw", clip(describe(thrown))];
     } finally {
       this.#contexts.delete(runId);
     }
     try {
       if (result instanceof Deferral) return ["deferred", ...result.listen.map(String)];
-      return ["returned", result === undefined ? "" : read.readJson("result", result)];
+      return ["returned", readOptionalJson("result", result) ?? ""];
     } catch (error) {
       return ["unstorable", [error, Object(error).cause].map(messageOf).filter(Boolean).join(": ")];
     }

@@ -9,7 +9,6 @@ use super::node_host::NodeHost;
 use super::opaque::Opaque;
 use super::value::{Fault, KeyBytes, operands, or_fault, seal_keys};
 use crate::canonical::Text;
-use crate::defer::SessionId;
 use crate::host::{Failure, to_json};
 use crate::waits::{self, Filter, Listen, Queue, QueueOptions, WorkOptions, WorkSettings};
 
@@ -22,6 +21,9 @@ fn call(
 
 #[napi]
 pub const DEFAULT_QUEUE_NAME: &str = waits::DEFAULT_NAME;
+/// A longer string is over every limit of waits.
+#[napi]
+pub const LONGEST_TEXT: u32 = waits::MAX_JSON_BYTES as u32;
 
 #[napi(catch_unwind)]
 pub fn queue_keys(name: Text) -> Either<Vec<String>, Fault> {
@@ -97,14 +99,14 @@ pub fn get_wait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text) -> Opaqu
 pub fn list_waits(
     bridge: Opaque<Bridge>,
     queue: Opaque<Queue>,
-    session_id: Option<SessionId>,
+    session_id: Option<Text>,
     status: Option<Text>,
     signal: Option<Text>,
     correlation_id: Option<Text>,
     cursor: Text,
 ) -> Opaque<Call> {
     call(bridge, async move |host| {
-        let filter = Filter::new(session_id.as_ref().map(SessionId::text), status, [signal, correlation_id])?;
+        let filter = Filter::new(session_id, status, [signal, correlation_id])?;
         let (page, next) = waits::list(host, &queue.0, filter, cursor).await?;
         Ok(Text::concat(&[b"[", page.as_bytes(), b",", next.quoted().as_bytes(), b"]"]))
     })

@@ -3,7 +3,7 @@
 use crate::canonical::{Document, JsonError, Text};
 use crate::host::{Code, Failure};
 
-const MAX_JSON_BYTES: usize = 4 << 20;
+pub const MAX_JSON_BYTES: usize = 4 << 20;
 const MAX_NAME_BYTES: usize = 1 << 10;
 const TEN_YEARS_MS: f64 = 3653.0 * 86_400_000.0;
 

@@ -16,6 +16,7 @@ pub use address::Listen;
 pub use control::{cancel, retry};
 pub use diagnose::{find, survey};
 pub use inspect::{Filter, get, list, stats};
+pub use limits::MAX_JSON_BYTES;
 pub use park::park;
 pub use queue::{DEFAULT_NAME, Queue, QueueOptions};
 pub use signal::signal;

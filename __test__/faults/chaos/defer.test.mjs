@@ -6,8 +6,8 @@ import { byNumber, startFleet } from "./fleet.mjs";
 
 async function runChaos(library) {
   const { spawn, disturb, collect } = await startFleet();
-  const [random, count, orphaned] = [seeded(2), scaled(4000, 100_000), new Set()];
-  let [tickets, next] = [0, 0];
+  const [random, orphaned] = [seeded(2), new Set()];
+  let [tickets, count, isStopped] = [0, 0, false];
 
   function startWebhook(index) {
     const child = Object.assign(spawn("defer-webhook", index, { library }), { owed: new Map() });
@@ -27,7 +27,8 @@ async function runChaos(library) {
   /** A session parks its next intent as soon as one delivery of the last has been answered. */
   async function converse(sessionId) {
     const deliveries = [];
-    for (let number; (number = next++) < count;) {
+    while (!isStopped) {
+      const number = count++;
       await request({ op: "park", number, sessionId });
       const batch = Array.from({ length: 1 + random.below(3) }, () => request({ op: "resume", number, sessionId }));
       deliveries.push(...batch);
@@ -36,8 +37,10 @@ async function runChaos(library) {
     await Promise.all(deliveries);
   }
 
-  const sessions = Array.from({ length: scaled(2, 32) }, (_, at) => converse(`session-${at}`));
-  const disturbances = await disturb(Promise.all(sessions), webhooks, startWebhook);
+  const sessions = Array.from({ length: scaled(8, 64) }, (_, at) => converse(`session-${at}`));
+  const disturbances = await disturb(() => count >= scaled(300, 100_000), webhooks, startWebhook);
+  isStopped = true;
+  await Promise.all(sessions);
   const log = byNumber(await collect());
   const figures = { once: 0, doubled: 0, keptInError: 0, lostInKill: 0, lostOtherwise: 0 };
   for (let number = 0; number < count; number++) {
@@ -45,7 +48,7 @@ async function runChaos(library) {
     const loss = acts === 0 ? "keptInError" : orphaned.has(number) ? "lostInKill" : "lostOtherwise";
     figures[acts > 1 ? "doubled" : acts === 1 ? "once" : loss]++;
   }
-  report(`Park and resume, ${library}`, { ...figures, disturbances });
+  report(`Park and resume, ${library}`, { count, ...figures, disturbances });
   return figures;
 }
 
@@ -54,6 +57,8 @@ test("no intent is doubled, and none is lost but with the process that was resum
 });
 
 // Only the long form is sure to catch the baseline in a race.
-test.runIf(isFull)("the baseline loses intents under the same faults", async () => {
-  expect((await runChaos("baseline")).lostOtherwise).toBeGreaterThan(0);
-});
+if (isFull) {
+  test("the baseline loses intents under the same faults", async () => {
+    expect((await runChaos("baseline")).lostOtherwise).toBeGreaterThan(0);
+  });
+}

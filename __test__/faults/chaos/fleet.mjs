@@ -62,11 +62,9 @@ export async function startFleet() {
   return {
     admin,
     spawn,
-    /** Plays rounds of the named faults, in seeded order, until `work` ends. Gives how many of each. */
-    async disturb(work, victims, replace, names = Object.keys(faults)) {
+    /** Plays rounds of the named faults, in seeded order, until there has been enough load. Gives how many of each. */
+    async disturb(isEnough, victims, replace, names = Object.keys(faults)) {
       const [random, counts] = [seeded(1), Object.fromEntries(names.map((name) => [name, 0]))];
-      let isOver = false;
-      const ended = work.finally(() => (isOver = true));
       do {
         for (const round = [...names]; round.length > 0;) {
           await setTimeout(200 + random.below(600));
@@ -74,8 +72,7 @@ export async function startFleet() {
           await faults[name](victims, random.below(victims.length), replace);
           counts[name]++;
         }
-      } while (!isOver);
-      await ended;
+      } while (!isEnough());
       return counts;
     },
     /** Ends every process, and gives their logs. */

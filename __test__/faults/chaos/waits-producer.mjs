@@ -1,7 +1,6 @@
-// Parks its share of the waits, and signals them on time, early, twice, late or never. It cancels some.
+// One of three that park waits until told to stop, and signal them on time, early, twice, late or never, or cancel them.
 import { setTimeout } from "node:timers/promises";
 import { createWaits } from "@adjudicate/runtime/waits";
-import { inFlight } from "../../../bench/timing.mjs";
 import { envelopeFor } from "../../support/envelopes.mjs";
 import { seeded } from "../../support/random.mjs";
 import { connect, insist, note, settings } from "./member.mjs";
@@ -34,10 +33,16 @@ async function live(number) {
   ])();
 }
 
-const { index, count, producers } = settings;
-await inFlight(
-  Array.from({ length: count / producers }, (_, at) => at * producers + index),
-  settings.width,
-  live,
-);
-process.send("finished");
+let [lives, isStopped] = [0, false];
+process.on("message", () => (isStopped = true));
+
+async function lane() {
+  while (!isStopped) {
+    if (++lives === settings.share) process.send("enough");
+    await live(lives * 3 + settings.index);
+  }
+}
+
+process.send("ready");
+await Promise.all(Array.from({ length: settings.width }, lane));
+process.exit();

@@ -20,3 +20,4 @@ createWaits({ redis, log: { warn() {} } }).work(
   },
   { concurrency: 64, leaseMs: 1000, maxAttempts: 50, backoffMs: 10, pollMs: 20 },
 );
+process.send("ready");

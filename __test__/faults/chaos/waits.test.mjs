@@ -10,9 +10,13 @@ import { checkWaits } from "./waits-checker.mjs";
 async function runChaos({ count, width, isUnfenced, faults }) {
   const { admin, spawn, disturb, collect } = await startFleet();
   const startWorker = (index) => spawn("waits-worker", index, { isUnfenced });
-  const producers = [0, 1, 2].map((index) => spawn("waits-producer", index, { count, width, producers: 3 }));
-  const produced = Promise.all(producers.map((child) => once(child, "message")));
-  const disturbances = await disturb(produced, [0, 1, 2].map(startWorker), startWorker, faults);
+  const workers = [0, 1, 2].map(startWorker);
+  const producers = [0, 1, 2].map((index) => spawn("waits-producer", index, { share: Math.ceil(count / 3), width }));
+  let sated = 0;
+  for (const child of producers) child.on("message", (message) => (sated += message === "enough"));
+  await Promise.all([...workers, ...producers].map((child) => once(child, "message")));
+  const disturbances = await disturb(() => sated === 3, workers, startWorker, faults);
+  await Promise.all(producers.map((child) => (child.send("stop"), once(child, "exit"))));
 
   const waits = createWaits({ redis: admin });
   await expect
@@ -24,14 +28,14 @@ async function runChaos({ count, width, isUnfenced, faults }) {
 }
 
 test("each acknowledged park has one outcome, with the right cause and data", async () => {
-  const count = scaled(1800, 100_002);
+  const count = scaled(600, 100_000);
   const figures = await runChaos({ count, width: scaled(3, 48) });
   report("Waits", figures);
-  expect([figures.parks, figures.faults, figures.broken]).toEqual([count, {}, []]);
+  expect([figures.parks >= count, figures.faults, figures.broken]).toEqual([true, {}, []]);
 });
 
 test("the checker finds stale results once the fence is taken out of the script", async () => {
-  const { faults } = await runChaos({ count: 1800, width: 3, isUnfenced: true, faults: ["freeze"] });
+  const { faults } = await runChaos({ count: 600, width: 3, isUnfenced: true, faults: ["freeze", "freeze"] });
   report("Waits without fencing", { stale: faults["stale result"]?.length });
   expect(faults).toHaveProperty("stale result");
 });

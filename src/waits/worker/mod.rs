@@ -207,7 +207,9 @@ impl<'a, H: Host> Worker<'a, H> {
         self.is_closing |= self.is_drain && (is_hopeless || self.failures >= DRAIN_TRIES);
         // An outage is logged once, and not at each try. A drain rejects instead.
         if !self.is_drain && self.last_failure.as_ref().is_none_or(|last| last.message() != failure.message()) {
-            let fields = json!({ "queue": self.shift.queue.name, "err": failure.message() });
+            // The timeouts of node-redis 6 have no message.
+            let err = Some(failure.message()).filter(|message| !message.is_empty()).unwrap_or("no answer");
+            let fields = json!({ "queue": self.shift.queue.name, "err": err });
             self.shift.host.log(Level::Warn, "[waits] cannot work the queue, and will keep trying", &fields);
         }
         self.last_failure = Some(failure);
