@@ -2,11 +2,11 @@
 "use strict";
 
 const addon = require("./lib/addon.js");
-const deadline = require("./lib/deadline.js");
-const defer = require("./lib/defer.js");
-const envelope = require("./lib/envelope.js");
-const ioredis = require("./lib/ioredis.js");
-const memory = require("./lib/memory-redis.js");
+const deadline = require("./lib/drop-in/deadline.js");
+const defer = require("./lib/drop-in/defer.js");
+const envelope = require("./lib/drop-in/envelope.js");
+const ioredis = require("./lib/clients/ioredis.js");
+const memory = require("./lib/clients/memory.js");
 
 exports.parkDeferredIntent = defer.parkDeferredIntent;
 exports.resumeDeferredIntent = defer.resumeDeferredIntent;

@@ -3,8 +3,8 @@
 
 const { unescape } = require("node:querystring");
 const { messageOf } = require("../lib/errors.js");
-const { fromIoredis } = require("../lib/ioredis.js");
-const { runScript } = require("../lib/client.js");
+const { fromIoredis } = require("../lib/clients/ioredis.js");
+const { runScript } = require("../lib/clients/scripting.js");
 const { misuse } = require("./usage.js");
 
 /**

@@ -22,12 +22,15 @@ const platform = `${process.platform}-${process.arch}`;
 /** On Linux both C libraries are tried: asking Node which it has takes longer than the whole import. */
 function load() {
   const targets = Object.keys(PACKAGES).filter((target) => `${target}-`.startsWith(`${platform}-`));
+  // Where no package exists, only a build from source can, under one of the names that napi gives it.
+  const candidates = targets.length > 0 ? targets : [platform, `${platform}-gnu`];
   /** @type {Record<string, unknown>} */
   const broken = {};
-  for (const target of targets.length > 0 ? targets : [`${platform}-gnu`, platform]) {
-    for (const attempt of [() => require(`../adjudicate-runtime.${target}.node`), PACKAGES[target]]) {
+  for (const target of candidates) {
+    const builtHere = () => require(`../adjudicate-runtime.${target}.node`);
+    for (const attempt of target in PACKAGES ? [builtHere, PACKAGES[target]] : [builtHere]) {
       try {
-        if (attempt) return attempt();
+        return attempt();
       } catch (error) {
         if (/** @type {NodeJS.ErrnoException} */ (error).code !== "MODULE_NOT_FOUND") broken[target] = error;
       }

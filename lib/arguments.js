@@ -143,15 +143,17 @@ function readAbortSignal(field, value) {
   return value;
 }
 
-exports.isAbortSignal = isAbortSignal;
-exports.readAbortSignal = readAbortSignal;
-exports.readBoolean = readBoolean;
-exports.readSealKeys = readSealKeys;
-exports.readObject = readObject;
-exports.readFunction = readFunction;
-exports.readString = readString;
-exports.readNumber = readNumber;
-exports.readSessionId = readSessionId;
-exports.optional = optional;
-exports.requireMethods = requireMethods;
-exports.readJson = readJson;
+module.exports = {
+  isAbortSignal,
+  readAbortSignal,
+  readBoolean,
+  readSealKeys,
+  readObject,
+  readFunction,
+  readString,
+  readNumber,
+  readSessionId,
+  optional,
+  requireMethods,
+  readJson,
+};

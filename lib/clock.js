@@ -14,4 +14,4 @@ function timestamp() {
   return formatted;
 }
 
-exports.timestamp = timestamp;
+module.exports = { timestamp };

@@ -54,7 +54,4 @@ function messageOf(thrown) {
   }
 }
 
-exports.messageOf = messageOf;
-exports.codedError = codedError;
-exports.wrongType = wrongType;
-exports.orThrow = orThrow;
+module.exports = { messageOf, codedError, wrongType, orThrow };

@@ -1,9 +1,9 @@
 // Steady mixed load for the given seconds. It prints what the process held at twenty moments, and what Redis kept.
+import { getEventListeners } from "node:events";
 import { setImmediate, setTimeout } from "node:timers/promises";
 import { DEADLINE_HIT, parkDeferredIntent, resumeDeferredIntent, withDeadline } from "@adjudicate/runtime";
 import { createWaits } from "@adjudicate/runtime/waits";
 import { createClient } from "redis";
-import { getEventListeners } from "node:events";
 import { envelopeFor } from "../support/envelopes.mjs";
 
 const [url, seconds] = process.argv.slice(2);

@@ -28,7 +28,8 @@ async function peakOf(command, port, entries) {
 /** @param {string} command @param {Add} add */
 const growthOf = (command, add) =>
   withRedis(async (client, port) => {
-    const [numbers, peaks] = [Array.from({ length: 500_000 }, (_, number) => number), []];
+    const numbers = Array.from({ length: 500_000 }, (_, number) => number);
+    const peaks = [];
     for (const [from, to] of [
       [0, 50_000],
       [50_000, 500_000],

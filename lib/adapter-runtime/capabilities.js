@@ -24,6 +24,4 @@ function supportsNativeReplay(manifest) {
   return addon.supportsNativeReplay(Object.values(primitives).map((each) => textOf(each?.status) ?? ""));
 }
 
-exports.primitive = primitive;
-exports.unsupportedPrimitive = unsupportedPrimitive;
-exports.supportsNativeReplay = supportsNativeReplay;
+module.exports = { primitive, unsupportedPrimitive, supportsNativeReplay };

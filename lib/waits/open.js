@@ -3,10 +3,11 @@
 
 const addon = require("../addon.js");
 const read = require("../arguments.js");
-const { run } = require("../bridge.js");
-const { readClient, scriptsOf } = require("../client.js");
+const { run } = require("../bridge/run.js");
+const { readClient, scriptsOf } = require("../clients/scripting.js");
 const { codedError, orThrow } = require("../errors.js");
-const { parseOutcome, readText } = require("./values.js");
+const { readText } = require("./arguments.js");
+const { parseOutcome } = require("./results.js");
 
 /** @typedef {ReturnType<typeof openQueue>} OpenQueue */
 
@@ -41,4 +42,4 @@ function openQueue(options) {
   };
 }
 
-exports.openQueue = openQueue;
+module.exports = { openQueue };

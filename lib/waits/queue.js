@@ -3,7 +3,7 @@
 
 const addon = require("../addon.js");
 const read = require("../arguments.js");
-const { channels, trace } = require("../tracing.js");
+const { channels, trace } = require("../events/tracing.js");
 const { openQueue } = require("./open.js");
 const {
   readCorrelationId,
@@ -12,8 +12,8 @@ const {
   readOptionalJson,
   readSessionId,
   readText,
-  withIsoTimes,
-} = require("./values.js");
+} = require("./arguments.js");
+const { withIsoTimes } = require("./results.js");
 const { Worker, wakeWorkers } = require("./worker.js");
 
 /** @import * as api from "./index.js" */

@@ -3,10 +3,12 @@
 
 const addon = require("../addon.js");
 const read = require("../arguments.js");
-const { run } = require("../bridge.js");
+const { run } = require("../bridge/run.js");
 const { codedError, messageOf, orThrow } = require("../errors.js");
-const { channels, trace } = require("../tracing.js");
-const { clip, parseOutcome, readListen, readOptionalJson, withIsoTimes } = require("./values.js");
+const { channels, trace } = require("../events/tracing.js");
+const { clip, readOptionalJson } = require("./arguments.js");
+const { Deferral, HandlerContext } = require("./context.js");
+const { parseOutcome, withIsoTimes } = require("./results.js");
 
 /** @import * as api from "./index.js" */
 
@@ -25,29 +27,6 @@ const open = new Set();
 /** @param {string} key The key of a queue's records. */
 function wakeWorkers(key) {
   for (const worker of open) if (worker.key === key) worker.nudge("wake");
-}
-
-class Deferral {
-  /** @param {api.DeferArgs} args */
-  constructor(args) {
-    this.listen = readListen(read.readObject("args", args));
-    orThrow(addon.checkListen(...this.listen));
-  }
-}
-
-/** A handler's second argument. Its signal is made on demand, since most handlers never ask and it is costly. */
-class HandlerContext {
-  /** @type {AbortController | undefined} */
-  #controller;
-
-  /** @param {HandlerContext} context */
-  static controllerOf = (context) => (context.#controller ??= new AbortController());
-
-  get abortSignal() {
-    return HandlerContext.controllerOf(this).signal;
-  }
-
-  defer = (/** @type {api.DeferArgs} */ args) => new Deferral(args);
 }
 
 /** @param {unknown} thrown */

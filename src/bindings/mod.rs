@@ -1,4 +1,4 @@
-//! The boundary with Node, and the only code that imports napi. `lib/call.js` is its other side.
+//! The boundary with Node, and the only code that imports napi. `lib/bridge/` is its other side.
 
 pub mod adapter_runtime;
 pub mod bridge;

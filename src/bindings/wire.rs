@@ -1,4 +1,4 @@
-//! What Rust asks of `lib/call.js`, and how each request is spelled.
+//! What Rust asks of `lib/bridge/`, and how each request is spelled.
 
 use napi_derive::napi;
 

@@ -36,12 +36,7 @@ impl Scripting {
                 Some(_) => "Redis refused the script: allow EVALSHA and EVAL, and on a cluster put a hash tag in rk",
                 None => "redis.evalSha did not resolve to the script's reply",
             };
-            let message = format!("atomic is true, but {why}");
-            return Err(Failure::Coded {
-                code: Code::AtomicUnavailable,
-                message,
-                cause: cause.map(|cause| cause.value),
-            });
+            return Err(Code::AtomicUnavailable.caused_by(cause, format!("atomic is true, but {why}")));
         }
         host.forgo_scripts();
         Ok(())

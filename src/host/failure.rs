@@ -39,7 +39,11 @@ impl Code {
     }
 
     pub fn with(self, message: impl Into<String>) -> Failure {
-        Failure::Coded { code: self, message: message.into(), cause: None }
+        self.caused_by(None, message)
+    }
+
+    pub fn caused_by(self, cause: Option<Thrown>, message: impl Into<String>) -> Failure {
+        Failure::Coded { code: self, message: message.into(), cause: cause.map(|cause| cause.value) }
     }
 
     /// "`field` must be `expected`, got `number`".

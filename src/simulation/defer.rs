@@ -2,11 +2,10 @@
 
 use std::cell::RefCell;
 use std::collections::HashMap;
-use std::pin::Pin;
 use std::rc::Rc;
 
 use super::samples::{blob, resume_request, scripting};
-use super::world::{Odds, Process, Request, Scene, World, for_seeds, text_reply};
+use super::world::{Odds, Process, Request, Scene, Task, World, for_seeds, text_reply};
 use crate::canonical::Text;
 use crate::defer::{Park, ParkRequest, Resume, SessionId, park, resume};
 use crate::host::{Failure, Reply};
@@ -91,9 +90,7 @@ enum Learnt {
     Nothing,
 }
 
-type Task<'a> = (usize, Pin<Box<dyn Future<Output = Learnt> + 'a>>);
-
-fn parking<'a>(process: Process<'a>, blob: &Text, is_atomic: bool) -> Task<'a> {
+fn parking<'a>(process: Process<'a>, blob: &Text, is_atomic: bool) -> Task<'a, Learnt> {
     let request = ParkRequest {
         held_blob: process.0.hold(blob.clone()),
         blob: blob.clone(),
@@ -113,7 +110,7 @@ fn parking<'a>(process: Process<'a>, blob: &Text, is_atomic: bool) -> Task<'a> {
     (process.1, Box::pin(task))
 }
 
-fn resuming(process: Process<'_>, is_atomic: bool) -> Task<'_> {
+fn resuming(process: Process<'_>, is_atomic: bool) -> Task<'_, Learnt> {
     let task = async move {
         match resume(&process, resume_request(is_atomic)).await {
             Ok(Resume::Resumed { parked }) => Learnt::Resumed(process.0.text(parked)),
@@ -133,7 +130,7 @@ fn run(seed: u64) {
     let (is_calm, has_newer, share) = (world.below(5) == 0, world.below(2) == 0, world.below(3));
     let paths = [(); 4].map(|()| world.below(2) < share);
     world.odds.set(if is_calm { Odds::default() } else { Odds { fault: 80, crash: world.below(2) * 40 } });
-    let mut tasks: Vec<Task> = (0..3).map(|id| resuming(Process(&world, id), paths[id])).collect();
+    let mut tasks: Vec<Task<Learnt>> = (0..3).map(|id| resuming(Process(&world, id), paths[id])).collect();
     tasks.extend(has_newer.then(|| parking(Process(&world, 3), &newer, paths[3])));
     let mut learnt = world.run(tasks);
 

@@ -2,11 +2,10 @@
 
 use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
-use std::pin::Pin;
 use std::rc::Rc;
 
 use super::samples::{envelope, queue, row};
-use super::world::{Odds, Process, Request, Scene, World, for_seeds, text_reply};
+use super::world::{Odds, Process, Request, Scene, Task, World, for_seeds, text_reply};
 use crate::canonical::Text;
 use crate::host::{Command, Reply};
 use crate::waits::{WorkOptions, WorkSettings, work};
@@ -155,7 +154,7 @@ fn run(seed: u64) {
         handler_timeout_ms: Some(HANDLER_TIMEOUT_MS as f64),
     };
     let settings = WorkSettings::new(options).unwrap();
-    let worker = |process: usize| -> (usize, Pin<Box<dyn Future<Output = ()>>>) {
+    let worker = |process: usize| -> Task<()> {
         let (world, stage, queue) = (&world, &stage, &queue);
         let task = async move {
             let handled = work(&Process(world, process), queue, settings, process >= 2).await;

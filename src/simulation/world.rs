@@ -39,6 +39,9 @@ pub struct Odds {
     pub crash: u64,
 }
 
+/// A process's number, and what it does.
+pub type Task<'a, T> = (usize, Pin<Box<dyn Future<Output = T> + 'a>>);
+
 type Event = Box<dyn FnOnce(&World)>;
 
 pub struct World {
@@ -94,8 +97,8 @@ impl World {
         self.events.borrow_mut().insert((self.now() + delay, self.serial.get()), (process, Box::new(event)));
     }
 
-    /// Runs each task as the process of its index, until nothing more can happen. One that crashed gives `None`.
-    pub fn run<'a, T>(&self, tasks: Vec<(usize, Pin<Box<dyn Future<Output = T> + 'a>>)>) -> Vec<Option<T>> {
+    /// Runs the tasks until nothing more can happen. One that crashed gives `None`.
+    pub fn run<'a, T>(&self, tasks: Vec<Task<'a, T>>) -> Vec<Option<T>> {
         let (processes, mut running): (Vec<_>, Vec<_>) = tasks.into_iter().map(|(id, task)| (id, Some(task))).unzip();
         let mut outputs: Vec<Option<T>> = processes.iter().map(|_| None).collect();
         processes.iter().for_each(|&process| self.schedule(self.below(12), process, |_| {}));

@@ -108,11 +108,7 @@ impl Queue {
             Ok(_) => return Err(foreign_reply()),
             Err(ScriptError::Unavailable(cause)) => {
                 let message = "Waits need Lua scripts, and Redis refused one: allow EVALSHA and EVAL, and let rk keep the hash tag";
-                return Err(Failure::Coded {
-                    code: Code::AtomicUnavailable,
-                    message: message.into(),
-                    cause: Some(cause.value),
-                });
+                return Err(Code::AtomicUnavailable.caused_by(Some(cause), message));
             }
             Err(error) => return Err(error.thrown().into()),
         };

@@ -1,7 +1,7 @@
 import { getEventListeners } from "node:events";
 import { DEADLINE_HIT, deadlinePromise, withDeadline } from "@adjudicate/runtime";
 import { afterEach, expect, test, vi } from "vitest";
-import { program } from "./support/programs.mjs";
+import { program } from "../support/programs.mjs";
 
 afterEach(() => void vi.useRealTimers());
 

@@ -1,4 +1,4 @@
-// Reads the arguments of waits, and finishes the waits that the addon describes.
+// Reads the arguments of waits.
 "use strict";
 
 const { LONGEST_TEXT } = require("../addon.js");
@@ -37,26 +37,4 @@ const readListen = ({ signal, correlationId, timeoutMs }) => [
   read.readNumber("timeoutMs", timeoutMs),
 ];
 
-/** @param {number} ms */
-const iso = (ms) => new Date(ms).toJSON() ?? "";
-
-/**
- * The addon gives times in milliseconds.
- * @param {any} wait
- */
-const withIsoTimes = (wait) => Object.assign(wait, { parkedAt: iso(wait.parkedAt), deadline: iso(wait.deadline) });
-
-/** @param {unknown[]} _held @param {string} json */
-const parseOutcome = (_held, json) => JSON.parse(json);
-
-module.exports = {
-  clip,
-  readText,
-  readJson,
-  readOptionalJson,
-  readCorrelationId,
-  readSessionId,
-  readListen,
-  withIsoTimes,
-  parseOutcome,
-};
+module.exports = { clip, readText, readJson, readOptionalJson, readCorrelationId, readSessionId, readListen };

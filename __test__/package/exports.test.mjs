@@ -1,8 +1,8 @@
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import manifest from "../package.json";
-import { node, root } from "./support/programs.mjs";
+import manifest from "../../package.json";
+import { node, root } from "../support/programs.mjs";
 
 const entries = Object.entries(manifest.exports).filter(([, entry]) => entry.types);
 

@@ -3,7 +3,7 @@ import { cpSync, mkdirSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
-import { node, root } from "./support/programs.mjs";
+import { node, root } from "../support/programs.mjs";
 
 async function loadOn(platform, arch, { glibc, brokenPackage } = {}) {
   const app = mkdtempSync(join(tmpdir(), "adjudicate-app-"));

@@ -1,8 +1,8 @@
 import { createMemoryRedis } from "@adjudicate/runtime";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { program } from "./support/programs.mjs";
-import { seeded } from "./support/random.mjs";
-import { freshRk, useClient } from "./support/redis.mjs";
+import { program } from "../support/programs.mjs";
+import { seeded } from "../support/random.mjs";
+import { freshRk, useClient } from "../support/redis.mjs";
 
 const client = useClient();
 

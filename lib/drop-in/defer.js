@@ -1,14 +1,14 @@
 // Park and resume: reads the arguments, starts the protocol in the addon, and builds its result.
 "use strict";
 
-const addon = require("./addon.js");
-const read = require("./arguments.js");
-const { run } = require("./bridge.js");
-const { readClient, scriptsOf } = require("./client.js");
-const { timestamp } = require("./clock.js");
-const { channels, trace } = require("./tracing.js");
+const addon = require("../addon.js");
+const read = require("../arguments.js");
+const { run } = require("../bridge/run.js");
+const { readClient, scriptsOf } = require("../clients/scripting.js");
+const { timestamp } = require("../clock.js");
+const { channels, trace } = require("../events/tracing.js");
 
-/** @import * as api from "../index.js" */
+/** @import * as api from "../../index.js" */
 
 const PARK_METHODS = ["incr", "decr", "expire", "set"];
 const HOOKED_PARK_METHODS = ["set"];

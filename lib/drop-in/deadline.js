@@ -1,10 +1,10 @@
 // Races promises and streams against a deadline.
 "use strict";
 
-const { isAbortSignal, readAbortSignal, readNumber, readObject } = require("./arguments.js");
-const { codedError, wrongType } = require("./errors.js");
+const { isAbortSignal, readAbortSignal, readNumber, readObject } = require("../arguments.js");
+const { codedError, wrongType } = require("../errors.js");
 
-/** @import * as api from "../index.js" */
+/** @import * as api from "../../index.js" */
 
 /** @type {typeof api.DEADLINE_HIT} */
 const DEADLINE_HIT = /** @type {any} */ (Symbol("DEADLINE_HIT"));
@@ -156,6 +156,4 @@ function withDeadline(source, deadline) {
   return generator;
 }
 
-exports.DEADLINE_HIT = DEADLINE_HIT;
-exports.deadlinePromise = deadlinePromise;
-exports.withDeadline = withDeadline;
+module.exports = { DEADLINE_HIT, deadlinePromise, withDeadline };

@@ -1,11 +1,11 @@
 // The synchronous hash functions. They answer for an envelope's JSON, since that is what gets stored.
 "use strict";
 
-const addon = require("./addon.js");
-const { readJson, readObject } = require("./arguments.js");
-const { orThrow } = require("./errors.js");
+const addon = require("../addon.js");
+const { readJson, readObject } = require("../arguments.js");
+const { orThrow } = require("../errors.js");
 
-/** @import * as api from "../index.js" */
+/** @import * as api from "../../index.js" */
 
 /** @type {typeof api.verifyParkedEnvelopeHash} */
 exports.verifyParkedEnvelopeHash = function verifyParkedEnvelopeHash(parked) {

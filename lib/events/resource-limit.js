@@ -23,4 +23,4 @@ async function reportLimit(event) {
   Promise.resolve(recorded).catch(() => {});
 }
 
-exports.reportLimit = reportLimit;
+module.exports = { reportLimit };

@@ -1,11 +1,11 @@
 // Carries out what a protocol asks for. `src/bindings/wire.rs` spells the requests and their operands.
 "use strict";
 
-const { Favor, Request } = require("./addon.js");
-const { forgoScripts, runScript } = require("./client.js");
-const { timestamp } = require("./clock.js");
-const { codedError } = require("./errors.js");
-const { reportLimit } = require("./resource-limit.js");
+const { Favor, Request } = require("../addon.js");
+const { forgoScripts, runScript } = require("../clients/scripting.js");
+const { timestamp } = require("../clock.js");
+const { codedError } = require("../errors.js");
+const { reportLimit } = require("../events/resource-limit.js");
 
 /** @typedef {import("./call.js").Call} Call */
 

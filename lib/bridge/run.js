@@ -2,7 +2,7 @@
 // holds: so when a test runner drops this copy of the package, both can be collected.
 "use strict";
 
-const addon = require("./addon.js");
+const addon = require("../addon.js");
 const { Call, dispatch } = require("./call.js");
 
 /** @type {ReturnType<typeof addon.createBridge> | undefined} */
@@ -23,4 +23,4 @@ function run(world, toResult, create) {
   });
 }
 
-exports.run = run;
+module.exports = { run };

@@ -2,8 +2,8 @@
 "use strict";
 
 const { AsyncResource } = require("node:async_hooks");
-const addon = require("./addon.js");
-const { messageOf } = require("./errors.js");
+const addon = require("../addon.js");
+const { messageOf } = require("../errors.js");
 const { favors, requests } = require("./requests.js");
 
 /**
@@ -12,7 +12,7 @@ const { favors, requests } = require("./requests.js");
  * @property {(raw: string) => string} rk
  * @property {any} log
  * @property {unknown} [input] A value that the protocol can name without sending it back.
- * @property {import("./waits/worker.js").Worker} [worker] Given to a worker's call, which lasts.
+ * @property {import("../waits/worker.js").Worker} [worker] Given to a worker's call, which lasts.
  *
  * @typedef {ReturnType<typeof addon.resume>} NativeCall
  */

@@ -1,10 +1,10 @@
 import { tracingChannel } from "node:diagnostics_channel";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { intercepted } from "./support/clients.mjs";
-import { envelopeFor } from "./support/envelopes.mjs";
-import { ADDRESS, HOUR, queue } from "./support/queue.mjs";
-import { useClient } from "./support/redis.mjs";
-import { session } from "./support/session.mjs";
+import { intercepted } from "../support/clients.mjs";
+import { envelopeFor } from "../support/envelopes.mjs";
+import { ADDRESS, HOUR, queue } from "../support/queue.mjs";
+import { useClient } from "../support/redis.mjs";
+import { session } from "../support/session.mjs";
 
 const client = useClient();
 const { intentHash } = envelopeFor();

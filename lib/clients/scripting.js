@@ -1,9 +1,9 @@
 // What kind of client the caller has, and how a script reaches it.
 "use strict";
 
-const { Scripts } = require("./addon.js");
-const { readObject } = require("./arguments.js");
-const { codedError } = require("./errors.js");
+const { Scripts } = require("../addon.js");
+const { readObject } = require("../arguments.js");
+const { codedError } = require("../errors.js");
 
 /** @type {WeakSet<object>} */
 const scriptless = new WeakSet();
@@ -58,7 +58,4 @@ function runScript(client, method, script, keys, args) {
   return client[method](script, { keys, arguments: args });
 }
 
-exports.readClient = readClient;
-exports.scriptsOf = scriptsOf;
-exports.forgoScripts = forgoScripts;
-exports.runScript = runScript;
+module.exports = { readClient, scriptsOf, forgoScripts, runScript };

@@ -1,9 +1,9 @@
 // An ioredis client in node-redis's shape.
 "use strict";
 
-const { readObject, requireMethods } = require("./arguments.js");
+const { readObject, requireMethods } = require("../arguments.js");
 
-/** @import * as api from "../index.js" */
+/** @import * as api from "../../index.js" */
 /** @typedef {{ keys: string[], arguments: string[] }} ScriptOptions */
 
 /** The methods are inherited, so that overriding `get` or `set` is noticed, as it is on a node-redis client. */

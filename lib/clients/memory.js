@@ -1,7 +1,7 @@
 // The few Redis commands that park and resume use, in this process's memory, with Redis's replies and errors.
 "use strict";
 
-/** @import * as api from "../index.js" */
+/** @import * as api from "../../index.js" */
 
 /** @type {typeof api.createMemoryRedis} */
 exports.createMemoryRedis = function createMemoryRedis() {

@@ -13,8 +13,8 @@ import {
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { node, root } from "./support/programs.mjs";
-import { redisUrl } from "./support/redis.mjs";
+import { node, root } from "../support/programs.mjs";
+import { redisUrl } from "../support/redis.mjs";
 
 const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
   .filter((page) => page.endsWith(".md"))
