@@ -99,7 +99,8 @@ export class Model {
   }
 
   /** A wait as the queue gives it. */
-  static view({ removeAt: _, leaseEnd: __, holder: ___, parkedAt, deadline, ...wait }) {
+  static view(stored) {
+    const { removeAt: _removeAt, leaseEnd: _leaseEnd, holder: _holder, parkedAt, deadline, ...wait } = stored;
     return { ...wait, parkedAt: new Date(parkedAt).toISOString(), deadline: new Date(deadline).toISOString() };
   }
 }
