@@ -92,14 +92,18 @@ export interface DeferLogger extends ParkLogger {
 export interface IntentEnvelope {
   /** The kernel's hash, or that of {@link computeIntentHash}. */
   readonly intentHash: string;
+  /** What the agent wants to do, such as `"order.ship"`. */
   readonly kind: string;
   readonly actor: {
+    /** Names the parked intent's key, and the quota that it counts against. */
     readonly sessionId: string;
     readonly principal?: "llm" | "user" | "system";
     readonly role?: string | null;
   };
+  /** Any JSON. A `Date` comes back as a string. */
   readonly payload: unknown;
   readonly version?: number;
+  /** Fresh for each intent: two with the same hash are duplicates. */
   readonly nonce?: string;
   readonly taint?: "SYSTEM" | "TRUSTED" | "UNTRUSTED";
   readonly actorPrincipal?: "llm" | "user" | "system";
@@ -117,6 +121,7 @@ export interface ParkDeferredIntentArgs {
   readonly signal: string;
   /** How long the intent waits before Redis drops it. A fraction is rounded up. */
   readonly ttlSeconds: number;
+  /** A node-redis client or cluster, `fromIoredis(client)`, or your own adapter. */
   readonly redis: ParkRedis;
   /** Makes the Redis key of a raw one, as in ``(raw) => `prod:${raw}` ``. */
   readonly rk: (raw: string) => string;
@@ -147,9 +152,11 @@ export interface ParkedEnvelope {
 
 /** The arguments of {@link resumeDeferredIntent}. */
 export interface ResumeDeferredIntentArgs {
+  /** The envelope's `actor.sessionId`. */
   readonly sessionId: string;
   /** The signal that has come. An intent that waits for another stays parked. */
   readonly signal: string;
+  /** A node-redis client or cluster, `fromIoredis(client)`, or your own adapter. */
   readonly redis: DeferRedis;
   /** The `rk` that parked the intent. */
   readonly rk: (raw: string) => string;

@@ -16,7 +16,7 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { node, root } from "../support/programs.mjs";
 import { redisUrl } from "../support/redis.mjs";
 
-const pages = ["README.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
+const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
   .filter((page) => page.endsWith(".md"))
   .map((page) => ({ page, text: readFileSync(join(root, page), "utf8") }));
 

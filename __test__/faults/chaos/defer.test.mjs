@@ -12,7 +12,7 @@ async function runChaos(library) {
   function startWebhook(index) {
     const child = Object.assign(spawn("defer-webhook", index, { library }), { owed: new Map() });
     child.on("message", (ticket) => (child.owed.get(ticket)(true), child.owed.delete(ticket)));
-    return child.on("close", () => child.owed.forEach((settle) => settle(false)));
+    return child.on("exit", () => child.owed.forEach((settle) => settle(false)));
   }
   const webhooks = [0, 1, 2].map(startWebhook);
 

@@ -6,7 +6,7 @@ import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { createClient } from "redis";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { startRedis } from "../../../scripts/redis-server.mjs";
 import { seeded } from "../../support/random.mjs";
 
@@ -21,6 +21,7 @@ export async function startFleet() {
   const admin = createClient({ url: server.url, socket: { reconnectStrategy: () => 50 } }).on("error", () => {});
   await admin.connect();
   const [folder, children] = [mkdtempSync(join(tmpdir(), "adjudicate-chaos-")), new Set()];
+  const crashes = [];
 
   async function killAll() {
     await Promise.all([...children].map((child) => (child.kill("SIGKILL"), once(child, "exit"))));
@@ -35,7 +36,7 @@ export async function startFleet() {
   function spawn(program, index, settings) {
     const given = { ...settings, index, url: server.url, log: join(folder, `${program}-${index}`) };
     const child = fork(new URL(`${program}.mjs`, import.meta.url), [JSON.stringify(given)], { execArgv: [] });
-    children.add(child.once("exit", () => children.delete(child)));
+    children.add(child.once("exit", (code) => (children.delete(child), code && crashes.push(program))));
     return child;
   }
 
@@ -71,6 +72,7 @@ export async function startFleet() {
           const [name] = round.splice(random.below(round.length), 1);
           await faults[name](victims, random.below(victims.length), replace);
           counts[name]++;
+          expect(crashes).toEqual([]);
         }
       } while (!isEnough());
       return counts;
