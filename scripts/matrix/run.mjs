@@ -1,5 +1,5 @@
-// `npm run matrix` runs every install check, and `npm run matrix -- pnpm bun` runs those. It is made for Linux x64, and
-// takes other runtimes, servers and compilers from conda-forge, with micromamba.
+// `npm run matrix` runs every install check, and `npm run matrix -- pnpm bun` runs those. It is made for Debian 12 on
+// x64, and takes other runtimes, servers and compilers from Debian and, with micromamba, from conda-forge.
 import { startRedis } from "../redis-server.mjs";
 import { installs } from "./installs.mjs";
 import { runtimes } from "./runtimes.mjs";

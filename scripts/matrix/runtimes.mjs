@@ -1,7 +1,7 @@
 // The runtimes, processors and servers on which the installed package must work.
 import { join } from "node:path";
 import { expectResume, installed, published } from "./installs.mjs";
-import { conda, npmTool, root, run } from "./shell.mjs";
+import { conda, debian, npmTool, root, run } from "./shell.mjs";
 
 /** @param {string} program @param {string[]} args */
 async function onRuntime(program, ...args) {
@@ -11,9 +11,12 @@ async function onRuntime(program, ...args) {
 }
 
 /** Error texts and Lua differ between servers, so the scripts' tests run too. @param {string} REDIS_SERVER */
-async function onServer(REDIS_SERVER) {
-  await run(root, ["npx", "vitest", "run", "__test__/atomic", "/conformance", "waits/arguments"], { REDIS_SERVER });
-  return (await run(root, [REDIS_SERVER, "--version"])).replace(/ sha=.*/s, "");
+async function onServer(REDIS_SERVER, env = {}) {
+  await run(root, ["npx", "vitest", "run", "__test__/atomic", "/conformance", "waits/arguments"], {
+    REDIS_SERVER,
+    ...env,
+  });
+  return (await run(root, [REDIS_SERVER, "--version"], env)).replace(/ sha=.*/s, "");
 }
 
 /** An application whose platform package holds a binary built as the release builds it. @param {string} target */
@@ -38,7 +41,12 @@ export const runtimes = {
   bun: async () => onRuntime(await npmTool("bun@1", "bun")),
   deno: async () => onRuntime(await npmTool("deno@2", "deno"), "run", "--allow-all"),
 
-  redis: () => onServer("redis-server"),
+  async redis7() {
+    const prefix = await debian("amd64", "redis-server");
+    return onServer(join(prefix, "usr/bin/redis-server"), {
+      LD_LIBRARY_PATH: join(prefix, "usr/lib/x86_64-linux-gnu"),
+    });
+  },
   redis8: async () => onServer(join(await conda("redis8", "redis-server=8"), "bin/redis-server")),
   valkey: async () => onServer(join(await conda("valkey", "valkey-server"), "bin/valkey-server")),
 
@@ -48,10 +56,10 @@ export const runtimes = {
     await expectResume(await crossBuilt("linux-x64-gnu"), [...loader, await node22(), "main.mjs"]);
   },
 
-  /** Needs qemu-aarch64, from Debian's qemu-user. */
   async arm64() {
-    const prefix = await conda("arm64", "--platform", "linux-aarch64", "nodejs=20", "sysroot_linux-aarch64=2.28");
-    const emulator = ["qemu-aarch64", "-L", join(prefix, "aarch64-conda-linux-gnu/sysroot")];
-    await expectResume(await crossBuilt("linux-arm64-gnu"), [...emulator, join(prefix, "bin/node"), "main.mjs"]);
+    const [qemu, prefix] = [await debian("amd64", "qemu-user-static"), await debian("arm64", "nodejs")];
+    const node = [join(qemu, "usr/bin/qemu-aarch64-static"), "-L", prefix, join(prefix, "usr/bin/node")];
+    await expectResume(await crossBuilt("linux-arm64-gnu"), [...node, "main.mjs"]);
+    return (await run(root, [...node, "--version"])).trim();
   },
 };

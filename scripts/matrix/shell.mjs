@@ -1,6 +1,6 @@
 // Commands, folders and tools for the install checks.
 import { execFile } from "node:child_process";
-import { cpSync, existsSync, mkdtempSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { delimiter, join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -64,6 +64,34 @@ export async function conda(name, ...specs) {
     "conda-forge",
     ...specs,
   ]);
+  return prefix;
+}
+
+/**
+ * Unpacks Debian packages and all that they depend on under .tools/, once, installing nothing. Gives their root.
+ * @param {"amd64" | "arm64"} architecture
+ * @param {string} name
+ */
+export async function debian(architecture, name) {
+  const prefix = join(root, ".tools", `${name}-${architecture}`);
+  if (existsSync(prefix)) return prefix;
+  const [state, unpacked] = [emptyFolder(), emptyFolder()];
+  for (const folder of ["lists/partial", "archives/partial"]) mkdirSync(join(state, folder), { recursive: true });
+  writeFileSync(join(state, "status"), "");
+  const settings = {
+    "APT::Architecture": architecture,
+    "APT::Architectures": architecture,
+    "Dir::State": state,
+    "Dir::State::status": join(state, "status"),
+    "Dir::Cache": state,
+  };
+  const apt = ["apt-get", "-qq", ...Object.entries(settings).flatMap((setting) => ["-o", setting.join("=")])];
+  await run(root, [...apt, "update"]);
+  await run(root, [...apt, "install", "--download-only", "--no-install-recommends", name]);
+  for (const file of readdirSync(join(state, "archives")).filter((file) => file.endsWith(".deb"))) {
+    await run(root, ["dpkg-deb", "--extract", join(state, "archives", file), unpacked]);
+  }
+  cpSync(unpacked, prefix, { recursive: true, verbatimSymlinks: true });
   return prefix;
 }
 
