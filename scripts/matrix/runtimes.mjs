@@ -10,13 +10,17 @@ async function onRuntime(program, ...args) {
   return (await run(root, [program, "--version"])).split("\n")[0];
 }
 
-/** Error texts and Lua differ between servers, so the scripts' tests run too. @param {string} REDIS_SERVER */
-async function onServer(REDIS_SERVER, env = {}) {
-  await run(root, ["npx", "vitest", "run", "__test__/atomic", "/conformance", "waits/arguments"], {
-    REDIS_SERVER,
-    ...env,
-  });
-  return (await run(root, [REDIS_SERVER, "--version"], env)).replace(/ sha=.*/s, "");
+/**
+ * Error texts and Lua differ between servers, so the scripts' tests run on each.
+ * @param {string} prefix
+ * @param {string} program
+ * @param {string[]} options More for Vitest.
+ */
+async function onServer(prefix, program, ...options) {
+  const env = { REDIS_SERVER: join(prefix, "bin", program), LD_LIBRARY_PATH: join(prefix, "lib/x86_64-linux-gnu") };
+  const tests = ["/atomic/", "/conformance", "/waits/arguments", "/histories/", "/full-redis"];
+  await run(root, ["npx", "vitest", "run", ...tests, ...options], env);
+  return (await run(root, [env.REDIS_SERVER, "--version"], env)).replace(/ sha=.*/s, "");
 }
 
 /** An application whose platform package holds a binary built as the release builds it. @param {string} target */
@@ -41,14 +45,12 @@ export const runtimes = {
   bun: async () => onRuntime(await npmTool("bun@1", "bun")),
   deno: async () => onRuntime(await npmTool("deno@2", "deno"), "run", "--allow-all"),
 
-  async redis7() {
-    const prefix = await debian("amd64", "redis-server");
-    return onServer(join(prefix, "usr/bin/redis-server"), {
-      LD_LIBRARY_PATH: join(prefix, "usr/lib/x86_64-linux-gnu"),
-    });
-  },
-  redis8: async () => onServer(join(await conda("redis8", "redis-server=8"), "bin/redis-server")),
-  valkey: async () => onServer(join(await conda("valkey", "valkey-server"), "bin/valkey-server")),
+  // The test cluster needs a setting that came with Redis 7.
+  redis6: async () =>
+    onServer(await conda("redis6", "redis-server=6.2"), "redis-server", "--exclude=**/cluster.test.mjs"),
+  redis7: async () => onServer(join(await debian("amd64", "redis-server"), "usr"), "redis-server"),
+  redis8: async () => onServer(await conda("redis8", "redis-server=8"), "redis-server"),
+  valkey: async () => onServer(await conda("valkey", "valkey-server"), "valkey-server"),
 
   async "glibc-2.28"() {
     const libraries = join(await conda("glibc", "sysroot_linux-64=2.28"), "x86_64-conda-linux-gnu/sysroot/lib64");
