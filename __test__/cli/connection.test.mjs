@@ -49,12 +49,24 @@ describe.for(installedClients)("with %o", (packages) => {
   });
 });
 
+async function addressOf(serve) {
+  const server = createServer((socket) => serve(socket.on("error", () => {}))).listen(0, "127.0.0.1");
+  onTestFinished(() => void server.close());
+  await once(server, "listening");
+  return `127.0.0.1:${server.address().port}`;
+}
+
 test("a server that accepts and never answers gives one line", async () => {
-  const silent = createServer((socket) => socket.on("error", () => {}).resume()).listen(0, "127.0.0.1");
-  onTestFinished(() => void silent.close());
-  await once(silent, "listening");
-  const url = `redis://127.0.0.1:${silent.address().port}`;
+  const url = `redis://${await addressOf((socket) => socket.resume())}`;
   expect(await cli(["stats", "--url", url])).toMatchObject(oneLine("no answer in 3 seconds"));
+});
+
+test("a password that the server quotes is not printed", async () => {
+  const refusal = "-ERR unknown command 'AUTH', with args beginning with: 'hunter2'\r\n";
+  const address = await addressOf((socket) =>
+    socket.on("data", (chunk) => socket.write(refusal.repeat(`${chunk}`.match(/^\*/gm).length))),
+  );
+  expect(await cli(["stats", "--url", `redis://:hunter2@${address}`])).toMatchObject(oneLine("with: '\\*{3}'"));
 });
 
 test("a cluster's node without --cluster gives the cure", async () => {

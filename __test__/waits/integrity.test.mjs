@@ -26,6 +26,7 @@ const DAMAGE = [
   ["a state that is junk", "s:", () => "junk"],
   ["a missing state", "s:", () => null],
   ["another address", "s:", (state) => state.replace('"paid"', '"sent"')],
+  ["a state without a cause", "s:", (state) => state.replace(" signal ", " - ")],
   ["data that is not JSON", "d:", (signal) => `${signal}}`],
   ["a missing signal", "d:", () => null],
 ];

@@ -119,3 +119,38 @@ test("a holder from before a retry is fenced off, though its attempt number has 
   await drain(async () => (stall.open("stale"), await stalled, "fresh"));
   expect(await waits.get(id)).toMatchObject({ attempt: 1, result: "fresh" });
 });
+
+/** How many waits were running when each handler began. */
+async function companyOf({ waits, drain }, options) {
+  const company = [];
+  await drain(async () => void company.push((await waits.stats()).running), options);
+  return company;
+}
+
+/** A worker claims what is ready, and dies. */
+async function claimAndDie({ name, clock }) {
+  const claimed = gate();
+  const dying = intercepted(client, (_, send) => send().then(() => (claimed.open(), new Promise(() => {}))));
+  const worker = queue(dying, { name, clock }).work(() => {});
+  await claimed.opened;
+  void worker.close();
+  clock.now += 30_000;
+}
+
+test("a final attempt after a lost lease does not share with a suspect that has attempts left", async () => {
+  const subject = clockedQueue(client);
+  await subject.ready();
+  await claimAndDie(subject);
+  await subject.ready();
+  await claimAndDie(subject);
+  expect(await companyOf(subject, { maxAttempts: 3 })).toEqual([1, 1]);
+});
+
+test("a retry clears the suspicion of a lost lease", async () => {
+  const subject = clockedQueue(client);
+  const ids = [await subject.ready(), await subject.ready()];
+  await claimAndDie(subject);
+  await subject.drain(undefined, { maxAttempts: 1 });
+  for (const id of ids) expect(await subject.waits.retry(id)).toBe(true);
+  expect(await companyOf(subject, { maxAttempts: 1 })).toEqual([2, 2]);
+});

@@ -67,6 +67,26 @@ test("close stops claiming, and resolves once running handlers are recorded", as
   expect(await waits.stats()).toEqual({ ...NONE, done: 1, ready: 1 });
 });
 
+test("a close is not drowned by the signals around it", async () => {
+  const { name, park, signal, work } = queue(client);
+  await Promise.all([park(), park({ correlationId: "next" })]);
+  const [answered, closing] = [gate(), gate()];
+  const held = intercepted(client, (_, send) =>
+    send().then((reply) => (answered.open(), closing.opened.then(() => reply))),
+  );
+  const second = queue(held, { name }).signal({ correlationId: "next" });
+  await answered.opened;
+  const worker = work(() => {});
+  await signal();
+  const closed = worker.close();
+  closing.open();
+  expect(await Promise.all([closed, second])).toEqual([undefined, { released: 1, duplicate: false }]);
+});
+
+test("an open worker keeps nothing of the waits that it has finished", async () => {
+  expect((await program("waits-memory.mjs", redisUrl())).heapMegabytes).toBeLessThan(50);
+});
+
 test("drain counts handler runs, and its abortSignal stops the claiming", async () => {
   const { waits, ready } = queue(client);
   for (let count = 0; count < 3; count++) await ready();
