@@ -47,8 +47,15 @@ impl Sorter {
             None => document.inside(document.nodes[key.node as usize]),
         };
         let by_name = |a: &Key, b: &Key| a.rank.cmp(&b.rank).then_with(|| name(a).cmp(name(b)));
-        keys.sort_unstable_by(|a, b| by_name(b, a).then(b.node.cmp(&a.node)));
-        keys.dedup_by(|a, b| by_name(a, b) == Ordering::Equal);
+        // Duplicates are left to compare equal, so that the sort sets a whole run of them aside at once.
+        keys.sort_unstable_by(|a, b| by_name(b, a));
+        keys.dedup_by(|dropped, kept| {
+            let is_duplicate = by_name(dropped, kept) == Ordering::Equal;
+            if is_duplicate && dropped.node > kept.node {
+                *kept = *dropped;
+            }
+            is_duplicate
+        });
         keys.iter().map(|key| key.node)
     }
 }

@@ -23,6 +23,16 @@ fn text_is_rewritten_as_javascript_would_write_it() {
 }
 
 #[test]
+fn of_many_duplicates_the_last_stays_however_it_is_spelled() {
+    let keys = ["duplicate-a", "duplicate-b", r"duplicate-\u0061", r"duplicate-\u0062"];
+    for count in (2..400).step_by(2) {
+        let members: Vec<_> = (0..count).map(|at| format!(r#""{}":{at}"#, keys[at % 4])).collect();
+        let expected = format!(r#"{{"duplicate-a":{},"duplicate-b":{}}}"#, count - 2, count - 1);
+        assert_eq!(canonical(&format!("{{{}}}", members.join(",")).into()), Ok(expected));
+    }
+}
+
+#[test]
 fn what_json_parse_refuses_is_refused() {
     let containers = ["", " ", "[", "[1,]", "[,1]", "[1}", "{\"a\"}", "{\"a\":}", "{\"a\":1,}", "{a:1}", "1 1", "1\0"];
     let scalars = ["01", "-", "1.", ".5", "1e", "+1", "tru", "\"a", "\"\n\"", "\"\\x\"", "\"\\u12\"", "\u{feff}1"];
