@@ -103,6 +103,8 @@ export interface RunningWait<Payload = unknown, Data = unknown> extends Wait<Pay
 }
 
 declare const deferral: unique symbol;
+// Without this line, a declaration file exports the symbol too, and no such value exists.
+export {};
 
 /** What `defer` gives. It has an effect only when the handler returns it. */
 export interface Deferral {
