@@ -5,9 +5,8 @@ import { envelopeFor } from "../support/envelopes.mjs";
 import { ADDRESS, HOUR, NONE, START, all, clockedQueue, gate } from "../support/queue.mjs";
 import { useCluster } from "../support/servers.mjs";
 
-const nodes = useCluster();
-
 function onCluster(kind) {
+  const nodes = useCluster();
   const cluster = {};
   beforeAll(async () => {
     const { redis, ready, close } = kind.cluster(nodes.map(({ url }) => url));

@@ -46,8 +46,10 @@ export const runtimes = {
   deno: async () => onRuntime(await npmTool("deno@2", "deno"), "run", "--allow-all"),
 
   // The test cluster needs a setting that came with Redis 7.
-  redis6: async () =>
-    onServer(await conda("redis6", "redis-server=6.2"), "redis-server", "--exclude=**/cluster.test.mjs"),
+  async redis6() {
+    const withoutClusters = ["--exclude=**/cluster.test.mjs", "--testNamePattern=^(?!.*cluster)"];
+    return onServer(await conda("redis6", "redis-server=6.2"), "redis-server", ...withoutClusters);
+  },
   redis7: async () => onServer(join(await debian("amd64", "redis-server"), "usr"), "redis-server"),
   redis8: async () => onServer(await conda("redis8", "redis-server=8"), "redis-server"),
   valkey: async () => onServer(await conda("valkey", "valkey-server"), "valkey-server"),
