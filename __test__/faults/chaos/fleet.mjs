@@ -63,14 +63,15 @@ export async function startFleet() {
   return {
     admin,
     spawn,
-    /** Plays rounds of the named faults, in seeded order, until there has been enough load. Gives how many of each. */
-    async disturb(isEnough, victims, replace, names = Object.keys(faults)) {
+    /** Plays rounds of faults, in seeded order, until there has been enough load. Gives how many of each. */
+    async disturb(isEnough, victims, replace, played = faults) {
+      const names = Object.keys(played);
       const [random, counts] = [seeded(1), Object.fromEntries(names.map((name) => [name, 0]))];
       do {
         for (const round = [...names]; round.length > 0;) {
           await setTimeout(200 + random.below(600));
           const [name] = round.splice(random.below(round.length), 1);
-          await faults[name](victims, random.below(victims.length), replace);
+          await played[name](victims, random.below(victims.length), replace);
           counts[name]++;
           expect(crashes).toEqual([]);
         }

@@ -10,10 +10,22 @@ const FENCE = "wait and wait.status == 'running' and wait.lease == ARGV[at + 2]"
 const client = await connect();
 const redis = settings.isUnfenced ? withRewrittenScripts(client, (source) => source.replace(FENCE, "wait")) : client;
 
+let isToFreeze = false;
+process.on("message", () => (isToFreeze = true));
+
+/** Stops the whole process with a result in hand, and tells the test which. */
+function freezeHolding(id, run) {
+  isToFreeze = false;
+  process.send({ id, run });
+  process.kill(process.pid, "SIGSTOP");
+  return run;
+}
+
 createWaits({ redis, log: { warn() {} } }).work(
   async ({ id, envelope: { payload: number }, cycle, attempt, cause, data, deadline }, { defer }) => {
     const run = randomUUID();
     note({ op: "run", number, id, run, cycle, attempt, cause, data, deadline: Date.parse(deadline) });
+    if (isToFreeze && number % 31 !== 0) return freezeHolding(id, run);
     await setTimeout(Math.random() * 100);
     if (number % 29 === 0 && attempt === 1) throw new Error("once");
     return number % 31 === 0 && cycle === 1 ? defer({ signal: "never", correlationId: id, timeoutMs: 10 }) : run;

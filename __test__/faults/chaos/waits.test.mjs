@@ -7,8 +7,20 @@ import { report, scaled } from "../../support/scale.mjs";
 import { startFleet } from "./fleet.mjs";
 import { checkWaits } from "./waits-checker.mjs";
 
-async function runChaos({ count, width, isUnfenced, faults }) {
+/** Freezes a worker inside a handler until another has finished that wait, then lets its late result land. */
+async function overtake(waits, worker) {
+  worker.send("freeze");
+  const [{ id, run }] = await once(worker, "message");
+  const record = expect.poll(() => waits.get(id), { timeout: 20_000 });
+  await record.toMatchObject({ status: "done" });
+  worker.kill("SIGCONT");
+  await record.toMatchObject({ result: run });
+}
+
+async function runChaos({ count, width, isUnfenced }) {
   const { admin, spawn, disturb, collect } = await startFleet();
+  const waits = createWaits({ redis: admin });
+  const faults = isUnfenced ? { overtake: (workers, at) => overtake(waits, workers[at]) } : undefined;
   const startWorker = (index) => spawn("waits-worker", index, { isUnfenced });
   const workers = [0, 1, 2].map(startWorker);
   const producers = [0, 1, 2].map((index) => spawn("waits-producer", index, { share: Math.ceil(count / 3), width }));
@@ -18,7 +30,6 @@ async function runChaos({ count, width, isUnfenced, faults }) {
   const disturbances = await disturb(() => sated === 3, workers, startWorker, faults);
   await Promise.all(producers.map((child) => (child.send("stop"), once(child, "exit"))));
 
-  const waits = createWaits({ redis: admin });
   await expect
     .poll(waits.stats, { timeout: 100_000, interval: 100 })
     .toMatchObject({ waiting: 0, ready: 0, running: 0 });
@@ -35,7 +46,7 @@ test("each acknowledged park has one outcome, with the right cause and data", as
 });
 
 test("the checker finds stale results once the fence is taken out of the script", async () => {
-  const { faults } = await runChaos({ count: 600, width: 3, isUnfenced: true, faults: ["freeze", "freeze"] });
-  report("Waits without fencing", { stale: faults["stale result"]?.length });
+  const { faults, parks, disturbances } = await runChaos({ count: 600, width: 3, isUnfenced: true });
+  report("Waits without fencing", { parks, disturbances, stale: faults["stale result"]?.length });
   expect(faults).toHaveProperty("stale result");
 });
