@@ -25,10 +25,11 @@ createWaits({ redis, log: { warn() {} } }).work(
   async ({ id, envelope: { payload: number }, cycle, attempt, cause, data, deadline }, { defer }) => {
     const run = randomUUID();
     note({ op: "run", number, id, run, cycle, attempt, cause, data, deadline: Date.parse(deadline) });
-    if (isToFreeze && number % 31 !== 0) return freezeHolding(id, run);
+    const isDeferrer = number % 31 === 0;
+    if (isToFreeze && !isDeferrer) return freezeHolding(id, run);
     await setTimeout(Math.random() * 100);
     if (number % 29 === 0 && attempt === 1) throw new Error("once");
-    return number % 31 === 0 && cycle === 1 ? defer({ signal: "never", correlationId: id, timeoutMs: 10 }) : run;
+    return isDeferrer && cycle === 1 ? defer({ signal: "never", correlationId: id, timeoutMs: 10 }) : run;
   },
   { concurrency: 64, leaseMs: 1000, maxAttempts: 50, backoffMs: 10, pollMs: 20 },
 );

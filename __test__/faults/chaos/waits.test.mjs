@@ -20,14 +20,14 @@ async function overtake(waits, worker) {
 async function runChaos({ count, width, isUnfenced }) {
   const { admin, spawn, disturb, collect } = await startFleet();
   const waits = createWaits({ redis: admin });
-  const faults = isUnfenced ? { overtake: (workers, at) => overtake(waits, workers[at]) } : undefined;
+  const played = isUnfenced ? { overtake: (workers, at) => overtake(waits, workers[at]) } : undefined;
   const startWorker = (index) => spawn("waits-worker", index, { isUnfenced });
   const workers = [0, 1, 2].map(startWorker);
   const producers = [0, 1, 2].map((index) => spawn("waits-producer", index, { share: Math.ceil(count / 3), width }));
   let sated = 0;
   for (const child of producers) child.on("message", (message) => (sated += message === "enough"));
   await Promise.all([...workers, ...producers].map((child) => once(child, "message")));
-  const disturbances = await disturb(() => sated === 3, workers, startWorker, faults);
+  const disturbances = await disturb(() => sated === 3, workers, startWorker, played);
   await Promise.all(producers.map((child) => (child.send("stop"), once(child, "exit"))));
 
   await expect
