@@ -61,12 +61,12 @@ export declare function fromIoredis(client: IoredisClient): Required<DeferRedis>
  * What resume rejects with when its commit and the one retry both went unanswered. The intent may have been
  * taken, and its blob deleted: if a later resume finds none, this error holds the only copy.
  */
-export interface ResumeOutcomeUnknownError extends Error {
+export interface ResumeOutcomeUnknownError<Envelope extends IntentEnvelope = IntentEnvelope> extends Error {
   readonly code: "ERR_RESUME_OUTCOME_UNKNOWN";
   /** What the client threw. */
   readonly cause: unknown;
   /** Not enumerable, so that loggers leave it out. */
-  readonly parked: ParkedEnvelope;
+  readonly parked: ParkedEnvelope<Envelope>;
 }
 
 /** What {@link decrementDeferCounter} needs of a Redis client. */
@@ -114,9 +114,9 @@ export interface IntentEnvelope {
 }
 
 /** The arguments of {@link parkDeferredIntent}. */
-export interface ParkDeferredIntentArgs {
+export interface ParkDeferredIntentArgs<Envelope extends IntentEnvelope = IntentEnvelope> {
   /** Stored as JSON: at most 32 MiB, and 3,000 levels deep with the blob around it. */
-  readonly envelope: IntentEnvelope;
+  readonly envelope: Envelope;
   /** The name that a resume must give, such as `"payment.confirmed"`. */
   readonly signal: string;
   /** How long the intent waits before Redis drops it. A fraction is rounded up. */
@@ -135,6 +135,12 @@ export interface ParkDeferredIntentArgs {
   readonly atomic?: boolean;
   /** Secrets of 32 bytes or more. The first seals the blob, so that write access to Redis cannot forge one. */
   readonly sealKeys?: readonly (string | Uint8Array)[];
+  /**
+   * Gives the envelope to store, such as a redacted or encrypted copy. It is called once, synchronously, before any
+   * write. A copy with a changed payload no longer verifies, unless it has a new `intentHash`.
+   */
+  // A method's type, so that the arguments for a narrower envelope still count as `ParkDeferredIntentArgs`.
+  readonly transformEnvelopeBeforePark?: { transform(envelope: Envelope): IntentEnvelope }["transform"];
 }
 
 /** `count` is the session's outstanding parks, this one included. `observed` is what it would have been. */
@@ -143,8 +149,8 @@ export type ParkDeferredIntentResult =
   | { readonly parked: false; readonly reason: "quota_exceeded"; readonly observed: number; readonly limit: number };
 
 /** A parked intent as it is stored. */
-export interface ParkedEnvelope {
-  readonly envelope: IntentEnvelope;
+export interface ParkedEnvelope<Envelope extends IntentEnvelope = IntentEnvelope> {
+  readonly envelope: Envelope;
   readonly signal: string;
   /** An ISO time. */
   readonly parkedAt: string;
@@ -178,7 +184,7 @@ export interface ResumeDeferredIntentArgs {
 }
 
 /** Act on the intent only if `resumed` is true. A refusal deletes nothing. */
-export interface DeferResumeResult {
+export interface DeferResumeResult<Envelope extends IntentEnvelope = IntentEnvelope> {
   readonly resumed: boolean;
   /**
    * Why not: `no_parked_envelope`, `malformed_envelope`, `signal_mismatch`, `park_blob_tampered`,
@@ -188,7 +194,7 @@ export interface DeferResumeResult {
   /** Present once an intent that waits for this signal was found. */
   readonly intentHash?: string;
   /** Present when `resumed` is true. */
-  readonly parked?: ParkedEnvelope;
+  readonly parked?: ParkedEnvelope<Envelope>;
 }
 
 /** The verdict of {@link verifyParkedEnvelopeHash}. `null` means that the envelope cannot be checked. */
@@ -203,15 +209,24 @@ export type ParkVerificationResult =
  * @example
  * await parkDeferredIntent({ envelope, signal: "payment.confirmed", ttlSeconds: 900, redis, rk });
  */
-export declare function parkDeferredIntent(args: ParkDeferredIntentArgs): Promise<ParkDeferredIntentResult>;
+export declare function parkDeferredIntent<Envelope extends IntentEnvelope = IntentEnvelope>(
+  args: ParkDeferredIntentArgs<Envelope>,
+): Promise<ParkDeferredIntentResult>;
 
 /**
  * Takes the session's parked intent. However often the signal is delivered, one call at most gets it.
+ * To get the envelope back with the type that it was parked with, name it: `resumeDeferredIntent<Shipment>(args)`.
  *
  * @example
  * const { resumed, parked } = await resumeDeferredIntent({ sessionId, signal: "payment.confirmed", redis, rk });
  */
-export declare function resumeDeferredIntent(args: ResumeDeferredIntentArgs): Promise<DeferResumeResult>;
+export declare function resumeDeferredIntent<Envelope extends IntentEnvelope = IntentEnvelope>(
+  args: ResumeDeferredIntentArgs,
+): Promise<DeferResumeResult<Envelope>>;
+// No call picks this overload. It lets a wrapper or a mock that is not generic be a `typeof resumeDeferredIntent`.
+export declare function resumeDeferredIntent<_Envelope extends IntentEnvelope = IntentEnvelope>(
+  args: ResumeDeferredIntentArgs,
+): Promise<DeferResumeResult>;
 
 /** Gives a slot of the session's quota back, as after a cancellation or an expiry. A failing `decr` is ignored. */
 export declare function decrementDeferCounter(
@@ -242,6 +257,25 @@ export declare function verifyParkedEnvelopeHash(parked: ParkedEnvelope): ParkVe
 export declare function computeIntentHash(
   envelope: Omit<IntentEnvelope, "intentHash"> & { readonly intentHash?: string },
 ): string;
+
+/** What an executor does with an unbound envelope: refuse it, log it, or not check. Your code applies it. */
+export type ResourceBindingPolicy = "strict" | "warn" | "off";
+
+/** `"strict"`: an executor refuses an envelope that is not bound. */
+export declare const DEFAULT_RESOURCE_BINDING_POLICY: ResourceBindingPolicy;
+
+/** The verdict of {@link verifyResourceBinding}. `derived` is `""` if the envelope cannot be hashed. */
+export type ResourceBindingResult =
+  { readonly bound: true } | { readonly bound: false; readonly derived: string; readonly stored: string };
+
+/**
+ * Checks that a kernel-form envelope still has the content that its `intentHash` covers, the whole `actor` included.
+ * It compares in constant time, and never throws.
+ *
+ * @example
+ * if (!verifyResourceBinding(envelope).bound) throw new Error("the intent changed after it was decided");
+ */
+export declare function verifyResourceBinding(envelope: IntentEnvelope): ResourceBindingResult;
 
 /** What {@link deadlinePromise} and {@link withDeadline} give when time is up. */
 export declare const DEADLINE_HIT: unique symbol;

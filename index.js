@@ -2,6 +2,7 @@
 "use strict";
 
 const addon = require("./lib/addon.js");
+const binding = require("./lib/drop-in/binding.js");
 const deadline = require("./lib/drop-in/deadline.js");
 const defer = require("./lib/drop-in/defer.js");
 const envelope = require("./lib/drop-in/envelope.js");
@@ -20,6 +21,8 @@ exports.DEFER_PENDING_TTL_GRACE_SECONDS = addon.RETENTION_SECONDS;
 
 exports.verifyParkedEnvelopeHash = envelope.verifyParkedEnvelopeHash;
 exports.computeIntentHash = envelope.computeIntentHash;
+exports.verifyResourceBinding = binding.verifyResourceBinding;
+exports.DEFAULT_RESOURCE_BINDING_POLICY = binding.DEFAULT_RESOURCE_BINDING_POLICY;
 
 exports.DEADLINE_HIT = deadline.DEADLINE_HIT;
 exports.deadlinePromise = deadline.deadlinePromise;

@@ -146,6 +146,9 @@ export declare const UNSUPPORTED_LEVEL: string
 
 export declare const UNSUPPORTED_MODE: string
 
+/** `true` if the fields hash to `stored`, and else the hash that they have. */
+export declare function verifyBinding(fields: Text, stored: Text): boolean | Text | Fault
+
 /** `true` if it verifies, `false` if it lacks the fields, and else the hash that it should have had. */
 export declare function verifyEnvelope(json: Text): boolean | Text | Fault
 

@@ -14,8 +14,8 @@ jobs:
   check:
     runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with: { node-version: 20 }
       - run: sudo apt-get update && sudo apt-get install -y redis-server
       - run: .ci/run
@@ -37,8 +37,8 @@ jobs:
     defaults:
       run: { shell: bash }
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with: { node-version: 20 }
       - run: rustup target add ${{ matrix.rust }} && npm ci --ignore-scripts
 
@@ -61,7 +61,7 @@ jobs:
           RUSTFLAGS: -C target-feature=+crt-static
         run: npm run build && node scripts/matrix/app/main.mjs && node scripts/matrix/app/workers.cjs
 
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.name }}
           path: adjudicate-runtime.${{ matrix.name }}.node
@@ -75,12 +75,13 @@ jobs:
       contents: read
       id-token: write
     steps:
-      - uses: actions/checkout@v4
-      - uses: actions/setup-node@v4
+      - uses: actions/checkout@v6
+      - uses: actions/setup-node@v6
         with: { node-version: 24 }
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v7
         with: { merge-multiple: true }
       # Each package names this workflow as its trusted publisher on npm, so there is no token.
+      # That cannot make a package's first release: see "Releasing" in CONTRIBUTING.md.
       - name: Publish the platform packages, then those that depend on them
         run: |
           test "$GITHUB_REF_NAME" = "v$(node -p 'require("./package.json").version')"

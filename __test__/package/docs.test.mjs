@@ -1,5 +1,6 @@
 // Every ts and js block of the README and docs/ stands alone and type-checks, in an application that has the package
 // installed. A block is also run, unless it `declare`s what it lacks, and prints what its `// prints:` comments say.
+import { execFileSync } from "node:child_process";
 import {
   existsSync,
   mkdirSync,
@@ -29,6 +30,8 @@ const blocks = pages.flatMap(({ page, text }) =>
     },
   ),
 );
+
+const linksIn = (text) => [...text.matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, path]) => path);
 
 let app;
 
@@ -61,7 +64,16 @@ test.for(blocks.filter(({ code }) => !/^declare /m.test(code)))("$file prints wh
   expect(await node(["--import", "tsx", file], { cwd: app, env })).toBe(promised);
 });
 
+test("the packed README and docs link only to files that are packed", () => {
+  const pack = ["pack", "--dry-run", "--json", "--ignore-scripts"];
+  const packed = JSON.parse(execFileSync("npm", pack, { cwd: root }))[0].files.map(({ path }) => path);
+  const links = pages
+    .filter(({ page }) => packed.includes(page))
+    .flatMap(({ page, text }) => linksIn(text).map((path) => join(dirname(page), path)));
+  expect(links).toContain("docs/api.md");
+  expect(links.filter((link) => !packed.some((path) => `${path}/`.startsWith(`${link}/`)))).toEqual([]);
+});
+
 test.for(pages)("$page links only to files that exist", ({ page, text }) => {
-  const paths = [...text.matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, path]) => path);
-  expect(paths.filter((path) => !existsSync(join(root, dirname(page), path)))).toEqual([]);
+  expect(linksIn(text).filter((path) => !existsSync(join(root, dirname(page), path)))).toEqual([]);
 });

@@ -7,12 +7,34 @@ const { run } = require("../bridge/run.js");
 const { readClient, scriptsOf } = require("../clients/scripting.js");
 const { timestamp } = require("../clock.js");
 const { channels, trace } = require("../events/tracing.js");
+const { warnOfUnknownOptions } = require("../warnings.js");
+const { envelopeToStore } = require("./transform.js");
 
 /** @import * as api from "../../index.js" */
 
 const PARK_METHODS = ["incr", "decr", "expire", "set"];
 const HOOKED_PARK_METHODS = ["set"];
 const RESUME_METHODS = ["get", "set", "del"];
+
+/**
+ * The options of both calls together, since callers share one object between them.
+ * @type {Set<keyof api.ParkDeferredIntentArgs | keyof api.ResumeDeferredIntentArgs>}
+ */
+const OPTIONS = new Set([
+  "atomic",
+  "envelope",
+  "log",
+  "maxResumeCycles",
+  "quotaPerSession",
+  "redis",
+  "rk",
+  "sealKeys",
+  "sessionId",
+  "signal",
+  "transformEnvelopeBeforePark",
+  "ttlSeconds",
+  "verifyHash",
+]);
 
 /** @param {api.ParkDeferredIntentArgs | api.ResumeDeferredIntentArgs} args */
 function readPathOptions({ redis, atomic, sealKeys }) {
@@ -23,7 +45,8 @@ function readPathOptions({ redis, atomic, sealKeys }) {
 /** @type {typeof api.parkDeferredIntent} */
 exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   const { envelope, signal, ttlSeconds, redis, rk, quotaPerSession, log } = read.readObject("args", args);
-  const { actor, intentHash, actorPrincipal } = read.readObject("envelope", envelope);
+  warnOfUnknownOptions("parkDeferredIntent", args, OPTIONS);
+  const { actor, intentHash } = read.readObject("envelope", envelope);
   const sessionId = read.readSessionId("envelope.actor.sessionId", read.readObject("envelope.actor", actor).sessionId);
   read.readString("envelope.intentHash", intentHash);
   read.readString("signal", signal);
@@ -33,8 +56,10 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   const hasIncrCheck = typeof readClient(redis).evalIncrCheck === "function";
   read.requireMethods("redis", redis, hasIncrCheck ? HOOKED_PARK_METHODS : PARK_METHODS);
   const options = readPathOptions(args);
-  const blob = read.readJson("envelope", { envelope, signal, parkedAt: timestamp() });
-  const isFlat = actorPrincipal !== undefined;
+  // The session and the hash are already read, so the keys and the log are those of the envelope as given.
+  const stored = envelopeToStore(envelope, args.transformEnvelopeBeforePark);
+  const blob = read.readJson("envelope", { envelope: stored, signal, parkedAt: timestamp() });
+  const isFlat = stored.actorPrincipal !== undefined;
 
   const park = () =>
     run({ redis, rk, log, input: blob }, toParkResult, (bridge, hasLogger) =>
@@ -61,6 +86,7 @@ function toParkResult(_held, count, limit) {
 /** @type {typeof api.resumeDeferredIntent} */
 exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
   const { sessionId, signal, redis, rk, log, maxResumeCycles, verifyHash } = read.readObject("args", args);
+  warnOfUnknownOptions("resumeDeferredIntent", args, OPTIONS);
   read.readSessionId("sessionId", sessionId);
   read.readString("signal", signal);
   const cap = read.optional(read.readNumber, "maxResumeCycles", maxResumeCycles);

@@ -1,11 +1,11 @@
-//! The synchronous functions of an envelope. Each takes the envelope's JSON.
+//! The synchronous functions of an envelope. Each takes JSON.
 
 use napi::Either;
 use napi_derive::napi;
 
 use super::value::{Fault, or_fault};
 use crate::canonical::{Document, Text};
-use crate::envelope::{Envelope, EnvelopeError, Verification};
+use crate::envelope::{Binding, Envelope, EnvelopeError, Verification};
 
 /// An envelope counts as nested in its blob, so that these functions and resume agree on the limit.
 fn with_envelope<T>(json: &Text, read: impl FnOnce(&Envelope) -> Result<T, EnvelopeError>) -> Either<T, Fault> {
@@ -29,4 +29,14 @@ pub fn verify_envelope(json: Text) -> Either<Either<bool, Text>, Fault> {
 #[napi(catch_unwind)]
 pub fn intent_hash(json: Text) -> Either<Text, Fault> {
     with_envelope(&json, |envelope| Ok(envelope.intent_hash()?.as_str().into()))
+}
+
+/// `true` if the fields hash to `stored`, and else the hash that they have.
+#[napi(catch_unwind)]
+pub fn verify_binding(fields: Text, stored: Text) -> Either<Either<bool, Text>, Fault> {
+    or_fault(match Binding::check(&fields, &stored) {
+        Ok(Binding::Bound) => Ok(Either::A(true)),
+        Ok(Binding::Unbound { derived }) => Ok(Either::B(derived.as_str().into())),
+        Err(error) => Err(EnvelopeError::from(error).into()),
+    })
 }
