@@ -50,12 +50,41 @@ export interface IoredisClient {
 }
 
 /**
- * Adapts an ioredis client or cluster, atomic path included. One client always gives the same adapter.
+ * Adapts an ioredis or iovalkey client or cluster, or Bun's client, atomic path included. One client always gives the
+ * same adapter.
  *
  * @example
  * const redis = fromIoredis(new Redis(process.env.REDIS_URL));
  */
 export declare function fromIoredis(client: IoredisClient): Required<DeferRedis> & ParkRedis & ScriptRedis;
+
+/** A `Redis` of `@upstash/redis`, by two methods that tell it from other clients. */
+export interface UpstashClient {
+  pipeline(): unknown;
+  evalsha(sha1: string, keys: string[], args: string[]): Promise<unknown>;
+}
+
+/**
+ * Adapts an `@upstash/redis` client, atomic path included, whatever its `automaticDeserialization`. Each command is
+ * one HTTP request. One client always gives the same adapter.
+ *
+ * @example
+ * const redis = fromUpstash(Redis.fromEnv());
+ */
+export declare function fromUpstash(client: UpstashClient): Required<DeferRedis> & ParkRedis & ScriptRedis;
+
+/** What {@link fromGlide} needs of a `GlideClient` or `GlideClusterClient`. */
+export interface GlideCommandClient {
+  customCommand(args: string[], options: { decoder: number }): Promise<unknown>;
+}
+
+/**
+ * Adapts a Valkey GLIDE client or cluster client, atomic path included. One client always gives the same adapter.
+ *
+ * @example
+ * const redis = fromGlide(await GlideClient.createClient({ addresses, requestTimeout: 5000 }));
+ */
+export declare function fromGlide(client: GlideCommandClient): Required<DeferRedis> & ParkRedis & ScriptRedis;
 
 /**
  * What resume rejects with when its commit and the one retry both went unanswered. The intent may have been
@@ -121,7 +150,7 @@ export interface ParkDeferredIntentArgs<Envelope extends IntentEnvelope = Intent
   readonly signal: string;
   /** How long the intent waits before Redis drops it. A fraction is rounded up. */
   readonly ttlSeconds: number;
-  /** A node-redis client or cluster, `fromIoredis(client)`, or your own adapter. */
+  /** A node-redis client or cluster, what `fromIoredis`, `fromUpstash` or `fromGlide` gives, or your own adapter. */
   readonly redis: ParkRedis;
   /** Makes the Redis key of a raw one, as in ``(raw) => `prod:${raw}` ``. */
   readonly rk: (raw: string) => string;
@@ -162,7 +191,7 @@ export interface ResumeDeferredIntentArgs {
   readonly sessionId: string;
   /** The signal that has come. An intent that waits for another stays parked. */
   readonly signal: string;
-  /** A node-redis client or cluster, `fromIoredis(client)`, or your own adapter. */
+  /** A node-redis client or cluster, what `fromIoredis`, `fromUpstash` or `fromGlide` gives, or your own adapter. */
   readonly redis: DeferRedis;
   /** The `rk` that parked the intent. */
   readonly rk: (raw: string) => string;

@@ -6,8 +6,10 @@ const binding = require("./lib/drop-in/binding.js");
 const deadline = require("./lib/drop-in/deadline.js");
 const defer = require("./lib/drop-in/defer.js");
 const envelope = require("./lib/drop-in/envelope.js");
+const glide = require("./lib/clients/glide.js");
 const ioredis = require("./lib/clients/ioredis.js");
 const memory = require("./lib/clients/memory.js");
+const upstash = require("./lib/clients/upstash.js");
 
 exports.parkDeferredIntent = defer.parkDeferredIntent;
 exports.resumeDeferredIntent = defer.resumeDeferredIntent;
@@ -29,4 +31,6 @@ exports.deadlinePromise = deadline.deadlinePromise;
 exports.withDeadline = deadline.withDeadline;
 
 exports.fromIoredis = ioredis.fromIoredis;
+exports.fromUpstash = upstash.fromUpstash;
+exports.fromGlide = glide.fromGlide;
 exports.createMemoryRedis = memory.createMemoryRedis;

@@ -1,8 +1,10 @@
 // Each supported client, alone or as a cluster. `redis` is what the package is given.
-import { fromIoredis } from "@adjudicate/runtime";
+import { fromGlide, fromIoredis, fromUpstash } from "@adjudicate/runtime";
 import { Cluster, Redis } from "ioredis";
 import { afterAll, beforeAll, onTestFinished } from "vitest";
 import { nodeRedis, redisUrl } from "./redis.mjs";
+
+const METHODS = ["get", "set", "del", "incr", "decr", "expire", "evalSha", "eval"];
 
 const ignore = () => {};
 
@@ -29,6 +31,31 @@ export const clients = [
   },
 ];
 
+/** For a client that exists only once it is connected. Its library is loaded then too, so other tests do not pay. */
+function ofLateClient(adapt, connect) {
+  let connection;
+  const forward = (method) => [method, (...args) => adapt(connection.client)[method](...args)];
+  return {
+    redis: Object.fromEntries(METHODS.map(forward)),
+    ready: async () => void (connection = await connect()),
+    close: () => connection?.close(),
+  };
+}
+
+const glide = () => import("./glide.mjs");
+const upstash = () => import("./upstash.mjs");
+
+/** The conformance suites run on these. Upstash has no cluster. */
+export const conformingClients = [
+  ...clients,
+  {
+    name: "GLIDE",
+    single: (url) => ofLateClient(fromGlide, async () => (await glide()).connectGlide(url)),
+    cluster: (urls) => ofLateClient(fromGlide, async () => (await glide()).connectGlideCluster(urls)),
+  },
+  { name: "Upstash", single: (url) => ofLateClient(fromUpstash, async () => (await upstash()).startUpstash(url)) },
+];
+
 /** Connected for the enclosing suite. */
 export function forSuite(kind) {
   const { redis, ready, close } = kind.single(redisUrl());
@@ -50,7 +77,7 @@ export async function forTest({ redis, ready, close }) {
  */
 export function intercepted(redis, intercept = (_method, send) => send()) {
   const adapter = { sent: [] };
-  for (const method of ["get", "set", "del", "incr", "decr", "expire", "evalSha", "eval"]) {
+  for (const method of METHODS) {
     adapter[method] = (...args) => (adapter.sent.push(method), intercept(method, () => redis[method](...args), args));
   }
   return adapter;

@@ -1,8 +1,8 @@
 // Every client on both paths. `use` connects it for the enclosing suite.
-import { clients, forSuite } from "./clients.mjs";
+import { conformingClients, forSuite } from "./clients.mjs";
 import { portable } from "./redis.mjs";
 
-export const setups = clients.flatMap((kind) => [
+export const setups = conformingClients.flatMap((kind) => [
   { name: `${kind.name}, atomic`, use: () => forSuite(kind) },
   { name: `${kind.name}, portable`, use: () => portable(forSuite(kind)) },
 ]);

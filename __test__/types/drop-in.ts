@@ -1,7 +1,19 @@
 // Checked by `tsc`, never run.
-import { DEADLINE_HIT, createMemoryRedis, deadlinePromise, fromIoredis, withDeadline } from "@adjudicate/runtime";
+import {
+  DEADLINE_HIT,
+  createMemoryRedis,
+  deadlinePromise,
+  fromGlide,
+  fromIoredis,
+  fromUpstash,
+  withDeadline,
+} from "@adjudicate/runtime";
 import type * as api from "@adjudicate/runtime";
+import { Redis as Upstash } from "@upstash/redis";
+import type { GlideClient, GlideClusterClient } from "@valkey/valkey-glide";
 import { Cluster, Redis } from "ioredis";
+import { Redis as Ioredis5 } from "ioredis5";
+import { Redis as Iovalkey } from "iovalkey";
 import { createClient as createClient6, createCluster as createCluster6 } from "redis";
 import { createClient as createClient4, createCluster as createCluster4 } from "redis4";
 import { createClient as createClient5, createCluster as createCluster5 } from "redis5";
@@ -16,7 +28,12 @@ export const clients: (api.DeferRedis & api.ParkRedis & api.CounterRedis)[] = [
   createMemoryRedis(),
   fromIoredis(new Redis()),
   fromIoredis(new Cluster([])),
+  fromIoredis(new Ioredis5()),
+  fromIoredis(new Iovalkey()),
+  fromUpstash(Upstash.fromEnv()),
 ];
+
+export const glide = (client: GlideClient | GlideClusterClient): api.ScriptRedis => fromGlide(client);
 
 export const scripting: api.ScriptRedis[] = [createClient4(), createClient5(), createClient6()];
 

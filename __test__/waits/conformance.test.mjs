@@ -1,6 +1,6 @@
 // The life of a wait, on every client, alone and as a cluster, sealed, and with every script sent twice.
 import { beforeAll, describe, expect, test } from "vitest";
-import { clients, forSuite, intercepted } from "../support/clients.mjs";
+import { clients, conformingClients, forSuite, intercepted } from "../support/clients.mjs";
 import { envelopeFor } from "../support/envelopes.mjs";
 import { ADDRESS, HOUR, NONE, START, all, clockedQueue, gate } from "../support/queue.mjs";
 import { useCluster } from "../support/servers.mjs";
@@ -21,11 +21,14 @@ function onCluster(kind) {
 const twice = (redis) => intercepted(redis, async (_, send) => (await send(), send()));
 
 const setups = [
-  ...clients.map((kind) => ({ name: kind.name, use: () => ({ redis: forSuite(kind) }) })),
+  ...conformingClients.map((kind) => ({ name: kind.name, use: () => ({ redis: forSuite(kind) }) })),
   { name: "sealed", use: () => ({ redis: forSuite(clients[2]), options: { sealKeys: ["k".repeat(32)] } }) },
   { name: "every script twice", use: () => ({ redis: twice(forSuite(clients[2])), isResent: true }) },
   // The clock's adapter would hide a node-redis 4 cluster from the package. cluster.test.mjs has that one.
-  ...clients.slice(1).map((kind) => ({ name: `${kind.name} cluster`, use: () => onCluster(kind) })),
+  ...conformingClients
+    .slice(1)
+    .filter((kind) => kind.cluster)
+    .map((kind) => ({ name: `${kind.name} cluster`, use: () => onCluster(kind) })),
 ];
 
 const iso = (ms) => new Date(ms).toISOString();

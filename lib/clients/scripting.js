@@ -3,7 +3,7 @@
 
 const { Scripts } = require("../addon.js");
 const { readObject } = require("../arguments.js");
-const { codedError } = require("../errors.js");
+const { ownerOf, refuseBareClient } = require("./bare.js");
 
 /** @type {WeakSet<object>} */
 const scriptless = new WeakSet();
@@ -14,21 +14,17 @@ const scriptless = new WeakSet();
  * @param {string} method
  */
 function isUnalteredSince(client, method) {
-  let owner = client;
-  while (owner !== null && !Object.hasOwn(owner, method)) owner = Object.getPrototypeOf(owner);
+  const owner = ownerOf(client, method);
   return owner !== null && owner.get === client.get && owner.set === client.set;
 }
 
 /**
- * ioredis would send `set`'s options as "[object Object]", after the counter was raised.
  * @template T
  * @param {T} redis
  */
 function readClient(redis) {
   const client = readObject("redis", redis);
-  if ("defineCommand" in Object(client) && isUnalteredSince(client, "evalsha")) {
-    throw codedError("ERR_INVALID_ARG_TYPE", "redis is an ioredis client: pass fromIoredis(client)");
-  }
+  refuseBareClient(client);
   return client;
 }
 

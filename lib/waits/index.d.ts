@@ -8,7 +8,7 @@ export type WaitStatus = "waiting" | "ready" | "running" | "done" | "dead" | "ca
 
 /** The options of {@link createWaits}. */
 export interface WaitsOptions {
-  /** A node-redis client or cluster, or `fromIoredis(client)`. It is shared: nothing blocks or subscribes on it. */
+  /** A node-redis client or cluster, or an adapter such as `fromIoredis(client)`. It is shared: nothing blocks or subscribes on it. */
   readonly redis: ScriptRedis;
   /** The queue: 1 to 64 of `A-Za-z0-9._-`. Default `"default"`. Queues share nothing. */
   readonly name?: string;

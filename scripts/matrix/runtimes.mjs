@@ -43,6 +43,7 @@ export const runtimes = {
   node22: async () => onRuntime(await node22()),
   node24: async () => onRuntime(join(await conda("node24", "nodejs=24"), "bin/node")),
   bun: async () => onRuntime(await npmTool("bun@1", "bun")),
+  "bun-client": async () => expectResume(await installed(), [await npmTool("bun@1", "bun"), "bun-client.mjs"]),
   deno: async () => onRuntime(await npmTool("deno@2", "deno"), "run", "--allow-all"),
 
   // The test cluster needs a setting that came with Redis 7.
