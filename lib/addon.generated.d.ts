@@ -43,13 +43,15 @@ export declare enum Favor {
   Key = 0,
   Text = 1,
   SpellKey = 2,
-  Parse = 3,
-  ForgoScripts = 4,
-  Log = 5,
-  Timestamp = 6,
-  Resolve = 7,
-  Rethrow = 8,
-  Reject = 9,
+  Hold = 3,
+  Parse = 4,
+  ForgoScripts = 5,
+  ClaimSource = 6,
+  Log = 7,
+  Timestamp = 8,
+  Resolve = 9,
+  Rethrow = 10,
+  Reject = 11,
 }
 
 export declare function findWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, start: Text): Opaque<Call>
@@ -90,10 +92,11 @@ export declare enum Request {
   Handle = 10,
   Abort = 11,
   Sleep = 12,
-  AwaitNudge = 13,
-  ReportLimit = 14,
+  Pause = 13,
+  AwaitNudge = 14,
+  ReportLimit = 15,
   /** A job off the event loop has ended. It needs only an answer, which polls the call. */
-  Computed = 15,
+  Computed = 16,
 }
 
 /** Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one. */

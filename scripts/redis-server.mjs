@@ -13,6 +13,8 @@ const { REDIS_SERVER } = process.env;
 const CANDIDATES = REDIS_SERVER
   ? [REDIS_SERVER]
   : ["redis-server", "valkey-server", join(PREFIX, "bin", "redis-server")];
+// A Sentinel says only the second.
+const READY = /ready to accept connections|\+monitor master/i;
 
 /** @param {string} command @param {string[]} args @param {"ignore" | "inherit"} [stdio] */
 const succeeds = (command, args, stdio = "ignore") =>
@@ -58,7 +60,7 @@ async function launch(settings) {
   let output = "";
   await new Promise((resolve, reject) => {
     for (const stream of [child.stdout, child.stderr]) {
-      stream.on("data", (chunk) => /ready to accept connections/i.test((output += chunk)) && resolve(true));
+      stream.on("data", (chunk) => READY.test((output += chunk)) && resolve(true));
     }
     closed.then(() => reject(new Error(`${command} did not start:\n${output}`)), reject);
   });
@@ -74,17 +76,19 @@ async function launch(settings) {
  */
 
 /**
- * @param {{ args?: string[] | (() => Promise<string[]> | string[]) }} [options] More arguments for the server. A
- *   function is called for each try, so it may pick ports.
+ * @param {{ args?: string[] | (() => Promise<string[]> | string[]), config?: string }} [options] `args` are more
+ *   arguments for the server: a function is called for each try, so it may pick ports. `config` is the path of a
+ *   configuration file, which a Sentinel must have.
  * @returns {Promise<RedisServer>}
  */
-export async function startRedis({ args = [] } = {}) {
+export async function startRedis({ args = [], config } = {}) {
   const dir = mkdtempSync(join(tmpdir(), "adjudicate-redis-"));
   const discard = () => rmSync(dir, { recursive: true, force: true, maxRetries: 3 });
   process.once("exit", discard);
   for (let tries = 1; ; tries++) {
     const [extra, port] = [Array.isArray(args) ? args : await args(), await freePort()];
     const settings = ["--bind", "127.0.0.1", "--port", `${port}`, "--dir", dir, "--save", "", ...extra];
+    if (config !== undefined) settings.unshift(config);
     try {
       let kill = await launch(settings);
       return {

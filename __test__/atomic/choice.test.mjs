@@ -4,6 +4,7 @@ import { Redis } from "ioredis";
 import { createClient } from "redis";
 import { beforeEach, describe, expect, onTestFinished, test, vi } from "vitest";
 import { clients, forTest, intercepted } from "../support/clients.mjs";
+import { queue } from "../support/queue.mjs";
 import { portable, stored } from "../support/redis.mjs";
 import { useServer } from "../support/servers.mjs";
 import { session } from "../support/session.mjs";
@@ -100,6 +101,22 @@ test.each([
   for (const call of [park, resume])
     await expect(call({ redis, signal: "go" })).rejects.toThrow(/OOM|refused the script/);
   expect(await stored(server.admin, rk)).toEqual(before);
+});
+
+test.each([
+  ["time", "TIME", (redis) => queue(redis).park()],
+  ["hget", "HGET", (redis) => queue(redis).park()],
+  ["evalsha", "EVALSHA and EVAL", (redis) => queue(redis).park()],
+  ["set", "SET", (redis) => session(redis).park({ atomic: true })],
+])("the error of a user without %s says to allow %s", async (denied, named, call) => {
+  const message = expect.stringMatching(new RegExp(`: allow ${named}$`));
+  await expect(call(await userWith(clients[2], `-${denied}`))).rejects.toMatchObject({ ...UNAVAILABLE, message });
+});
+
+describe("a server without TIME", () => {
+  const timeless = useServer(["--rename-command", "TIME", ""]);
+  test("is told so, though its error names no command", () =>
+    expect(queue(timeless.admin).park()).rejects.toThrow(/: allow TIME$/));
 });
 
 describe("a server that does not know scripts", () => {

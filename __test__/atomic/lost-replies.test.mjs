@@ -67,3 +67,17 @@ test("an error reply to the retry does not settle what the first try did", async
   const redis = intercepted(admin, (method, send) => (method === "evalSha" ? Promise.reject(errors.shift()) : send()));
   await expect(resume({ redis })).rejects.toMatchObject({ code: "ERR_RESUME_OUTCOME_UNKNOWN", cause });
 });
+
+test.each([
+  "LOADING Redis is loading the dataset in memory",
+  "BUSY Redis is busy running a script",
+  "NOPERM User app has no permissions to run the 'evalsha' command",
+  "Too many Cluster redirections. Last error: ReplyError: CLUSTERDOWN The cluster is down",
+])("a commit that ran resumes, though the client's second copy is answered: %s", async (message) => {
+  const { park, resume, keys } = session(admin, { atomic: true });
+  await park();
+  const resending = (_, send) =>
+    send().then((reply) => (reply === "resumed" ? Promise.reject(new Error(message)) : reply));
+  expect((await resume({ redis: intercepted(admin, resending) })).resumed).toBe(true);
+  expect(await admin.mGet([keys.cycle, keys.count])).toEqual(["1", "0"]);
+});

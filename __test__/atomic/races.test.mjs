@@ -14,7 +14,7 @@ describe.each(clients)("$name", (kind) => {
   const overtakenBy = (...rivals) =>
     intercepted(redis, async (method, send) => {
       const reply = await send();
-      if (method === "get") await rivals.shift()?.();
+      if (method === "get" || Array.isArray(reply)) await rivals.shift()?.();
       return reply;
     });
 
@@ -67,23 +67,44 @@ describe.each(clients)("$name", (kind) => {
     expect((await resume({ redis: overtakenBy(() => park({ envelope })) })).parked.envelope).toEqual(envelope);
   });
 
-  test("a client that decodes the blob lossily misses twice, and finishes on the portable path", async () => {
+  test("a client that decodes the blob lossily still resumes by a script", async () => {
     const adapter = intercepted(redis);
     const { park, resume, keys } = session(redis);
     await park({ envelope: { ...envelopeFor(), note: "?" } });
     await admin.setRange(keys.pending, Buffer.from(await admin.get(keys.pending)).indexOf("?"), Buffer.from([0xff]));
     expect((await resume({ redis: adapter })).parked.envelope.note).toBe("\ufffd");
-    expect(adapter.sent.filter((method) => method !== "eval").join(" ")).toBe(
-      "get evalSha get evalSha get incr expire set del decr",
-    );
+    expect(adapter.sent.filter((method) => !method.startsWith("eval"))).toEqual(["get"]);
+    expect(await admin.mGet([keys.pending, keys.count])).toEqual([null, "0"]);
   });
 
-  test("a resume that is overtaken twice spares the newest park", async () => {
+  const parking = (park, nonce) => () => park({ envelope: envelopeFor({ nonce }), quotaPerSession: 100 });
+
+  test("a resume that is overtaken twice gets the newest park, and no other", async () => {
     const { park, resume } = session(redis);
     await park();
-    const rivals = ["n-2", "n-3"].map((nonce) => () => park({ envelope: envelopeFor({ nonce }) }));
-    expect((await resume({ redis: overtakenBy(...rivals) })).parked.envelope.nonce).toBe("n-2");
-    expect((await resume()).parked.envelope.nonce).toBe("n-3");
+    const overtaken = overtakenBy(parking(park, "n-2"), parking(park, "n-3"));
+    expect((await resume({ redis: overtaken })).parked.envelope.nonce).toBe("n-3");
+    expect((await resume()).reason).toBe("no_parked_envelope");
+  });
+
+  test.each([true, undefined])(
+    "a park and then a cancellation leave nothing to resume (atomic: %s)",
+    async (atomic) => {
+      const { park, resume, keys, rk } = session(redis, { atomic });
+      await park();
+      const overtaken = overtakenBy(parking(park, "n-2"), () => admin.del(keys.pending));
+      expect((await resume({ redis: overtaken })).reason).toBe("no_parked_envelope");
+      expect(overtaken.sent.filter((method) => !method.startsWith("eval"))).toEqual(["get"]);
+      expect(await stored(admin, rk)).toEqual({ "defer:count:s": "2" });
+    },
+  );
+
+  test("a resume that is always overtaken rejects, and leaves the newest park", async () => {
+    const { park, resume } = session(redis);
+    await park();
+    const rivals = Array.from({ length: 20 }, (_, n) => parking(park, `rival-${n}`));
+    await expect(resume({ redis: overtakenBy(...rivals) })).rejects.toMatchObject({ code: "ERR_LIMIT_EXCEEDED" });
+    expect((await resume()).resumed).toBe(true);
   });
 
   test("a commit that is sent twice resumes once", async () => {

@@ -5,6 +5,7 @@ const { AsyncResource } = require("node:async_hooks");
 const addon = require("../addon.js");
 const { messageOf } = require("../errors.js");
 const { favors, requests } = require("./requests.js");
+const { claimsSoFar } = require("./sources.js");
 
 /**
  * @typedef {object} World What a protocol reaches through its host.
@@ -49,6 +50,8 @@ class Call extends AsyncResource {
      */
     this.held = [input];
     this.messages = 0;
+    /** How many sources of scripts had been claimed at its last poll. Its commands leave behind those. */
+    this.claimsSeen = 0;
     /** Its index in `expecting`, by which its messages find it. */
     this.seat = 0;
     /** @type {NativeCall} */
@@ -124,6 +127,7 @@ class Call extends AsyncResource {
     } catch (error) {
       this.reject(error);
     }
+    this.claimsSeen = claimsSoFar();
     this.release();
   }
 

@@ -1,11 +1,13 @@
 // Carries out what a protocol asks for. `src/bindings/wire.rs` spells the requests and their operands.
 "use strict";
 
+const { setTimeout: pause } = require("node:timers/promises");
 const { Favor, Request } = require("../addon.js");
 const { forgoScripts, runScript } = require("../clients/scripting.js");
 const { timestamp } = require("../clock.js");
 const { codedError } = require("../errors.js");
 const { reportLimit } = require("../events/resource-limit.js");
+const { claimSource } = require("./sources.js");
 
 /** @typedef {import("./call.js").Call} Call */
 
@@ -45,6 +47,7 @@ exports.requests = {
   [Request.Handle]: ({ worker }, run, wait) => worker.handle(run, wait),
   [Request.Abort]: ({ worker }, run, code, message) => worker.abort(run, code, message),
   [Request.Sleep]: ({ worker }, ms) => worker.sleep(ms),
+  [Request.Pause]: (_, ms) => pause(ms),
   [Request.AwaitNudge]: ({ worker }) => worker.awaitNudge(),
   [Request.ReportLimit]: (_, event) => reportLimit(JSON.parse(event)),
   [Request.Computed]: () => null,
@@ -52,7 +55,7 @@ exports.requests = {
 
 /**
  * Each may throw. One that gives nothing is answered with `true`.
- * @type {Record<number, (call: Call, slot: number, ...operands: any[]) => string | void>}
+ * @type {Record<number, (call: Call, slot: number, ...operands: any[]) => string | boolean | void>}
  */
 exports.favors = {
   [Favor.Key]({ held, rk }, slot, raw) {
@@ -60,10 +63,14 @@ exports.favors = {
   },
   [Favor.Text]: ({ held }, _, slot) => String(held[slot]),
   [Favor.SpellKey]: ({ rk }, _, raw) => rk(raw),
+  [Favor.Hold]({ held }, slot, value) {
+    held[slot] = value;
+  },
   [Favor.Parse]({ held }, slot, json) {
     held[slot] = JSON.parse(held[json]);
   },
   [Favor.ForgoScripts]: ({ redis }) => forgoScripts(redis),
+  [Favor.ClaimSource]: ({ redis, claimsSeen }, _, sha) => claimSource(redis, sha, claimsSeen),
   [Favor.Log]({ log }, _, method, fields, message) {
     log[method]?.(JSON.parse(fields), message)?.catch?.(() => {});
   },

@@ -20,7 +20,7 @@ use super::pool;
 use super::value::{Argument, Arguments, arguments, operands};
 use super::wire::{self, Favor, Request};
 use crate::canonical::Text;
-use crate::host::{Command, Held, Host, Level, Reply, Thrown, to_json};
+use crate::host::{Command, Held, Host, Level, Reply, Script, Thrown, to_json};
 
 /// The slot of a call's own input. The host hands out those after it.
 pub const INPUT: Held = Held(0);
@@ -107,7 +107,7 @@ impl NodeHost {
         ask().map(|answer| (slot, answer)).map_err(|_| Thrown { value: slot, message: String::new() })
     }
 
-    fn hold(&self, favor: Favor, operands: [Argument; 4]) -> std::result::Result<Held, Thrown> {
+    fn slot_of(&self, favor: Favor, operands: [Argument; 4]) -> std::result::Result<Held, Thrown> {
         self.favor::<bool>(favor, operands).map(|(slot, _)| slot)
     }
 
@@ -201,7 +201,7 @@ impl Host for NodeHost {
     }
 
     fn key(&self, raw: Text) -> std::result::Result<Held, Thrown> {
-        self.hold(Favor::Key, operands![raw])
+        self.slot_of(Favor::Key, operands![raw])
     }
 
     fn text(&self, held: Held) -> std::result::Result<Text, Thrown> {
@@ -217,12 +217,20 @@ impl Host for NodeHost {
         START.elapsed().as_secs_f64() * 1000.0
     }
 
+    fn hold(&self, text: Text) -> std::result::Result<Held, Thrown> {
+        self.slot_of(Favor::Hold, operands![text])
+    }
+
     fn parse(&self, json: Held) -> std::result::Result<Held, Thrown> {
-        self.hold(Favor::Parse, operands![json])
+        self.slot_of(Favor::Parse, operands![json])
     }
 
     fn forgo_scripts(&self) {
-        let _ = self.hold(Favor::ForgoScripts, operands![]);
+        let _ = self.slot_of(Favor::ForgoScripts, operands![]);
+    }
+
+    fn claim_source(&self, script: &Script) -> bool {
+        self.favor(Favor::ClaimSource, operands![script.sha()]).map_or(true, |(_, is_claimed)| is_claimed)
     }
 
     fn log(&self, level: Level, message: &str, fields: &impl Serialize) {
@@ -231,7 +239,7 @@ impl Host for NodeHost {
                 Level::Info => "info",
                 Level::Warn => "warn",
             };
-            let _ = self.hold(Favor::Log, operands![method, to_json(fields), message]);
+            let _ = self.slot_of(Favor::Log, operands![method, to_json(fields), message]);
         }
     }
 

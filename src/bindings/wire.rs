@@ -21,6 +21,7 @@ pub enum Request {
     Handle,
     Abort,
     Sleep,
+    Pause,
     AwaitNudge,
     ReportLimit,
     /// A job off the event loop has ended. It needs only an answer, which polls the call.
@@ -33,8 +34,10 @@ pub enum Favor {
     Key,
     Text,
     SpellKey,
+    Hold,
     Parse,
     ForgoScripts,
+    ClaimSource,
     Log,
     Timestamp,
     Resolve,
@@ -67,6 +70,7 @@ pub fn spell(command: Command) -> (Request, Vec<Argument>) {
         Command::Handle { run, wait } => (Request::Handle, arguments![run, wait]),
         Command::Abort { run, code, message } => (Request::Abort, arguments![run, code.as_str(), message]),
         Command::Sleep { ms } => (Request::Sleep, arguments![ms]),
+        Command::Pause { ms } => (Request::Pause, arguments![ms]),
         Command::AwaitNudge => (Request::AwaitNudge, Vec::new()),
         Command::ReportLimit { event } => (Request::ReportLimit, arguments![event]),
     }

@@ -1,6 +1,7 @@
 //! What a park or a resume will write, settled before its first write. Either path can carry it out.
 
 use super::token::Token;
+use crate::canonical::Text;
 use crate::host::{Held, Operand};
 
 pub(super) struct ParkPlan {
@@ -15,6 +16,8 @@ pub(super) struct CommitPlan {
     pub pending: Held,
     /// The blob as it was read.
     pub blob: Held,
+    /// Its SHA-1, if Redis gave one. That still names the stored bytes when the client decodes them lossily.
+    pub digest: Option<Text>,
     pub token: Token,
     /// `None` if there is no cap, or the adapter cannot count.
     pub cycle: Option<Held>,

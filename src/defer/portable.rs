@@ -30,23 +30,15 @@ pub(super) async fn park_with_incr_check(host: &impl Host, plan: ParkPlan) -> Re
     Ok(Park::Parked { count })
 }
 
-/// `is_in_place` is false if the pending key is known to hold another blob by now.
-pub(super) async fn commit(
-    host: &impl Host,
-    plan: &CommitPlan,
-    counters: Counters,
-    is_in_place: bool,
-) -> Result<Claim, Failure> {
+pub(super) async fn commit(host: &impl Host, plan: &CommitPlan, counters: Counters) -> Result<Claim, Failure> {
     let claim = claim(host, plan, counters).await?;
     if claim == Claim::Won {
         // The caller must get the intent now, whatever fails here.
-        let removal = is_in_place.then(|| host.send(Command::Del { key: plan.pending }));
+        let removal = host.send(Command::Del { key: plan.pending });
         if let Some(counter) = plan.counter {
             let _ = host.send(Command::Decr { key: counter }).await;
         }
-        if let Some(removal) = removal {
-            let _ = removal.await;
-        }
+        let _ = removal.await;
     }
     Ok(claim)
 }

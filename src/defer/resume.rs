@@ -1,6 +1,6 @@
 //! Resume: read the blob, verify it, and commit: count the cycle, claim the token, release the slot.
 
-use super::atomic::{self, Commit};
+use super::atomic::{self, Commit, Current};
 use super::blob::{self, Inspection, Intent, Seal};
 use super::log::{self, Subject};
 use super::plan::{Claim, CommitPlan};
@@ -10,6 +10,9 @@ use super::{DEFAULT_CYCLE_CAP, Scripting, SessionId, keys, portable};
 use crate::canonical::Text;
 use crate::envelope::{SealKeys, Verification};
 use crate::host::{Code, Command, Failure, Held, Host, Reply};
+
+/// A resume that has read this often is being overtaken by park after park.
+const MAX_READS: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum VerifyHash {
@@ -91,49 +94,51 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
     if seal_keys.is_some() && *verify_hash == VerifyHash::Off {
         return Err(Code::InvalidArgValue.with("sealKeys cannot be used with verifyHash \"off\", which checks nothing"));
     }
-    let is_atomic = scripting.is_chosen()?;
+    let mut is_atomic = scripting.is_chosen()?;
     let session = session_id.text();
     let pending = host.key(keys::pending(&session))?;
     let sealer = Sealer::new(host, seal_keys, pending)?;
 
-    let mut has_missed = false;
-    loop {
-        let Found { intent, blob, parked } = match read(host, &request, pending, sealer.clone()).await? {
-            Ok(found) => found,
-            Err(refusal) => return Ok(Resume::Refused { refusal, parked: None }),
-        };
+    let mut reading = Reading::plain(host, pending, !is_atomic).await?;
+    // The intent that this call read, if another call resumed it first.
+    let mut superseded: Option<(Intent, Held)> = None;
+    for _ in 0..MAX_READS {
+        let Found { intent, hash, blob, parked } =
+            match judge(host, &request, pending, sealer.clone(), reading.reply, reading.is_final).await? {
+                Ok(found) => found,
+                Err(_) if !reading.is_final => {
+                    reading = Reading::current(host, pending, false, *scripting, &mut is_atomic).await?;
+                    continue;
+                }
+                Err((refusal, parked)) => {
+                    return Ok(match (refusal, superseded) {
+                        (Refusal::NoParkedEnvelope | Refusal::SignalMismatch, Some((intent, parked))) => {
+                            log::duplicate(host, Subject { session_id, intent_hash: intent.hash.as_ref(), signal });
+                            Resume::Refused { refusal: Refusal::Duplicate, parked: Some(parked) }
+                        }
+                        _ => Resume::Refused { refusal, parked },
+                    });
+                }
+            };
         let refused = |refusal| Ok(Resume::Refused { refusal, parked: Some(parked) });
         let subject = Subject { session_id, intent_hash: intent.hash.as_ref(), signal };
-        if let Some(refusal) = distrust(host, &intent, subject, *verify_hash, &session, pending)? {
-            return refused(refusal);
-        }
-        let Some(hash) = &intent.hash_in_keys else {
-            log::malformed(host, session_id, "envelope.intentHash must be a string");
-            return Ok(Resume::Refused { refusal: Refusal::Malformed, parked: None });
-        };
 
-        let cycle = (cap > 0.0 && counters.incr).then(|| host.key(keys::cycle(hash))).transpose()?;
-        let token = Token::new(host, host.key(keys::token(hash, signal))?, subject)?;
+        let cycle = (cap > 0.0 && counters.incr).then(|| host.key(keys::cycle(&hash))).transpose()?;
+        let token = Token::new(host, host.key(keys::token(&hash, signal))?, subject)?;
         // Giving the slot back is best effort, down to its key.
         let counter = counters.decr.then(|| host.key(keys::counter(&session)).ok()).flatten();
-        let plan = CommitPlan { pending, blob, token, cycle, cap, counter };
+        let plan = CommitPlan { pending, blob, digest: reading.digest, token, cycle, cap, counter };
 
         let commit =
             if is_atomic { atomic::commit(host, &plan, parked, *scripting).await? } else { Commit::Unavailable };
         let claim = match commit {
             Commit::Decided(claim) => claim,
-            Commit::Missed if !has_missed => {
-                has_missed = true;
+            Commit::Unavailable => portable::commit(host, &plan, *counters).await?,
+            Commit::Missed | Commit::Superseded => {
+                superseded = matches!(commit, Commit::Superseded).then_some((intent, parked)).or(superseded);
+                reading = Reading::current(host, pending, true, *scripting, &mut is_atomic).await?;
                 continue;
             }
-            // A client that decodes the text lossily would miss for ever. But the cause may be yet another park, which
-            // must not be deleted.
-            Commit::Missed => {
-                let (stored, read) = (host.send(Command::Get { key: pending }).await?, host.text(blob)?);
-                let is_in_place = matches!(stored, Reply::Text(stored, _) if stored == read);
-                portable::commit(host, &plan, *counters, is_in_place).await?
-            }
-            Commit::Unavailable => portable::commit(host, &plan, *counters, true).await?,
         };
         return match claim {
             Claim::Won => Ok(Resume::Resumed { parked }),
@@ -147,39 +152,89 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
             }
         };
     }
+    Err(Code::LimitExceeded.with("The session kept parking anew during this resume, which changed nothing: try again"))
+}
+
+/// One read of the pending key.
+struct Reading {
+    reply: Reply,
+    digest: Option<Text>,
+    /// Whether a refusal may rest on it. One that may not is neither logged nor returned.
+    is_final: bool,
+}
+
+impl Reading {
+    /// The client may answer from its cache, or from a replica.
+    async fn plain(host: &impl Host, pending: Held, is_final: bool) -> Result<Self, Failure> {
+        Ok(Self { reply: host.send(Command::Get { key: pending }).await?, digest: None, is_final })
+    }
+
+    /// Clears `is_atomic` if scripts turn out not to work.
+    async fn current(
+        host: &impl Host,
+        pending: Held,
+        with_digest: bool,
+        scripting: Scripting,
+        is_atomic: &mut bool,
+    ) -> Result<Self, Failure> {
+        let (reply, digest) = match atomic::read(host, pending, with_digest, scripting).await? {
+            Some(Current::Absent) => (Reply::Nil, None),
+            Some(Current::Stored { text, digest }) => (Reply::Text(text.clone(), host.hold(text)?), digest),
+            None => {
+                *is_atomic = false;
+                return Self::plain(host, pending, true).await;
+            }
+        };
+        Ok(Self { reply, digest, is_final: true })
+    }
 }
 
 struct Found {
     intent: Intent,
+    /// The intent's hash as keys spell it.
+    hash: Text,
     blob: Held,
     parked: Held,
 }
 
-/// The intent that waits for the request's signal, or why there is none.
-async fn read(
+/// The trusted intent that waits for the request's signal. Otherwise the refusal, and the intent if there is one.
+async fn judge(
     host: &impl Host,
     request: &ResumeRequest,
     pending: Held,
     sealer: Option<Sealer>,
-) -> Result<Result<Found, Refusal>, Failure> {
+    reply: Reply,
+    logs_refusal: bool,
+) -> Result<Result<Found, (Refusal, Option<Held>)>, Failure> {
+    let ResumeRequest { session_id, signal, verify_hash, .. } = request;
     let malformed = |reason: &str| {
-        log::malformed(host, &request.session_id, reason);
-        Ok(Err(Refusal::Malformed))
+        if logs_refusal {
+            log::malformed(host, session_id, reason);
+        }
+        Ok(Err((Refusal::Malformed, None)))
     };
-    let (text, blob) = match host.send(Command::Get { key: pending }).await? {
+    let (text, blob) = match reply {
         Reply::Text(text, blob) => (text, blob),
-        Reply::Nil => return Ok(Err(Refusal::NoParkedEnvelope)),
-        Reply::Number(_) => return Ok(Err(Refusal::SignalMismatch)),
+        Reply::Nil => return Ok(Err((Refusal::NoParkedEnvelope, None))),
+        Reply::Number(_) => return Ok(Err((Refusal::SignalMismatch, None))),
         _ => return malformed("redis.get must resolve to a string or null"),
     };
-    let (signal, verify) = (request.signal.clone(), request.verify_hash != VerifyHash::Off);
-    let inspection = host.compute(text.len(), move || blob::inspect(&text, &signal, verify, sealer.as_ref()));
+    let (awaited, verify) = (signal.clone(), *verify_hash != VerifyHash::Off);
+    let inspection = host.compute(text.len(), move || blob::inspect(&text, &awaited, verify, sealer.as_ref()));
     // The caller's value is made before any write, so that nothing can fail between the claim and the return.
     let parsed = host.parse(blob);
-    match inspection.await {
-        Inspection::Malformed(reason) => malformed(&reason),
-        Inspection::OtherSignal => Ok(Err(Refusal::SignalMismatch)),
-        Inspection::Awaiting(intent) => Ok(Ok(Found { intent, blob, parked: parsed? })),
+    let (mut intent, parked) = match inspection.await {
+        Inspection::Malformed(reason) => return malformed(&reason),
+        Inspection::OtherSignal => return Ok(Err((Refusal::SignalMismatch, None))),
+        Inspection::Awaiting(intent) => (intent, parsed?),
+    };
+    let subject = Subject { session_id, intent_hash: intent.hash.as_ref(), signal };
+    if let Some(refusal) = distrust(host, &intent, subject, *verify_hash, pending, logs_refusal)? {
+        return Ok(Err((refusal, Some(parked))));
+    }
+    match intent.hash_in_keys.take() {
+        Some(hash) => Ok(Ok(Found { intent, hash, blob, parked })),
+        None => malformed("envelope.intentHash must be a string"),
     }
 }
 
@@ -189,27 +244,31 @@ fn distrust(
     intent: &Intent,
     subject: Subject,
     policy: VerifyHash,
-    session: &Text,
     pending: Held,
+    logs_refusal: bool,
 ) -> Result<Option<Refusal>, Failure> {
     let (derived, is_sound) = match &intent.verification {
         None => return Ok(None),
         Some(Verification::MissingFields) => (None, true),
         Some(Verification::Tampered { derived }) => (Some(derived), false),
         Some(Verification::Verified { derived }) => match &intent.session_in_keys {
-            Some(owner) if owner == session => (Some(derived), true),
+            Some(owner) if *owner == subject.session_id.text() => (Some(derived), true),
             // `rk` may give two spellings of a session one key.
             Some(owner) => (Some(derived), host.text(host.key(keys::pending(owner))?)? == host.text(pending)?),
             None => (Some(derived), false),
         },
     };
     if !is_sound || intent.seal == Seal::Wrong {
-        log::tampered(host, subject, derived);
+        if logs_refusal {
+            log::tampered(host, subject, derived);
+        }
         return Ok(Some(Refusal::Tampered));
     }
     if derived.is_none() || intent.seal == Seal::Absent {
         let refused = policy == VerifyHash::Strict;
-        log::unverifiable(host, subject, refused);
+        if logs_refusal || !refused {
+            log::unverifiable(host, subject, refused);
+        }
         return Ok(refused.then_some(Refusal::Unverifiable));
     }
     Ok(None)

@@ -87,6 +87,10 @@ pub enum Command<'a> {
     Sleep {
         ms: f64,
     },
+    /// Answers after a time, whatever else is waiting.
+    Pause {
+        ms: f64,
+    },
     /// Answers "wake" when this process has made a wait ready, or "close".
     AwaitNudge,
     /// Hands a resource-limit event, as JSON, to whoever listens.

@@ -61,7 +61,7 @@ pub enum Failure {
         message: String,
         cause: Option<Held>,
     },
-    /// A commit and its retry both went unanswered.
+    /// A commit failed, and Redis could not then say whether it had run.
     OutcomeUnknown {
         cause: Held,
         parked: Held,

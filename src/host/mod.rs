@@ -3,10 +3,12 @@
 mod command;
 mod failure;
 mod script;
+mod script_error;
 
 pub use command::{Command, Held, Operand, Reply};
 pub use failure::{Code, Failure, Thrown};
-pub use script::{Script, ScriptError};
+pub use script::Script;
+pub use script_error::ScriptError;
 
 use serde::Serialize;
 
@@ -37,11 +39,17 @@ pub trait Host {
     /// Passes a raw key through `rk`, and holds nothing: for calls that last.
     fn spell_key(&self, raw: Text) -> Result<Text, Thrown>;
 
+    /// Gives the host a text to hold.
+    fn hold(&self, text: Text) -> Result<Held, Thrown>;
+
     /// Makes the caller's value of a held JSON text.
     fn parse(&self, json: Held) -> Result<Held, Thrown>;
 
     /// Has later calls on this client leave scripts alone.
     fn forgo_scripts(&self);
+
+    /// Whether this call should send the script's source: not if another has on this client, since this one's digest.
+    fn claim_source(&self, script: &Script) -> bool;
 
     /// A failing logger is ignored.
     fn log(&self, level: Level, message: &str, fields: &impl Serialize);

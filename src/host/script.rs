@@ -1,10 +1,18 @@
-//! Runs a Lua script by its digest, and tells from an error what Redis did with it.
+//! Runs a Lua script by its digest.
 
 use std::sync::OnceLock;
 
 use sha1::{Digest, Sha1};
 
-use super::{Command, Host, Operand, Reply, Thrown};
+use super::script_error::is_slot_migrating;
+use super::{Command, Host, Operand, Reply, ScriptError, Thrown};
+
+/// How often a call counts on a source that another call sent. That one may have gone to another node, or been lost.
+const MAX_RESENDS_BY_DIGEST: u32 = 8;
+
+const MIGRATION_PATIENCE_MS: f64 = 3000.0;
+const FIRST_PAUSE_MS: f64 = 20.0;
+const LONGEST_PAUSE_MS: f64 = 250.0;
 
 #[derive(Debug)]
 pub struct Script {
@@ -21,80 +29,41 @@ impl Script {
         self.sha.get_or_init(|| hex::encode(Sha1::digest(self.source)))
     }
 
-    /// A server that lacks the script is sent its source, which also caches it.
+    /// While the keys' slot moves between a cluster's nodes, the script is tried again for a few seconds.
     pub async fn run(
         &'static self,
         host: &impl Host,
         keys: &[Operand],
         arguments: &[Operand],
     ) -> Result<Reply, ScriptError> {
+        let (mut deadline, mut pause) = (None, FIRST_PAUSE_MS);
+        loop {
+            let thrown = match self.send(host, keys, arguments).await {
+                Ok(reply) => return Ok(reply),
+                Err(thrown) => thrown,
+            };
+            let now = host.now();
+            if !is_slot_migrating(&thrown) || now >= *deadline.get_or_insert(now + MIGRATION_PATIENCE_MS) {
+                return Err(ScriptError::new(thrown, self.source));
+            }
+            let _ = host.send(Command::Pause { ms: pause }).await;
+            pause = (pause * 2.0).min(LONGEST_PAUSE_MS);
+        }
+    }
+
+    /// A server that lacks the script is sent its source, which also caches it. In a burst one call does that, and the
+    /// rest send the digest again behind it. No call waits for another, so one that is never answered holds up none.
+    async fn send(&'static self, host: &impl Host, keys: &[Operand], arguments: &[Operand]) -> Result<Reply, Thrown> {
         let send = |by_source| host.send(Command::Script { script: self, by_source, keys, arguments });
-        match send(false).await {
-            Err(thrown) if thrown.message.starts_with("NOSCRIPT") => send(true).await,
-            answer => answer,
+        for _ in 0..=MAX_RESENDS_BY_DIGEST {
+            match send(false).await {
+                Err(thrown) if thrown.message.starts_with("NOSCRIPT") => {}
+                answer => return answer,
+            }
+            if host.claim_source(self) {
+                break;
+            }
         }
-        .map_err(ScriptError::from)
-    }
-}
-
-#[derive(Clone, Debug)]
-pub enum ScriptError {
-    /// Scripts cannot run here, or not on these keys together. Nothing changed.
-    Unavailable(Thrown),
-    /// Redis answered with an error. Nothing changed.
-    Refused(Thrown),
-    /// No answer came, so the script may have run.
-    Unanswered(Thrown),
-}
-
-/// The words with which Redis begins an error. Clients' error classes differ, and wrappers lose them. An unlisted
-/// word counts as no answer, which is the safe mistake.
-const ERROR_WORDS: [&str; 16] = [
-    "ASK",
-    "BUSY",
-    "CLUSTERDOWN",
-    "CROSSSLOT",
-    "ERR",
-    "LOADING",
-    "MASTERDOWN",
-    "MISCONF",
-    "MOVED",
-    "NOAUTH",
-    "NOPERM",
-    "NOREPLICAS",
-    "OOM",
-    "READONLY",
-    "TRYAGAIN",
-    "WRONGTYPE",
-];
-
-/// In lower case, as Redis 6.2 to 8 and Valkey word them.
-const SIGNS_OF_NO_SCRIPTING: [&str; 5] = [
-    "crossslot",
-    "unknown command",
-    "no permissions to run the 'eval",
-    "the user executing the script can't run this command",
-    "acl failure in script",
-];
-
-impl From<Thrown> for ScriptError {
-    fn from(thrown: Thrown) -> Self {
-        let word = thrown.message.split(' ').next().unwrap_or_default();
-        if !ERROR_WORDS.contains(&word) {
-            return Self::Unanswered(thrown);
-        }
-        let message = thrown.message.to_ascii_lowercase();
-        if SIGNS_OF_NO_SCRIPTING.iter().any(|sign| message.contains(sign)) {
-            Self::Unavailable(thrown)
-        } else {
-            Self::Refused(thrown)
-        }
-    }
-}
-
-impl ScriptError {
-    pub fn thrown(self) -> Thrown {
-        let (Self::Unavailable(thrown) | Self::Refused(thrown) | Self::Unanswered(thrown)) = self;
-        thrown
+        send(true).await
     }
 }

@@ -1,21 +1,24 @@
 //! Deliveries of a signal race each other and a newer park, on either path or on both.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::samples::{blob, resume_request, scripting};
 use super::world::{Odds, Process, Request, Scene, Task, World, for_seeds, text_reply};
-use crate::canonical::Text;
+use crate::canonical::{Digest, Text};
 use crate::defer::{Park, ParkRequest, Resume, SessionId, park, resume};
 use crate::host::{Failure, Reply};
 
 #[derive(Default)]
 struct Redis {
     store: RefCell<HashMap<Text, Text>>,
+    /// Whether a plain read of the pending key gives nothing or any blob of `parked`, whatever is stored.
+    has_lagging_replica: Cell<bool>,
+    parked: RefCell<Vec<Text>>,
     /// The processes that wrote a token.
     takers: RefCell<Vec<usize>>,
-    /// Those of them that did so on the portable path, where a second miss also ends.
+    /// Those of them that did so on the portable path.
     portable_takers: RefCell<Vec<usize>>,
 }
 
@@ -40,8 +43,9 @@ impl Redis {
         if holder.as_ref() == Some(token) {
             return "resumed".into();
         }
-        if self.get(pending).as_ref() != Some(blob) {
-            return holder.map_or("missed", |_| "duplicate").into();
+        let stored = self.get(pending).map(|text| if arguments.len() > 4 { digest(&text) } else { text });
+        if stored.as_ref() != Some(blob) {
+            return holder.map_or("missed", |_| stored.map_or("duplicate", |_| "superseded")).into();
         }
         match self.add(cycle, 1) {
             cycles @ 4.. => return format!("capped {cycles}"),
@@ -55,10 +59,18 @@ impl Redis {
     }
 }
 
+fn digest(text: &Text) -> Text {
+    Digest::of(text.as_bytes()).as_str().into()
+}
+
 impl Scene for Redis {
-    fn serve(&self, _: &World, request: &Request) -> Reply {
+    fn serve(&self, world: &World, request: &Request) -> Reply {
         let (key, arguments) = (&request.keys[0], &request.arguments);
         match request.name {
+            "GET" if self.has_lagging_replica.get() && *key == "defer:pending:s".into() => {
+                let past = self.parked.borrow();
+                past.get(world.below(past.len() as u64 + 1) as usize).cloned().map_or(Reply::Nil, text_reply)
+            }
             "GET" => self.get(key).map_or(Reply::Nil, text_reply),
             "SETNX" if self.get(key).is_some() => Reply::Nil,
             "SET" | "SETNX" => {
@@ -74,8 +86,14 @@ impl Scene for Redis {
             "EXPIRE" => Reply::Number(1.0),
             source if source.contains("'parked '") => {
                 self.set(&request.keys[1], &arguments[0]);
+                self.parked.borrow_mut().push(arguments[0].clone());
                 text_reply(format!("parked {}", self.add(key, 1)))
             }
+            source if source.contains("'absent'") => Reply::List(match self.get(key) {
+                Some(text) if arguments[0] == "digest".into() => vec!["stored".into(), text.clone(), digest(&text)],
+                Some(text) => vec!["stored".into(), text],
+                None => vec!["absent".into()],
+            }),
             _ => text_reply(self.commit(request)),
         }
     }
@@ -128,6 +146,7 @@ fn run(seed: u64) {
     world.run(vec![parking(Process(&world, 8), &older, true)]);
 
     let (is_calm, has_newer, share) = (world.below(5) == 0, world.below(2) == 0, world.below(3));
+    redis.has_lagging_replica.set(share == 2 && world.below(2) == 0);
     let paths = [(); 4].map(|()| world.below(2) < share);
     world.odds.set(if is_calm { Odds::default() } else { Odds { fault: 80, crash: world.below(2) * 40 } });
     let mut tasks: Vec<Task<Learnt>> = (0..3).map(|id| resuming(Process(&world, id), paths[id])).collect();
@@ -145,6 +164,8 @@ fn run(seed: u64) {
             ),
         }
     }
+
+    assert!(share < 2 || redis.portable_takers.borrow().is_empty(), "an atomic call sent plain writes");
 
     world.odds.set(Odds::default());
     learnt.extend(world.run(vec![resuming(Process(&world, 9), true)]));

@@ -8,7 +8,7 @@ use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use crate::canonical::Text;
-use crate::host::{Command, Held, Host, Level, Operand, Reply, Thrown};
+use crate::host::{Command, Held, Host, Level, Operand, Reply, Script, Thrown};
 
 /// A command as a server gets it: its name, or a script's source, and then its keys and its arguments.
 #[derive(Clone)]
@@ -188,7 +188,7 @@ impl Host for Process<'_> {
         if let Some(request) = self.request(&command) {
             world.transmit(request, answered);
         } else if let Some((delay, reply)) = match command {
-            Command::Sleep { ms } => Some((ms as u64, Reply::Nil)),
+            Command::Sleep { ms } | Command::Pause { ms } => Some((ms as u64, Reply::Nil)),
             command => world.scene.attend(world, process, command),
         } {
             world.schedule(delay, process, move |_| answered.set(Some(Ok(reply))));
@@ -216,11 +216,19 @@ impl Host for Process<'_> {
         Ok(raw)
     }
 
+    fn hold(&self, text: Text) -> Result<Held, Thrown> {
+        Ok(self.0.hold(text))
+    }
+
     fn parse(&self, json: Held) -> Result<Held, Thrown> {
         Ok(json)
     }
 
     fn forgo_scripts(&self) {}
+
+    fn claim_source(&self, _: &Script) -> bool {
+        true
+    }
 
     fn log(&self, _: Level, _: &str, fields: &impl serde::Serialize) {
         crate::host::to_json(fields);

@@ -106,8 +106,8 @@ impl Queue {
             Ok(Reply::Text(head, _)) => vec![head],
             Ok(Reply::List(texts)) if !texts.is_empty() => texts,
             Ok(_) => return Err(foreign_reply()),
-            Err(ScriptError::Unavailable(cause)) => {
-                let message = "Waits need Lua scripts, and Redis refused one: allow EVALSHA and EVAL, and let rk keep the hash tag";
+            Err(ScriptError::Unavailable { cause, cure }) => {
+                let message = format!("Waits need Lua scripts, and Redis refused one: {cure}");
                 return Err(Code::AtomicUnavailable.caused_by(Some(cause), message));
             }
             Err(error) => return Err(error.thrown().into()),
