@@ -333,5 +333,17 @@ export interface MemoryRedis extends DeferRedis, ParkRedis {
   expire(key: string, seconds: number, mode?: "NX"): Promise<number>;
 }
 
-/** An in-process stand-in for Redis, with real expiry, for demos and tests. It is gone when the process ends. */
-export declare function createMemoryRedis(): MemoryRedis;
+/** What {@link createMemoryRedis} gives: a store that also runs this package's scripts, and so holds waits. */
+export interface MemoryStore extends MemoryRedis, ScriptRedis {
+  /** Runs one of the few commands that the store knows, such as `["KEYS", "*"]`. Any other rejects. */
+  sendCommand(words: readonly string[]): Promise<unknown>;
+}
+
+/**
+ * An in-process stand-in for Redis, for demos and tests. It is gone when the process ends. Its clock is `Date.now()`,
+ * so fake timers move it. Park and resume take the portable path on it, unless `atomic` is `true`.
+ *
+ * @example
+ * const waits = createWaits({ redis: createMemoryRedis() });
+ */
+export declare function createMemoryRedis(): MemoryStore;

@@ -24,11 +24,16 @@ export declare function createBridge(dispatch: (...message: any[]) => void): Opa
 
 export declare function createQueue(name: Text, keys: Array<Text>, quota?: number | undefined | null, maxCycles?: number | undefined | null, retentionMs?: number | undefined | null, secrets?: Array<KeyBytes> | undefined | null): Opaque<Queue> | Fault
 
+export declare function createStore(): Opaque<Store>
+
 export declare const DEFAULT_CYCLE_CAP: number
 
 export declare const DEFAULT_QUEUE_NAME: string
 
 export declare const DEFAULT_QUOTA: number
+
+/** Runs a command at a time, in milliseconds since 1970. Gives Redis's reply, or a `StoreError`. */
+export declare function execute(store: Opaque<Store>, now: number, words: Array<Text>): any
 
 export declare function fail(call: Opaque<Call>, serve: Serve, seat: number, slot: number, message: string): number
 
@@ -49,9 +54,10 @@ export declare enum Favor {
   ClaimSource = 6,
   Log = 7,
   Timestamp = 8,
-  Resolve = 9,
-  Rethrow = 10,
-  Reject = 11,
+  Now = 9,
+  Resolve = 10,
+  Rethrow = 11,
+  Reject = 12,
 }
 
 export declare function findWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, start: Text): Opaque<Call>
@@ -140,6 +146,10 @@ export declare function start(call: Opaque<Call>, serve: Serve, seat: number): n
 
 /** What to do about an event, and the run's next phase. `status` is the run's own, if it has one yet. */
 export declare function stepRun(phase: number, event: RunEvent, status?: string | undefined | null): [RunAction, number]
+
+export interface StoreError {
+  error: string
+}
 
 export declare function supportsNativeReplay(levels: Array<string>): boolean
 

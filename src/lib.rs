@@ -4,6 +4,8 @@ pub mod bindings;
 #[cfg(any(test, fuzzing))]
 pub mod simulation;
 
+pub mod store;
+
 pub mod adapter_runtime;
 pub mod defer;
 pub mod waits;

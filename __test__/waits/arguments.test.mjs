@@ -23,7 +23,7 @@ const [long, huge, deep] = ["é".repeat(513), "x".repeat(4 << 20), JSON.parse(ne
 test.each([
   ["redis", undefined, TYPE],
   ["redis", new Redis({ lazyConnect: true }), TYPE],
-  ["redis", createMemoryRedis(), "ERR_ATOMIC_UNAVAILABLE"],
+  ["redis", { ...createMemoryRedis() }, "ERR_ATOMIC_UNAVAILABLE"],
   ...["", "a b", "{a}", "é", "x".repeat(65)].map((name) => ["name", name, VALUE]),
   ["name", 1, TYPE],
   ["rk", "prefix", TYPE],

@@ -55,7 +55,7 @@ exports.requests = {
 
 /**
  * Each may throw. One that gives nothing is answered with `true`.
- * @type {Record<number, (call: Call, slot: number, ...operands: any[]) => string | boolean | void>}
+ * @type {Record<number, (call: Call, slot: number, ...operands: any[]) => string | number | boolean | void>}
  */
 exports.favors = {
   [Favor.Key]({ held, rk }, slot, raw) {
@@ -75,6 +75,7 @@ exports.favors = {
     log[method]?.(JSON.parse(fields), message)?.catch?.(() => {});
   },
   [Favor.Timestamp]: timestamp,
+  [Favor.Now]: ({ worker }) => worker?.clock.now() ?? performance.now(),
   [Favor.Resolve]: (call, _, first, second) => call.resolve(call.toResult(call.held, first, second)),
   [Favor.Rethrow]: (call, _, thrown) => call.reject(call.held[thrown]),
   [Favor.Reject]({ held, reject }, _, code, message, cause, parked) {

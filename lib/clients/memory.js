@@ -1,70 +1,48 @@
-// The few Redis commands that park and resume use, in this process's memory, with Redis's replies and errors.
+// The addon's in-memory store, in node-redis's shape.
 "use strict";
+
+const addon = require("../addon.js");
+const { PORTABLE_BY_DEFAULT } = require("./scripting.js");
 
 /** @import * as api from "../../index.js" */
 
 /** @type {typeof api.createMemoryRedis} */
 exports.createMemoryRedis = function createMemoryRedis() {
-  /** @type {Map<string, { value: string, expiresAt: number }>} */
-  const entries = new Map();
-  let writesUntilSweep = 0;
+  const store = addon.createStore();
 
-  /** @param {string} key */
-  function live(key) {
-    const entry = entries.get(key);
-    if (entry === undefined || entry.expiresAt > Date.now()) return entry;
-    entries.delete(key);
-    return undefined;
+  /** `Date.now` is looked up each time, so that fake timers move the store's clock. @param {unknown[]} words */
+  async function sendCommand(words) {
+    const reply = addon.execute(store, Date.now(), words.map(String));
+    if (reply?.error !== undefined) throw new Error(reply.error);
+    return reply;
   }
 
-  /**
-   * Writes pay for sweeping out expired keys that nobody reads, so there is no timer.
-   * @param {string} key
-   * @param {string} value
-   * @param {number} expiresAt
-   */
-  function write(key, value, expiresAt) {
-    entries.set(key, { value, expiresAt });
-    if (writesUntilSweep-- > 0) return;
-    for (const other of entries.keys()) live(other);
-    writesUntilSweep = entries.size + 64;
+  /** @param {string} command @returns {api.ScriptRedis["eval"]} */
+  function scriptMethod(command) {
+    /** @type {api.ScriptRedis["eval"]} */
+    const method = (script, { keys = [], arguments: args = [] } = /** @type {never} */ ({})) =>
+      sendCommand([command, script, keys.length, ...keys, ...args]);
+    return Object.assign(method, { [PORTABLE_BY_DEFAULT]: true });
   }
 
-  /**
-   * @param {string} key
-   * @param {number} step
-   */
-  function add(key, step) {
-    const entry = live(key);
-    const count = integer(entry?.value ?? 0) + step;
-    write(key, String(count), entry?.expiresAt ?? Infinity);
-    return count;
-  }
-
-  return {
-    get: async (key) => live(key)?.value ?? null,
-    async set(key, value, { NX, EX } = {}) {
-      const seconds = EX === undefined ? Infinity : integer(EX);
-      if (seconds <= 0) throw new Error("ERR invalid expire time in 'set' command");
-      if (NX && live(key)) return null;
-      write(key, String(value), Date.now() + seconds * 1000);
-      return "OK";
-    },
-    del: async (key) => Number(live(key) !== undefined && entries.delete(key)),
-    incr: async (key) => add(key, 1),
-    decr: async (key) => add(key, -1),
-    async expire(key, seconds, mode) {
-      const expiresAt = Date.now() + integer(seconds) * 1000;
-      const entry = live(key);
-      if (entry === undefined || (mode === "NX" && entry.expiresAt !== Infinity)) return 0;
-      entry.expiresAt = expiresAt;
-      return 1;
-    },
+  /** @type {api.MemoryRedis} */
+  const plain = {
+    get: (key) => sendCommand(["GET", key]),
+    set: (key, value, { NX, EX } = {}) =>
+      sendCommand(["SET", key, value, ...(NX ? ["NX"] : []), ...(EX === undefined ? [] : ["EX", EX])]),
+    del: (key) => sendCommand(["DEL", key]),
+    incr: (key) => sendCommand(["INCR", key]),
+    decr: (key) => sendCommand(["DECR", key]),
+    expire: (key, seconds, mode) => sendCommand(["EXPIRE", key, seconds, ...(mode === "NX" ? [mode] : [])]),
   };
-};
 
-/** @param {string | number} value */
-function integer(value) {
-  if (!/^(0|-?[1-9]\d{0,17})$/.test(String(value))) throw new Error("ERR value is not an integer or out of range");
-  return Number(value);
-}
+  // These are not enumerable, so a test that wraps each of the store's methods in a spy gets the portable path.
+  const hidden = { writable: true, configurable: true };
+  return /** @type {ReturnType<typeof api.createMemoryRedis>} */ (
+    Object.defineProperties(plain, {
+      evalSha: { ...hidden, value: scriptMethod("EVALSHA") },
+      eval: { ...hidden, value: scriptMethod("EVAL") },
+      sendCommand: { ...hidden, value: sendCommand },
+    })
+  );
+};

@@ -8,6 +8,9 @@ const { ownerOf, refuseBareClient } = require("./bare.js");
 /** @type {WeakSet<object>} */
 const scriptless = new WeakSet();
 
+/** Marks the `evalSha` of a client whose scripts the drop-in uses only when `atomic` asks for them. */
+const PORTABLE_BY_DEFAULT = Symbol("portable by default");
+
 /**
  * Whether `get` and `set` are those that came with this method, and not a spy's or a subclass's.
  * @param {any} client
@@ -31,6 +34,7 @@ function readClient(redis) {
 /** @param {any} client */
 function scriptsOf(client) {
   if (typeof client.evalSha !== "function" || typeof client.eval !== "function") return Scripts.Absent;
+  if (client.evalSha[PORTABLE_BY_DEFAULT]) return Scripts.Inadvisable;
   return !scriptless.has(client) && isUnalteredSince(client, "evalSha") ? Scripts.Advisable : Scripts.Inadvisable;
 }
 
@@ -54,4 +58,4 @@ function runScript(client, method, script, keys, args) {
   return client[method](script, { keys, arguments: args });
 }
 
-module.exports = { readClient, scriptsOf, forgoScripts, runScript };
+module.exports = { PORTABLE_BY_DEFAULT, readClient, scriptsOf, forgoScripts, runScript };

@@ -7,6 +7,7 @@ const { run } = require("../bridge/run.js");
 const { codedError, messageOf, orThrow } = require("../errors.js");
 const { channels, trace } = require("../events/tracing.js");
 const { clip, readOptionalJson } = require("./arguments.js");
+const { Clock } = require("./clock.js");
 const { Deferral, HandlerContext } = require("./context.js");
 const { parseOutcome, withIsoTimes } = require("./results.js");
 
@@ -46,6 +47,7 @@ const withWarnings = (log) => ({
 });
 
 class Worker {
+  clock = new Clock();
   #handler;
   #queueName;
   /** @type {Map<number, HandlerContext>} */
@@ -102,7 +104,7 @@ class Worker {
   /** A new sleep replaces the last. One may still be on its way when the worker ends. @param {number} ms */
   sleep(ms) {
     clearTimeout(this.#timer);
-    return open.has(this) ? new Promise((resolve) => (this.#timer = setTimeout(resolve, ms))) : null;
+    return open.has(this) ? new Promise((resolve) => (this.#timer = this.clock.setTimeout(resolve, ms))) : null;
   }
 
   /**

@@ -8,6 +8,7 @@ pub mod envelope;
 mod node_host;
 pub mod opaque;
 mod pool;
+pub mod store;
 pub mod value;
 pub mod waits;
 pub mod wire;

@@ -6,10 +6,8 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::ptr;
 use std::rc::Rc;
-use std::sync::LazyLock;
 use std::sync::mpsc;
 use std::task::{Context, Poll};
-use std::time::Instant;
 
 use napi::bindgen_prelude::*;
 use napi::check_status;
@@ -213,8 +211,7 @@ impl Host for NodeHost {
     }
 
     fn now(&self) -> f64 {
-        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
-        START.elapsed().as_secs_f64() * 1000.0
+        self.favor(Favor::Now, operands![]).map_or(f64::INFINITY, |(_, now)| now)
     }
 
     fn hold(&self, text: Text) -> std::result::Result<Held, Thrown> {

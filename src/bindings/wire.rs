@@ -40,6 +40,7 @@ pub enum Favor {
     ClaimSource,
     Log,
     Timestamp,
+    Now,
     Resolve,
     Rethrow,
     Reject,

@@ -12,6 +12,8 @@ static READ: Script = Script::new(include_str!("read.lua"));
 /// The error of `count.lua`.
 const NOT_A_COUNT: &str = "ERR value is not an integer";
 
+pub static SCRIPTS: [&Script; 3] = [&PARK, &COMMIT, &READ];
+
 /// What the caller asked for, and what is known of its client.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Scripting {

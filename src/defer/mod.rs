@@ -11,7 +11,7 @@ mod resume;
 mod seal;
 mod token;
 
-pub use atomic::Scripting;
+pub use atomic::{SCRIPTS, Scripting};
 pub use blob::{MAX_BLOB_BYTES, blob_too_large};
 pub use keys::SessionId;
 pub use park::{Park, ParkRequest, park};

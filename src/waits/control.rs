@@ -5,8 +5,8 @@ use super::script;
 use crate::canonical::Text;
 use crate::host::{Failure, Host, Script};
 
-static CANCEL: Script = script!("state", "rounds", "cancel");
-static RETRY: Script = script!("state", "retry");
+pub static CANCEL: Script = script!("state", "rounds", "cancel");
+pub static RETRY: Script = script!("state", "retry");
 
 pub async fn cancel(host: &impl Host, queue: &Queue, id: Text) -> Result<bool, Failure> {
     changed(queue.run(host, &CANCEL, Access::Steer(&host.unique_id()), [id.into(), queue.retention_ms.into()]).await?)

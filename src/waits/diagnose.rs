@@ -7,8 +7,8 @@ use super::script;
 use crate::canonical::Text;
 use crate::host::{Failure, Host, Script};
 
-static FIND: Script = script!("find");
-static SURVEY: Script = script!("survey");
+pub static FIND: Script = script!("find");
+pub static SURVEY: Script = script!("survey");
 
 /// Far longer than a worker takes to look, at its default settings.
 const OVERDUE_MS: f64 = 5000.0;

@@ -7,9 +7,9 @@ use super::{limits, script};
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Host, Script};
 
-static GET: Script = script!("state", "get");
-static LIST: Script = script!("state", "list");
-static STATS: Script = script!("stats");
+pub static GET: Script = script!("state", "get");
+pub static LIST: Script = script!("state", "list");
+pub static STATS: Script = script!("stats");
 
 /// The rows as a JSON array of waits.
 async fn describe(host: &impl Host, texts: Vec<Text>) -> Text {

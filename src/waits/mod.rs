@@ -22,6 +22,20 @@ pub use queue::{DEFAULT_NAME, Queue, QueueOptions};
 pub use signal::signal;
 pub use worker::{WorkOptions, WorkSettings, work};
 
+pub static SCRIPTS: [&crate::host::Script; 11] = [
+    &control::CANCEL,
+    &control::RETRY,
+    &diagnose::FIND,
+    &diagnose::SURVEY,
+    &inspect::GET,
+    &inspect::LIST,
+    &inspect::STATS,
+    &park::PARK,
+    &signal::SIGNAL,
+    &signal::FAN_OUT,
+    &worker::EXCHANGE,
+];
+
 /// The script made of these files of `lua/`, after `queue.lua`.
 macro_rules! script {
     ($($name:literal),+) => {

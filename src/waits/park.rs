@@ -10,7 +10,7 @@ use crate::canonical::{Text, Value};
 use crate::envelope::Envelope;
 use crate::host::{Code, Failure, Host, Script, report_limit};
 
-static PARK: Script = script!("state", "rounds", "park");
+pub static PARK: Script = script!("state", "rounds", "park");
 
 #[derive(Serialize)]
 #[serde(untagged)]

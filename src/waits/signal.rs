@@ -9,8 +9,8 @@ use super::{limits, script};
 use crate::canonical::Text;
 use crate::host::{Failure, Host, Script};
 
-static SIGNAL: Script = script!("state", "rounds", "signal");
-static FAN_OUT: Script = script!("state", "rounds", "fan_out");
+pub static SIGNAL: Script = script!("state", "rounds", "signal");
+pub static FAN_OUT: Script = script!("state", "rounds", "fan_out");
 
 #[derive(Serialize)]
 pub struct Delivery {

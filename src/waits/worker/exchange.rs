@@ -9,7 +9,7 @@ use crate::waits::queue::{Access, foreign_reply};
 use crate::waits::row::Row;
 use crate::waits::script;
 
-static EXCHANGE: Script = script!("state", "rounds", "upkeep", "exchange");
+pub static EXCHANGE: Script = script!("state", "rounds", "upkeep", "exchange");
 
 // These bound the work of one script. What is left goes in the next.
 const MAX_REPORTS: usize = 128;

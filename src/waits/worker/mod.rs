@@ -15,6 +15,7 @@ use serde_json::json;
 use super::Queue;
 use crate::canonical::Text;
 use crate::host::{Code, Command, Failure, Host, Level, Reply, Thrown};
+pub(super) use exchange::EXCHANGE;
 use exchange::{Exchange, Exchanged};
 use job::Job;
 pub use settings::{WorkOptions, WorkSettings};

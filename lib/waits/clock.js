@@ -1,0 +1,40 @@
+// A worker's clock and timers. They are JavaScript's, and are looked up at each use, so that fake timers drive them.
+"use strict";
+
+/** The longest delay that `setTimeout` takes. */
+const LONGEST_DELAY_MS = 2 ** 31 - 1;
+
+class Clock {
+  /** Added to `performance.now()`, to keep the clock from going back and from lagging its own timers. */
+  #skew = 0;
+  #latest = 0;
+
+  /** Milliseconds that never go back, even when a test swaps fake timers in or out. */
+  now() {
+    return this.#reach(this.#latest);
+  }
+
+  /**
+   * When the timer fires, the clock has reached its time. Node's own fake timers do not move `performance.now()`.
+   * A delay past 24 days is cut to that, so a caller with a longer one must look at the clock.
+   * @param {(value?: undefined) => void} callback
+   * @param {number} ms
+   */
+  setTimeout(callback, ms) {
+    const delay = Math.min(Math.max(ms, 0), LONGEST_DELAY_MS);
+    const due = this.now() + delay;
+    return setTimeout(() => {
+      this.#reach(due);
+      callback();
+    }, Math.ceil(delay));
+  }
+
+  /** @param {number} least */
+  #reach(least) {
+    const now = performance.now() + this.#skew;
+    if (now < least) this.#skew += least - now;
+    return (this.#latest = Math.max(now, least));
+  }
+}
+
+exports.Clock = Clock;
