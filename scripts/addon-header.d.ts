@@ -6,5 +6,6 @@ export type KeyBytes = string | Uint8Array;
 export type Bridge = "Bridge";
 export type Call = "Call";
 export type Queue = "Queue";
+export type Store = "Store";
 export type WorkSettings = "WorkSettings";
 export type Opaque<T> = { readonly opaque: T };

@@ -8,8 +8,11 @@ const { ownerOf, refuseBareClient } = require("./bare.js");
 /** @type {WeakSet<object>} */
 const scriptless = new WeakSet();
 
-/** Marks the `evalSha` of a client whose scripts the drop-in uses only when `atomic` asks for them. */
-const PORTABLE_BY_DEFAULT = Symbol("portable by default");
+/**
+ * Marks a client whose scripts the drop-in uses only when `atomic` asks for them. It is on the client, since a spy
+ * replaces a method, and it is no symbol, since a logging proxy may not expect one.
+ */
+const PORTABLE_BY_DEFAULT = "isPortableByDefault";
 
 /**
  * Whether `get` and `set` are those that came with this method, and not a spy's or a subclass's.
@@ -34,7 +37,7 @@ function readClient(redis) {
 /** @param {any} client */
 function scriptsOf(client) {
   if (typeof client.evalSha !== "function" || typeof client.eval !== "function") return Scripts.Absent;
-  if (client.evalSha[PORTABLE_BY_DEFAULT]) return Scripts.Inadvisable;
+  if (client[PORTABLE_BY_DEFAULT] === true) return Scripts.Inadvisable;
   return !scriptless.has(client) && isUnalteredSince(client, "evalSha") ? Scripts.Advisable : Scripts.Inadvisable;
 }
 

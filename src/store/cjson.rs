@@ -3,6 +3,8 @@
 use mlua::{Error, Lua, LuaString, Result, Table, Value};
 use serde_json::Value as Json;
 
+use super::interpreter::sequence;
+
 pub fn library(lua: &Lua) -> Result<Table> {
     let encode = |lua: &Lua, value: Value| {
         let mut json = Vec::with_capacity(512);
@@ -21,10 +23,7 @@ fn read(lua: &Lua, json: Json) -> Result<Value> {
         Json::Bool(boolean) => Value::Boolean(boolean),
         Json::Number(number) => Value::Number(number.as_f64().unwrap_or(f64::NAN)),
         Json::String(string) => Value::String(lua.create_string(string)?),
-        Json::Array(items) => {
-            let items = items.into_iter().map(|item| read(lua, item)).collect::<Result<Vec<_>>>()?;
-            Value::Table(lua.create_sequence_from(items)?)
-        }
+        Json::Array(items) => Value::Table(sequence(lua, items.into_iter().map(|item| read(lua, item)))?),
         Json::Object(members) => {
             let members = members.into_iter().map(|(name, value)| Ok((name, read(lua, value)?)));
             Value::Table(lua.create_table_from(members.collect::<Result<Vec<_>>>()?)?)
@@ -38,7 +37,8 @@ fn write(value: &Value, json: &mut Vec<u8>) -> Result<()> {
         Value::Boolean(boolean) => json.extend(if *boolean { "true" } else { "false" }.bytes()),
         Value::Integer(number) => write_number(*number as f64, json)?,
         Value::Number(number) => write_number(*number, json)?,
-        Value::String(string) => serde_json::to_writer(json, &*string.to_str()?).map_err(Error::runtime)?,
+        // Only here can a lone surrogate reach a script: a real client replaces it on the way.
+        Value::String(string) => serde_json::to_writer(json, &string.to_string_lossy()).map_err(Error::runtime)?,
         Value::Table(table) => {
             let is_array = table.raw_len() > 0;
             let (opening, closing) = if is_array { (b'[', b']') } else { (b'{', b'}') };

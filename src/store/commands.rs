@@ -7,10 +7,9 @@ use super::sorted_set::SortedSet;
 use super::{Answer, Response};
 
 const NOT_AN_INTEGER: &str = "ERR value is not an integer or out of range";
-const SYNTAX: &str = "ERR syntax error";
 
 pub fn execute(keyspace: &mut Keyspace, words: &[&[u8]]) -> Answer {
-    let (name, arguments) = words.split_first().ok_or(SYNTAX)?;
+    let (name, arguments) = words.split_first().ok_or("ERR empty command")?;
     let name = name.to_ascii_uppercase();
     let answer = match (name.first(), arguments) {
         (Some(b'H'), [key, rest @ ..]) => on_hash(keyspace, &name, key, rest),
@@ -30,11 +29,11 @@ fn on_key(keyspace: &mut Keyspace, name: &[u8], arguments: &[&[u8]]) -> Known {
     let now = keyspace.now();
     Ok(Some(match (name, arguments) {
         (b"GET", [key]) => bulk(keyspace.string(key)?),
-        (b"SET", [key, value, options @ ..]) => set(keyspace, key, value, options)?,
+        (b"SET", [key, value, options @ ..]) => return set(keyspace, key, value, options),
         (b"DEL", [_, ..]) => count(arguments.iter().filter(|key| keyspace.remove(key)).count()),
         (b"INCR", [key]) => add(keyspace, key, 1)?,
         (b"DECR", [key]) => add(keyspace, key, -1)?,
-        (b"EXPIRE", [key, seconds, mode @ ..]) if matches!(mode, [] | [b"NX"]) => {
+        (b"EXPIRE", [key, seconds, mode @ ..]) if mode.len() <= 1 && mode.iter().all(|word| is(word, "NX")) => {
             let at = expiry(now, integer(seconds)?).ok_or("ERR invalid expire time in 'expire' command")?;
             let applies = keyspace.get(key).is_some() && (mode.is_empty() || keyspace.expiry(key).is_none());
             if applies {
@@ -60,29 +59,33 @@ fn on_key(keyspace: &mut Keyspace, name: &[u8], arguments: &[&[u8]]) -> Known {
     }))
 }
 
-fn set(keyspace: &mut Keyspace, key: &[u8], value: &[u8], mut options: &[&[u8]]) -> Answer {
+fn set(keyspace: &mut Keyspace, key: &[u8], value: &[u8], mut options: &[&[u8]]) -> Known {
     let (mut only_if_absent, mut expires_at) = (false, None);
     loop {
         options = match options {
             [] => break,
-            [b"NX", rest @ ..] => {
+            [word, rest @ ..] if is(word, "NX") => {
                 only_if_absent = true;
                 rest
             }
-            [b"EX", seconds, rest @ ..] => {
+            [word, seconds, rest @ ..] if is(word, "EX") => {
                 let at = expiry(keyspace.now(), integer(seconds)?).filter(|&at| at > keyspace.now());
                 expires_at = Some(at.ok_or("ERR invalid expire time in 'set' command")?);
                 rest
             }
-            _ => return Err(SYNTAX.into()),
+            _ => return Ok(None),
         };
     }
     if only_if_absent && keyspace.get(key).is_some() {
-        return Ok(Response::Nil);
+        return Ok(Some(Response::Nil));
     }
     keyspace.put(key, Value::String(value.into()));
     keyspace.expire(key, expires_at);
-    Ok(Response::Ok)
+    Ok(Some(Response::Ok))
+}
+
+fn is(word: &[u8], option: &str) -> bool {
+    word.eq_ignore_ascii_case(option.as_bytes())
 }
 
 fn expiry(now: i64, seconds: i64) -> Option<i64> {
@@ -119,7 +122,10 @@ fn on_hash(keyspace: &mut Keyspace, name: &[u8], key: &[u8], arguments: &[&[u8]]
 fn on_sorted_set(set: &mut SortedSet, name: &[u8], arguments: &[&[u8]]) -> Known {
     let score_of = |set: &SortedSet, member: &[u8]| set.score(member).map_or(Response::Nil, score_text);
     Ok(Some(match (name, arguments) {
-        (b"ZADD", [_, _, ..]) if arguments.len().is_multiple_of(2) => {
+        (b"ZADD", [first, _, ..]) if arguments.len().is_multiple_of(2) => {
+            if ["NX", "XX", "GT", "LT", "CH", "INCR"].iter().any(|option| is(first, option)) {
+                return Ok(None);
+            }
             let pairs = arguments.as_chunks().0.iter().map(|[digits, member]| Some((score(digits)?, *member)));
             let pairs: Vec<_> = pairs.collect::<Option<_>>().ok_or("ERR value is not a valid float")?;
             count(pairs.into_iter().filter(|&(score, member)| set.add(member, score)).count())
@@ -134,11 +140,17 @@ fn on_sorted_set(set: &mut SortedSet, name: &[u8], arguments: &[&[u8]]) -> Known
             let rank = |index: i64| if index < 0 { index + set.len() as i64 } else { index };
             let within = |rank: i64| rank.clamp(0, set.len() as i64) as usize;
             let ranks = within(rank(integer(start)?))..within(rank(integer(stop)?).saturating_add(1));
-            select(set, ranks, options, false)?
+            return select(set, ranks, options, By::Rank);
         }
-        (b"ZRANGEBYSCORE", [min, max, options @ ..]) => select(set, by_score(set, min, max)?, options, false)?,
-        (b"ZRANGEBYLEX", [min, max, options @ ..]) => select(set, by_member(set, min, max)?, options, false)?,
-        (b"ZREVRANGEBYLEX", [max, min, options @ ..]) => select(set, by_member(set, min, max)?, options, true)?,
+        (b"ZRANGEBYSCORE", [min, max, options @ ..]) => {
+            return select(set, by_score(set, min, max)?, options, By::Score);
+        }
+        (b"ZRANGEBYLEX", [min, max, options @ ..]) => {
+            return select(set, by_member(set, min, max)?, options, By::Member);
+        }
+        (b"ZREVRANGEBYLEX", [max, min, options @ ..]) => {
+            return select(set, by_member(set, min, max)?, options, By::MemberReversed);
+        }
         _ => return Ok(None),
     }))
 }
@@ -162,23 +174,33 @@ fn by_member(set: &SortedSet, min: &[u8], max: &[u8]) -> Result<Range<usize>, St
     Ok(rank(min, false)?..rank(max, true)?)
 }
 
+/// How a range was asked for, which decides its order and the options that it takes.
+#[derive(Clone, Copy, PartialEq)]
+enum By {
+    Rank,
+    Score,
+    Member,
+    MemberReversed,
+}
+
 /// The members at these ranks, under the options `WITHSCORES` and `LIMIT`.
-fn select(set: &SortedSet, ranks: Range<usize>, mut options: &[&[u8]], is_reversed: bool) -> Answer {
+fn select(set: &SortedSet, ranks: Range<usize>, mut options: &[&[u8]], by: By) -> Known {
+    let is_reversed = by == By::MemberReversed;
     let (mut with_scores, mut offset, mut limit) = (false, 0, usize::MAX);
     loop {
         options = match options {
             [] => break,
-            [b"WITHSCORES", rest @ ..] => {
+            [word, rest @ ..] if is(word, "WITHSCORES") && matches!(by, By::Rank | By::Score) => {
                 with_scores = true;
                 rest
             }
-            [b"LIMIT", skipped, taken, rest @ ..] => {
+            [word, skipped, taken, rest @ ..] if is(word, "LIMIT") && by != By::Rank => {
                 // A negative offset skips everything, and a negative count takes everything.
                 let or_all = |digits| integer(digits).map(|number| usize::try_from(number).unwrap_or(usize::MAX));
                 (offset, limit) = (or_all(skipped)?, or_all(taken)?);
                 rest
             }
-            _ => return Err(SYNTAX.into()),
+            _ => return Ok(None),
         };
     }
     let offset = offset.min(ranks.len());
@@ -191,7 +213,7 @@ fn select(set: &SortedSet, ranks: Range<usize>, mut options: &[&[u8]], is_revers
     let texts = members
         .into_iter()
         .flat_map(|(member, score)| [Some(Response::Bulk(member.into())), with_scores.then(|| score_text(score))]);
-    Ok(Response::Array(texts.flatten().collect()))
+    Ok(Some(Response::Array(texts.flatten().collect())))
 }
 
 /// Redis takes an integer only as it would write it: no sign of plus, no leading zero and no space.

@@ -4,7 +4,8 @@ use std::cell::RefCell;
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use mlua::{Error, Function, Lua, LuaOptions, MultiValue, Result, StdLib, Table, Value};
+use mlua::{Error, Function, Lua, LuaOptions, LuaString, MultiValue, Result, StdLib, Table, Value};
+use sha1::{Digest, Sha1};
 
 use super::keyspace::Keyspace;
 use super::{Answer, Response, cjson, commands};
@@ -26,15 +27,17 @@ impl Interpreter {
             let lua = Lua::new_with(StdLib::STRING | StdLib::TABLE | StdLib::MATH, LuaOptions::default())?;
             lua.globals().set("cjson", cjson::library(&lua)?)?;
             let pcall = lua.create_function(move |lua, words| command(lua, &mut keyspace.borrow_mut(), words))?;
-            Ok(Self { call_script: lua.load(PRELUDE).call(pcall)?, lua, compiled: RefCell::default() })
+            let call_script = lua.load(PRELUDE).call(pcall)?;
+            let sha1hex = lua.create_function(|_, text: LuaString| Ok(hex::encode(Sha1::digest(&*text.as_bytes()))))?;
+            lua.globals().get::<Table>("redis")?.set("sha1hex", sha1hex)?;
+            Ok(Self { call_script, lua, compiled: RefCell::default() })
         };
         start().expect("Lua fails to start only without memory")
     }
 
     pub fn run(&self, script: &'static Script, keys: &[&[u8]], arguments: &[&[u8]]) -> Answer {
         let strings = |texts: &[&[u8]]| {
-            let strings = texts.iter().map(|text| self.lua.create_string(text));
-            self.lua.create_sequence_from(strings.collect::<Result<Vec<_>>>()?)
+            sequence(&self.lua, texts.iter().map(|text| self.lua.create_string(text).map(Value::String)))
         };
         let run = || from_lua(self.call_script.call((self.compile(script)?, strings(keys)?, strings(arguments)?))?);
         run().unwrap_or_else(|error| Err(format!("ERR {error}")))
@@ -50,10 +53,16 @@ impl Interpreter {
     }
 }
 
-/// `redis.pcall`. A number becomes the text that Lua makes of it, so under Lua 5.4 a float is no integer.
+/// `redis.pcall`. A whole number becomes the text that Lua makes of it, so under Lua 5.4 a float is no integer.
 fn command(lua: &Lua, keyspace: &mut Keyspace, words: MultiValue) -> Result<Value> {
     let refusal = || Error::runtime("Lua redis lib command arguments must be strings or integers");
-    let texts = words.into_iter().map(|word| Ok(lua.coerce_string(word)?.ok_or_else(refusal)?.as_bytes()));
+    let text = |word| match word {
+        // Lua 5.1 would keep 14 digits, and Redis keeps them all.
+        Value::Integer(integer) => lua.create_string(integer.to_string()),
+        Value::Number(number) if number.fract() != 0.0 => lua.create_string(number.to_string()),
+        word => lua.coerce_string(word)?.ok_or_else(refusal),
+    };
+    let texts = words.into_iter().map(|word| Ok(text(word)?.as_bytes()));
     let texts = texts.collect::<Result<Vec<_>>>()?;
     match commands::execute(keyspace, &texts.iter().map(|text| &**text).collect::<Vec<_>>()) {
         Ok(response) => to_lua(lua, response),
@@ -67,11 +76,17 @@ fn to_lua(lua: &Lua, response: Response) -> Result<Value> {
         Response::Ok => Value::Table(lua.create_table_from([("ok", "OK")])?),
         Response::Integer(integer) => Value::Integer(integer as mlua::Integer),
         Response::Bulk(bytes) => Value::String(lua.create_string(bytes)?),
-        Response::Array(items) => {
-            let items = items.into_iter().map(|item| to_lua(lua, item)).collect::<Result<Vec<_>>>()?;
-            Value::Table(lua.create_sequence_from(items)?)
-        }
+        Response::Array(items) => Value::Table(sequence(lua, items.into_iter().map(|item| to_lua(lua, item)))?),
     })
+}
+
+/// Takes one item at a time, because Rust can hold only some 8,000 values of Lua 5.1 at once.
+pub(super) fn sequence(lua: &Lua, items: impl ExactSizeIterator<Item = Result<Value>>) -> Result<Table> {
+    let table = lua.create_table_with_capacity(items.len(), 0)?;
+    for (index, item) in items.enumerate() {
+        table.raw_seti(index + 1, item?)?;
+    }
+    Ok(table)
 }
 
 fn from_lua(value: Value) -> Result<Answer> {
