@@ -1,5 +1,5 @@
 // Builds a Linux binary, such as linux-arm64-gnu, into the folder given. It needs zig, cargo-zigbuild and the target's
-// standard library. zig links against an old glibc whatever this machine has.
+// standard library. zig compiles the embedded Lua, and links against an old glibc whatever this machine has.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, readFileSync } from "node:fs";
 import { join } from "node:path";

@@ -26,7 +26,7 @@ test.runIf(process.platform === "linux")("threads run only for large blobs, two 
 test("results and errors belong to Jest's realm", async () => {
   const config = JSON.stringify({
     roots: ["__test__/programs"],
-    testMatch: ["**/*.jest.cjs"],
+    testMatch: ["**/realm.jest.cjs"],
     transform: {},
     testTimeout: 60_000,
   });

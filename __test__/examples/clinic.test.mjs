@@ -13,9 +13,9 @@ function expectStory(output, store) {
   expect(output).toContain(`Clinic demo, on ${store}\n`);
   expect(output).toContain("patient-1 asks for slot-1: DEFER until payment.confirmed, parked");
   expect(output.match(/delivery \d: resumed, EXECUTE: slot-1 is booked/g)).toHaveLength(1);
-  expect(
-    output.match(/delivery \d: not resumed \((duplicate_resume_suppressed|no_parked_envelope|cycle_cap_exceeded)\)/g),
-  ).toHaveLength(4);
+  expect(output.match(/delivery \d: not resumed \((duplicate_resume_suppressed|no_parked_envelope)\)/g)).toHaveLength(
+    4,
+  );
   expect(output).toContain("webhook: not resumed (park_blob_tampered)");
   expect(output).toMatch(/"Please bring"\s+cut at its deadline/);
   expect(output).toMatch(/Booked: slot-1\n$/);

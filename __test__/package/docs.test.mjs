@@ -1,5 +1,6 @@
 // Every ts and js block of the README and docs/ stands alone and type-checks, in an application that has the package
 // installed. A block is also run, unless it `declare`s what it lacks, and prints what its `// prints:` comments say.
+// One that imports Vitest is run by it.
 import { execFileSync } from "node:child_process";
 import {
   existsSync,
@@ -26,7 +27,8 @@ const blocks = pages.flatMap(({ page, text }) =>
     ({ 1: language, 2: code, index }) => {
       const line = text.slice(0, index).split("\n").length;
       const extension = (/\brequire\(/.test(code) ? "c" : "m") + (language.startsWith("t") ? "ts" : "js");
-      return { file: `${page.replaceAll("/", "-")}-${line}.${extension}`, code };
+      const isTest = code.includes('from "vitest"');
+      return { file: `${page.replaceAll("/", "-")}-${line}${isTest ? ".test" : ""}.${extension}`, code, isTest };
     },
   ),
 );
@@ -43,7 +45,7 @@ beforeAll(() => {
     symlinkSync(source, path, "junction");
   };
   install("@adjudicate/runtime", root);
-  for (const name of ["@types/node", "ioredis", "redis", "tsx"]) install(name);
+  for (const name of ["@types/node", "ioredis", "redis", "tsx", "vitest"]) install(name);
   for (const { file, code } of blocks) writeFileSync(join(app, file), code);
   const { compilerOptions } = JSON.parse(readFileSync(join(root, "tsconfig.json"), "utf8"));
   writeFileSync(join(app, "tsconfig.json"), JSON.stringify({ compilerOptions, files: blocks.map(({ file }) => file) }));
@@ -56,7 +58,18 @@ test("every block type-checks", async () => {
   expect(await node([join(root, "node_modules/typescript/bin/tsc")], { cwd: app })).toBe("");
 });
 
-test.for(blocks.filter(({ code }) => !/^declare /m.test(code)))("$file prints what it says", async ({ file, code }) => {
+test("the blocks that are tests pass", async () => {
+  // Vitest would transform the linked package, which it leaves to Node once it is installed.
+  const config = "export default { test: { server: { deps: { external: [/\\.js$/] } } } };";
+  writeFileSync(join(app, "vitest.config.mjs"), config);
+  const output = await node([join(root, "node_modules/vitest/vitest.mjs"), "run", "--reporter=json"], { cwd: app });
+  const tests = blocks.filter(({ isTest }) => isTest);
+  expect(JSON.parse(output)).toMatchObject({ success: true, numPassedTests: tests.length });
+});
+
+const programs = blocks.filter(({ code, isTest }) => !isTest && !/^declare /m.test(code));
+
+test.for(programs)("$file prints what it says", async ({ file, code }) => {
   // A client with no URL would reach whatever Redis the developer has on the default port.
   expect(code).not.toMatch(/(createClient|new Redis)\((?!.*process\.env\.REDIS_URL)/);
   const promised = [...code.matchAll(/\/\/ prints: (.*)/g)].map(([, line]) => `${line}\n`).join("");

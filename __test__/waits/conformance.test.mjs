@@ -1,7 +1,8 @@
-// The life of a wait, on every client, alone and as a cluster, sealed, and with every script sent twice.
+// The life of a wait, on every client, alone and as a cluster, in memory, sealed, and with every script sent twice.
 import { beforeAll, describe, expect, test } from "vitest";
 import { clients, conformingClients, forSuite, intercepted } from "../support/clients.mjs";
 import { envelopeFor } from "../support/envelopes.mjs";
+import { memoryQueue } from "../support/memory.mjs";
 import { ADDRESS, HOUR, NONE, START, all, clockedQueue, gate } from "../support/queue.mjs";
 import { useCluster } from "../support/servers.mjs";
 
@@ -22,6 +23,7 @@ const twice = (redis) => intercepted(redis, async (_, send) => (await send(), se
 
 const setups = [
   ...conformingClients.map((kind) => ({ name: kind.name, use: () => ({ redis: forSuite(kind) }) })),
+  { name: "in memory", use: () => ({ open: memoryQueue }) },
   { name: "sealed", use: () => ({ redis: forSuite(clients[2]), options: { sealKeys: ["k".repeat(32)] } }) },
   { name: "every script twice", use: () => ({ redis: twice(forSuite(clients[2])), isResent: true }) },
   // The clock's adapter would hide a node-redis 4 cluster from the package. cluster.test.mjs has that one.
@@ -37,7 +39,7 @@ const failing = () => Promise.reject(new Error("declined"));
 
 describe.each(setups)("$name", ({ use }) => {
   const setup = use();
-  const open = (options) => clockedQueue(setup.redis, { ...setup.options, ...options });
+  const open = setup.open ?? ((options) => clockedQueue(setup.redis, { ...setup.options, ...options }));
 
   test("a wait is parked, signalled, handled once and kept with its result", async () => {
     const { waits, park, signal, drain } = open();

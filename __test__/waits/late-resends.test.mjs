@@ -1,32 +1,30 @@
 // A client sends a script again, after the queue has moved on.
 import { expect, test } from "vitest";
 import { intercepted } from "../support/clients.mjs";
-import { NONE, clockedQueue, queue } from "../support/queue.mjs";
-import { useClient } from "../support/redis.mjs";
-
-const client = useClient();
+import { memoryQueue } from "../support/memory.mjs";
+import { NONE, queue } from "../support/queue.mjs";
 
 test("a claim that is sent again after another worker has finished the wait runs nothing", async () => {
-  const { name, clock, ready, drain } = clockedQueue(client);
+  const { redis, name, clock, ready, drain } = memoryQueue();
   await ready();
   let overtake = () => ((clock.now += 30_000), drain());
-  const late = intercepted(client, async (_, send) => {
+  const late = intercepted(redis, async (_, send) => {
     await send();
     await overtake();
     overtake = () => {};
     return send();
   });
-  expect(await queue(late, { name, clock }).drain()).toEqual([]);
+  expect(await queue(late, { name }).drain()).toEqual([]);
 });
 
 test("a park that is sent again after its wait has been done and removed makes no second wait", async () => {
-  const { waits, name, clock, signal, drain } = clockedQueue(client, { retentionMs: 0 });
-  const late = intercepted(client, (_, send) =>
+  const { waits, redis, name, signal, drain } = memoryQueue({ retentionMs: 0 });
+  const late = intercepted(redis, (_, send) =>
     send()
       .then(() => signal())
       .then(() => drain())
       .then(send),
   );
-  expect(await queue(late, { name, clock, retentionMs: 0 }).park()).toMatchObject({ parked: true });
+  expect(await queue(late, { name, retentionMs: 0 }).park()).toMatchObject({ parked: true });
   expect(await waits.stats()).toEqual(NONE);
 });

@@ -1,12 +1,13 @@
-// Leases in real time, and workers in processes that stall or die.
+// Leases in real time and by the in-memory store's clock, and workers in processes that stall or die.
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { text } from "node:stream/consumers";
 import { setTimeout } from "node:timers/promises";
 import { expect, onTestFinished, test } from "vitest";
 import { intercepted } from "../support/clients.mjs";
+import { memoryQueue } from "../support/memory.mjs";
 import { root } from "../support/programs.mjs";
-import { NONE, clockedQueue, gate, queue } from "../support/queue.mjs";
+import { NONE, gate, queue } from "../support/queue.mjs";
 import { redisUrl, useClient } from "../support/redis.mjs";
 
 const client = useClient();
@@ -51,7 +52,7 @@ test("a wait that kills its process goes dead alone, among fifteen healthy ones"
 });
 
 test("a final attempt after a lost lease shares its worker with no other wait that lost one", async () => {
-  const { waits, ready, drain, clock } = clockedQueue(client);
+  const { waits, ready, drain, clock } = memoryQueue();
   const suspects = [await ready(), await ready(), await ready()];
   const stall = gate();
   const stalled = drain(() => stall.opened, { concurrency: 3 });
@@ -71,7 +72,7 @@ test("a final attempt after a lost lease shares its worker with no other wait th
 });
 
 test("the abort signal fires as soon as a renewal is refused", async () => {
-  const { ready, drain, clock, reaches } = clockedQueue(client);
+  const { ready, drain, clock, reaches } = memoryQueue();
   const id = await ready();
   const began = performance.now();
   let lost;
@@ -108,7 +109,7 @@ test("past handlerTimeoutMs the attempt has failed, even if the handler never re
 });
 
 test("a holder from before a retry is fenced off, though its attempt number has come round again", async () => {
-  const { waits, ready, drain, clock, reaches } = clockedQueue(client);
+  const { waits, ready, drain, clock, reaches } = memoryQueue();
   const id = await ready();
   const stall = gate();
   const stalled = drain(() => stall.opened, { concurrency: 1 });
@@ -128,17 +129,17 @@ async function companyOf({ waits, drain }, options) {
 }
 
 /** A worker claims what is ready, and dies. */
-async function claimAndDie({ name, clock }) {
+async function claimAndDie({ redis, name, clock }) {
   const claimed = gate();
-  const dying = intercepted(client, (_, send) => send().then(() => (claimed.open(), new Promise(() => {}))));
-  const worker = queue(dying, { name, clock }).work(() => {});
+  const dying = intercepted(redis, (_, send) => send().then(() => (claimed.open(), new Promise(() => {}))));
+  const worker = queue(dying, { name }).work(() => {});
   await claimed.opened;
   void worker.close();
   clock.now += 30_000;
 }
 
 test("a final attempt after a lost lease does not share with a suspect that has attempts left", async () => {
-  const subject = clockedQueue(client);
+  const subject = memoryQueue();
   await subject.ready();
   await claimAndDie(subject);
   await subject.ready();
@@ -147,7 +148,7 @@ test("a final attempt after a lost lease does not share with a suspect that has 
 });
 
 test("a retry clears the suspicion of a lost lease", async () => {
-  const subject = clockedQueue(client);
+  const subject = memoryQueue();
   const ids = [await subject.ready(), await subject.ready()];
   await claimAndDie(subject);
   await subject.drain(undefined, { maxAttempts: 1 });

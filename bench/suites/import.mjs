@@ -42,7 +42,7 @@ const row = (name, bound, unit, read) => ({
 export const title = "The cost of importing the main entry";
 
 export const rows = [
-  row("The binary", 2, " MB", () => binaryBytes() / 1e6),
+  row("The binary", 2.5, " MB", () => binaryBytes() / 1e6),
   row("Time", 15, " ms", () => probed(0)),
   row("Resident memory", 5, " MB", () => probed(1) / 1e6),
   row("Threads", 0, "", () => probed(2)),

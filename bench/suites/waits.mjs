@@ -9,7 +9,7 @@ import { inFlight, interleave, median, pairedRatios, timeEach } from "../timing.
 
 /**
  * @import { Client } from "../server.mjs"
- * @import { IntentEnvelope } from "@adjudicate/runtime"
+ * @import { IntentEnvelope, ScriptRedis } from "@adjudicate/runtime"
  * @import { Measured } from "../table.mjs"
  */
 
@@ -31,8 +31,8 @@ function meetingPlace() {
   };
 }
 
-/** A queue, and the parts of a wait's life. @param {Client} redis @param {number} [retentionMs] */
-function ourQueue(redis, retentionMs) {
+/** A queue, and the parts of a wait's life. @param {ScriptRedis} redis @param {number} [retentionMs] */
+export function ourQueue(redis, retentionMs) {
   const waits = createWaits({ redis, name: randomUUID(), quotaPerSession: Infinity, retentionMs });
   const { expect, arrive } = meetingPlace();
   /** @param {IntentEnvelope} envelope @param {string} correlationId */
@@ -50,9 +50,9 @@ function ourQueue(redis, retentionMs) {
     release,
     work: () => waits.work(({ correlationId }) => arrive(correlationId), { concurrency: WIDTH }),
     /** @param {IntentEnvelope[]} envelopes */
-    lives: (envelopes) =>
+    lives: (envelopes, width = WIDTH) =>
       timeEach(envelopes.length, async () => {
-        await inFlight(envelopes, WIDTH, async (envelope) => release(await park(envelope)));
+        await inFlight(envelopes, width, async (envelope) => release(await park(envelope)));
         while ((await waits.stats()).running > 0);
       }),
   };

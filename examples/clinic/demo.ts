@@ -24,6 +24,8 @@ const STREAM_DEADLINE_MS = 300;
 // Each run has its own keys, so runs on one Redis never meet.
 const prefix = `clinic-demo:${randomUUID()}:`;
 const rk = (raw: string) => prefix + raw;
+// A real client gets the atomic path by itself. The in-memory store has to be asked.
+const shared = { rk, atomic: true };
 
 const now = Date.now();
 const slots = new Map<string, Slot>([
@@ -47,7 +49,7 @@ async function submitBooking(redis: Store, session: Session, envelope: ClinicEnv
   if (decision.kind === "REFUSE") return `REFUSE: ${decision.refusal.userFacing}`;
   if (decision.kind === "DEFER") {
     const { signal, timeoutMs } = decision;
-    const result = await parkDeferredIntent({ envelope, signal, ttlSeconds: timeoutMs / 1000, redis, rk });
+    const result = await parkDeferredIntent({ envelope, signal, ttlSeconds: timeoutMs / 1000, redis, ...shared });
     return `DEFER until ${signal}, ${result.parked ? "parked" : `not parked: ${result.reason}`}`;
   }
   // The policy has just found the slot.
@@ -69,7 +71,12 @@ async function requestBooking(redis: Store, session: Session, slotId: string): P
 async function onPaymentWebhook(redis: Store, session: Session): Promise<string> {
   session.depositPaid = true;
   const { sessionId } = session;
-  const { resumed, reason, parked } = await resumeDeferredIntent({ sessionId, signal: PAYMENT_CONFIRMED, redis, rk });
+  const { resumed, reason, parked } = await resumeDeferredIntent({
+    sessionId,
+    signal: PAYMENT_CONFIRMED,
+    redis,
+    ...shared,
+  });
   if (!resumed || !parked) return `not resumed (${reason})`;
   // The kernel decides again, since the slot may have gone while the booking waited.
   return `resumed, ${await submitBooking(redis, session, parked.envelope as ClinicEnvelope)}`;

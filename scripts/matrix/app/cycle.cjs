@@ -6,7 +6,7 @@ const { randomUUID } = require("node:crypto");
 module.exports = async function cycle(runtime) {
   const url = process.env.REDIS_URL;
   const client = url ? await require("redis").createClient({ url }).connect() : undefined;
-  const shared = { redis: client ?? runtime.createMemoryRedis(), rk: String, signal: "go", atomic: Boolean(url) };
+  const shared = { redis: client ?? runtime.createMemoryRedis(), rk: String, signal: "go", atomic: true };
   for (const payload of ["é", "x".repeat(100_000)]) {
     const actor = /** @type {const} */ ({ sessionId: randomUUID(), principal: "user" });
     const intent = /** @type {const} */ ({ version: 2, kind: "k", nonce: "n", taint: "TRUSTED", actor, payload });
