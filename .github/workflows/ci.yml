@@ -17,7 +17,7 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
         with: { node-version: 20 }
-      - run: sudo apt-get update && sudo apt-get install -y redis-server
+      - run: sudo apt-get update && sudo apt-get install -y redis-server lua-check
       - run: .ci/run
 
   build:

@@ -1,7 +1,7 @@
 -- Resumes the blob that the caller read and verified, if it is still there. Running it twice resumes once.
 -- KEYS: the pending key, the token's key, then the cycle's key if there is a cap, then the session's counter if any
--- ARGV: the blob as it was read, the token, the seconds of token and cycle, the cap or "", then "digest" if the first is
---   only the blob's SHA-1
+-- ARGV: the blob as it was read, the token, the seconds of token and cycle, the cap or "", then "digest" if the first
+--   is only the blob's SHA-1
 -- Reply: "resumed", "duplicate", "superseded", "missed" or "capped <cycles>"
 local blob, token, retention, cap = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
 local pending, token_key, cycle, counter = KEYS[1], KEYS[2], cap and KEYS[3], KEYS[cap and 4 or 3]

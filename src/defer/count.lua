@@ -9,4 +9,3 @@ end
 local function not_a_count()
   return redis.error_reply('ERR value is not an integer or out of range')
 end
-

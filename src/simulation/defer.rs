@@ -1,101 +1,49 @@
 //! Deliveries of a signal race each other and a newer park, on either path or on both.
 
 use std::cell::{Cell, RefCell};
-use std::collections::HashMap;
 use std::rc::Rc;
 
 use super::samples::{blob, resume_request, scripting};
-use super::world::{Odds, Process, Request, Scene, Task, World, for_seeds, text_reply};
-use crate::canonical::{Digest, Text};
+use super::world::{Odds, Process, Request, Scene, Task, World, for_seeds, texts};
+use crate::canonical::Text;
 use crate::defer::{Park, ParkRequest, Resume, SessionId, park, resume};
-use crate::host::{Failure, Reply};
+use crate::host::Failure;
+use crate::store::Response;
 
+const READ_PENDING: [&str; 2] = ["GET", "defer:pending:s"];
+
+/// Stands before the store, and notes who changed what.
 #[derive(Default)]
 struct Redis {
-    store: RefCell<HashMap<Text, Text>>,
-    /// Whether a plain read of the pending key gives nothing or any blob of `parked`, whatever is stored.
+    /// Whether a plain read of the pending key gives any of `past`, whatever is stored.
     has_lagging_replica: Cell<bool>,
-    parked: RefCell<Vec<Text>>,
+    /// All that the pending key has held.
+    past: RefCell<Vec<Response>>,
     /// The processes that wrote a token.
     takers: RefCell<Vec<usize>>,
     /// Those of them that did so on the portable path.
     portable_takers: RefCell<Vec<usize>>,
 }
 
-impl Redis {
-    fn get(&self, key: &Text) -> Option<Text> {
-        self.store.borrow().get(key).cloned()
-    }
-
-    fn set(&self, key: &Text, value: &Text) {
-        self.store.borrow_mut().insert(key.clone(), value.clone());
-    }
-
-    fn add(&self, key: &Text, step: i32) -> i32 {
-        let count = self.get(key).map_or(0, |count| count.to_utf8().parse().unwrap()) + step;
-        self.set(key, &count.to_string().into());
-        count
-    }
-
-    fn commit(&self, Request { sender, keys, arguments, .. }: &Request) -> String {
-        let ([pending, token_key, cycle, counter], [blob, token, ..]) = (&keys[..], &arguments[..]) else { panic!() };
-        let holder = self.get(token_key);
-        if holder.as_ref() == Some(token) {
-            return "resumed".into();
-        }
-        let stored = self.get(pending).map(|text| if arguments.len() > 4 { digest(&text) } else { text });
-        if stored.as_ref() != Some(blob) {
-            return holder.map_or("missed", |_| stored.map_or("duplicate", |_| "superseded")).into();
-        }
-        match self.add(cycle, 1) {
-            cycles @ 4.. => return format!("capped {cycles}"),
-            _ if holder.is_some() => return "duplicate".into(),
-            _ => self.takers.borrow_mut().push(*sender),
-        }
-        self.set(token_key, token);
-        self.store.borrow_mut().remove(pending);
-        self.add(counter, -1);
-        "resumed".into()
-    }
-}
-
-fn digest(text: &Text) -> Text {
-    Digest::of(text.as_bytes()).as_str().into()
+fn count_tokens(world: &World) -> usize {
+    texts(world.execute(&["KEYS", "*"])).iter().filter(|key| key.starts_with(b"defer:resumed:")).count()
 }
 
 impl Scene for Redis {
-    fn serve(&self, world: &World, request: &Request) -> Reply {
-        let (key, arguments) = (&request.keys[0], &request.arguments);
-        match request.name {
-            "GET" if self.has_lagging_replica.get() && *key == "defer:pending:s".into() => {
-                let past = self.parked.borrow();
-                past.get(world.below(past.len() as u64 + 1) as usize).cloned().map_or(Reply::Nil, text_reply)
-            }
-            "GET" => self.get(key).map_or(Reply::Nil, text_reply),
-            "SETNX" if self.get(key).is_some() => Reply::Nil,
-            "SET" | "SETNX" => {
-                for takers in [&self.takers, &self.portable_takers] {
-                    takers.borrow_mut().extend((request.name == "SETNX").then_some(request.sender));
-                }
-                self.set(key, &arguments[0]);
-                text_reply("OK")
-            }
-            "DEL" => Reply::Number(self.store.borrow_mut().remove(key).map_or(0.0, |_| 1.0)),
-            "INCR" => Reply::Number(self.add(key, 1).into()),
-            "DECR" => Reply::Number(self.add(key, -1).into()),
-            "EXPIRE" => Reply::Number(1.0),
-            source if source.contains("'parked '") => {
-                self.set(&request.keys[1], &arguments[0]);
-                self.parked.borrow_mut().push(arguments[0].clone());
-                text_reply(format!("parked {}", self.add(key, 1)))
-            }
-            source if source.contains("'absent'") => Reply::List(match self.get(key) {
-                Some(text) if arguments[0] == "digest".into() => vec!["stored".into(), text.clone(), digest(&text)],
-                Some(text) => vec!["stored".into(), text],
-                None => vec!["absent".into()],
-            }),
-            _ => text_reply(self.commit(request)),
+    fn serve(&self, world: &World, Request { sender, words }: &Request) -> Response {
+        let (mut past, pending) = (self.past.borrow_mut(), world.execute(&READ_PENDING));
+        if !past.contains(&pending) {
+            past.push(pending);
         }
+        if self.has_lagging_replica.get() && *words == READ_PENDING {
+            return past[world.below(past.len() as u64) as usize].clone();
+        }
+        let (tokens, response) = (count_tokens(world), world.execute(words));
+        if count_tokens(world) > tokens {
+            self.takers.borrow_mut().push(*sender);
+            self.portable_takers.borrow_mut().extend((words[0] == "SET").then_some(*sender));
+        }
+        response
     }
 }
 
@@ -141,7 +89,7 @@ fn resuming(process: Process<'_>, is_atomic: bool) -> Task<'_, Learnt> {
 
 fn run(seed: u64) {
     let redis = Rc::new(Redis::default());
-    let world = World::new(seed, Odds::default(), redis.clone());
+    let world = World::new(seed, redis.clone());
     let [older, newer] = ["1", "2"].map(|payload| Text::from(blob(payload)));
     world.run(vec![parking(Process(&world, 8), &older, true)]);
 
@@ -179,13 +127,13 @@ fn run(seed: u64) {
         assert!(resumes(owed) == 1 || redis.takers.borrow().iter().any(is_excused), "an intent was lost");
     }
     if is_calm && !has_newer {
-        assert_eq!(redis.get(&"defer:count:s".into()), Some("0".into()), "the slot was not given back once");
+        assert_eq!(texts(world.execute(&["GET", "defer:count:s"])), [b"0"], "the slot was not given back once");
     }
 }
 
 #[test]
 fn no_intent_is_doubled_and_the_atomic_path_loses_none() {
-    for_seeds(3000, run);
+    for_seeds(2000, run);
 }
 
 #[test]

@@ -1,16 +1,15 @@
 //! What must hold for any bytes. The targets in `fuzz/` call these.
 
-use std::cell::Cell;
 use std::rc::Rc;
 
 use serde::de::IgnoredAny;
 
-use super::samples::{blob, envelope, queue, resume_request, row};
-use super::world::{Odds, Process, Request, Scene, World, text_reply};
+use super::samples::{blob, resume_request};
+use super::waits_api::{self, Application, Ending};
+use super::world::{Process, World, texts};
 use crate::canonical::{Document, JsonError, Text};
 use crate::defer::{Resume, resume};
-use crate::host::{Command, Reply};
-use crate::waits::{WorkOptions, WorkSettings, get, work};
+use crate::host::{Code, Failure};
 
 const PAYLOAD: &str = r#"{"a":[1.5,"é\n",null],"b":{}}"#;
 
@@ -40,74 +39,127 @@ pub fn canonical(bytes: &[u8]) {
     assert_eq!(Document::parse(&written).unwrap().root().canonical().as_deref(), Ok(written.as_bytes()));
 }
 
-/// Serves one blob, and one wait's row.
-struct Stored {
-    texts: [Text; 7],
-    is_claimed: Cell<bool>,
-}
-
 fn assert_unaltered(holder: &Text) {
     let document = Document::parse(holder).unwrap();
     let [payload] = document.root().members(["envelope"])[0].unwrap().members(["payload"]);
     assert_eq!(payload.unwrap().canonical().unwrap(), PAYLOAD.as_bytes());
 }
 
-impl Scene for Stored {
-    fn serve(&self, _: &World, request: &Request) -> Reply {
-        let with_row = |head: &str| Reply::List([head.into()].into_iter().chain(self.texts[1..].to_vec()).collect());
-        match request.name {
-            "GET" => text_reply(self.texts[0].clone()),
-            "SETNX" => text_reply("OK"),
-            "INCR" | "DECR" | "EXPIRE" | "DEL" => Reply::Number(1.0),
-            source if !source.contains("'exchanged") => with_row("found"),
-            _ if self.is_claimed.replace(true) => text_reply("exchanged 0  "),
-            _ => with_row("exchanged 0  "),
-        }
-    }
+/// Its handler fails once, so that an error is stored, and then returns.
+struct Inspector;
 
-    fn attend(&self, _: &World, _: usize, command: Command) -> Option<(u64, Reply)> {
-        let Command::Handle { wait, .. } = command else { return None };
-        assert!(is_json(&wait));
-        if Document::parse(&wait).is_ok() {
-            assert_unaltered(&wait);
+impl Application for Inspector {
+    fn handle(&self, _: &World, _: usize, _: u32, wait: &Text) -> (u64, Ending) {
+        assert!(is_json(wait));
+        if Document::parse(wait).is_ok() {
+            assert_unaltered(wait);
         }
-        Some((0, Reply::List(vec!["returned".into(), "".into()])))
+        let is_first = wait.to_utf8().contains(r#""attempt":1,"#);
+        (0, if is_first { Ending::Threw } else { Ending::Returned("[1]".into()) })
     }
 }
 
-/// The bytes are edits of a sound blob and a sound wait, separated by 0xFF: which text, where, how much to cut, and what
-/// to put there. Nothing panics, what is read is JSON, and only the payload that was hashed gets through.
-pub fn records(bytes: &[u8]) {
-    let [id, state, body, signal, result, error] = row(0, 1, &envelope(PAYLOAD));
-    let mut texts = [blob(PAYLOAD), id, state, body, signal, result, error].map(String::into_bytes);
-    for edit in bytes.split(|&byte| byte == 0xFF) {
-        let [which, at, cut, insertion @ ..] = edit else { continue };
-        let text = &mut texts[usize::from(*which) % 7];
-        let at = usize::from(*at).min(text.len());
-        text.splice(at..(at + usize::from(*cut)).min(text.len()), insertion.iter().copied());
-    }
+/// A record may be edited into the mark of another format, which every call then refuses.
+fn unless_foreign<T>(outcome: Result<T, Failure>) -> Option<T> {
+    (!matches!(outcome, Err(Failure::Coded { code: Code::QueueFormat, .. }))).then(|| outcome.unwrap())
+}
 
-    let stored = Stored { texts: texts.map(|bytes| text_of(&bytes)), is_claimed: false.into() };
-    let (world, queue) = (World::new(0, Odds::default(), Rc::new(stored)), queue());
-    let task = async {
-        let process = Process(&world, 0);
-        if let Resume::Resumed { parked } = resume(&process, resume_request(false)).await.unwrap() {
-            assert_unaltered(&world.text(parked));
-        }
-        assert!(is_json(&get(&process, &queue, "0".into()).await.unwrap()));
-        work(&process, &queue, WorkSettings::new(WorkOptions::default()).unwrap(), true).await.unwrap();
-    };
+fn drain(world: &World) {
+    let task = async { unless_foreign(waits_api::work(Process(world, 0), true).await) };
     world.run(vec![(0, Box::pin(task))]);
 }
 
-#[test]
-fn seeded_bytes_pass_both_checks() {
-    const PIECES: &[u8] = b"{}[]\"\"\\,: \n-019.eu\xC3\xA9\x80\xFF\0\x01\x02\x03";
-    super::world::for_seeds(5000, |seed| {
-        let dice =
-            World::new(seed, Odds::default(), Rc::new(Stored { texts: Default::default(), is_claimed: false.into() }));
-        let bytes: Vec<u8> = (0..dice.below(12)).map(|_| PIECES[dice.below(PIECES.len() as u64) as usize]).collect();
-        canonical(&bytes);
-        records(&bytes);
+/// Stores a blob, and waits that are done, ready and waiting. Gives their ids.
+fn fill(world: &World) -> Vec<String> {
+    let park = |name| world.observe(async |process| waits_api::park(process, PAYLOAD, name, 1000).await.unwrap().id);
+    let signal = |name| world.observe(async |process| waits_api::signal(process, name, "[1]").await.unwrap());
+    let done = park("done");
+    signal("done");
+    drain(world);
+    world.skip(1000);
+    drain(world);
+    let ids = vec![done, park("ready"), park("waiting")];
+    signal("ready");
+    world.execute(&["SET", "defer:pending:s", &blob(PAYLOAD)]);
+    ids
+}
+
+/// For the blob and for each field of each hash, the command that writes it as it is.
+fn stored_records(world: &World) -> Vec<Vec<Vec<u8>>> {
+    let mut writes = vec![vec!["SET".into(), "defer:pending:s".into(), blob(PAYLOAD).into()]];
+    for key in texts(world.execute(&["KEYS", "*"])) {
+        if texts(world.execute(&[b"TYPE", &key[..]])) == [b"hash"] {
+            let fields = texts(world.execute(&[b"HGETALL", &key[..]]));
+            writes.extend(fields.chunks(2).map(|pair| [&["HSET".into(), key.clone()], pair].concat()));
+        }
+    }
+    writes.sort();
+    writes
+}
+
+/// The bytes are edits of what a store holds, separated by 0xFF: which record, where, how much to cut, and what to put
+/// there. Nothing panics, no script fails, what is read is JSON, and only the payload that was hashed gets through.
+pub fn records(bytes: &[u8]) {
+    let world = World::new(0, Rc::new(Inspector));
+    let ids = fill(&world);
+    let mut writes = stored_records(&world);
+    for edit in bytes.split(|&byte| byte == 0xFF) {
+        let [which, at, cut, insertion @ ..] = edit else { continue };
+        let which = usize::from(*which) % writes.len();
+        let record = writes[which].last_mut().unwrap();
+        let at = usize::from(*at).min(record.len());
+        record.splice(at..(at + usize::from(*cut)).min(record.len()), insertion.iter().copied());
+        world.execute(&writes[which]);
+    }
+
+    world.observe(async |process| {
+        let is_atomic = bytes.len().is_multiple_of(2);
+        if let Resume::Resumed { parked } = resume(&process, resume_request(is_atomic)).await.unwrap() {
+            assert_unaltered(&world.text(parked));
+        }
+        for id in &ids {
+            assert!(unless_foreign(waits_api::get(process, id).await).is_none_or(|json| is_json(&json)));
+        }
     });
+    world.skip(1000);
+    drain(&world);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::simulation::world::{Dice, for_seeds};
+
+    fn pieces(dice: &Dice, most: u64) -> Vec<u8> {
+        const PIECES: &[u8] = b"{}[]\"\"\\,: \n-019.eu\xC3\xA9\x80\xFF\0\x01\x02\x03";
+        (0..dice.below(most)).map(|_| PIECES[dice.below(PIECES.len() as u64) as usize]).collect()
+    }
+
+    #[test]
+    fn seeded_bytes_are_parsed_as_serde_json_parses_them() {
+        for_seeds(5000, |seed| canonical(&pieces(&Dice(seed.into()), 12)));
+    }
+
+    #[test]
+    fn seeded_edits_of_records_get_no_altered_payload_through() {
+        for_seeds(150, |seed| {
+            let dice = Dice(seed.into());
+            let edit = |_| [[255, 255, 3].map(|bound| dice.below(bound) as u8).into(), pieces(&dice, 4)].concat();
+            records(&(0..3).map(edit).collect::<Vec<_>>().join(&0xFF));
+        });
+    }
+
+    #[test]
+    fn a_stored_number_too_large_for_an_integer_fails_no_script() {
+        let world = World::new(0, Rc::new(Inspector));
+        fill(&world);
+        for (which, write) in stored_records(&world).iter().enumerate() {
+            let record = write.last().unwrap();
+            let starts_number =
+                |&at: &usize| record[at].is_ascii_digit() && (at == 0 || b" :,[".contains(&record[at - 1]));
+            for at in (0..record.len().min(255)).filter(starts_number) {
+                records(&[&[which as u8, at as u8, 0][..], &[b'9'; 20]].concat());
+            }
+        }
+    }
 }

@@ -1,28 +1,34 @@
-//! A virtual clock, a network that fails, and processes that crash, all drawn from one seed.
+//! A store, a virtual clock, a network that fails, and processes that crash, all drawn from one seed.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::future::poll_fn;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
 use crate::canonical::Text;
 use crate::host::{Command, Held, Host, Level, Operand, Reply, Script, Thrown};
+use crate::store::{Response, Store};
 
-/// A command as a server gets it: its name, or a script's source, and then its keys and its arguments.
-#[derive(Clone)]
+/// The store's time when a world begins. Scripts must meet times with as many digits as real ones.
+const EPOCH_MS: u64 = 1_767_225_600_000;
+
+/// The process whose commands take no time and never fail.
+const OBSERVER: usize = usize::MAX;
+
+/// A command as a server gets it.
 pub struct Request {
     pub sender: usize,
-    pub name: &'static str,
-    pub keys: Vec<Text>,
-    pub arguments: Vec<Text>,
+    pub words: Vec<String>,
 }
 
 /// What lies outside the processes.
 pub trait Scene {
-    /// Redis. The slot of a text that it gives is ignored.
-    fn serve(&self, world: &World, request: &Request) -> Reply;
+    /// A scene may watch a request on its way to the store, or answer in the store's place.
+    fn serve(&self, world: &World, request: &Request) -> Response {
+        world.execute(&request.words)
+    }
 
     /// The application. Gives a reply and when it comes, or `None` for never.
     fn attend(&self, _world: &World, _process: usize, _command: Command) -> Option<(u64, Reply)> {
@@ -44,10 +50,22 @@ pub type Task<'a, T> = (usize, Pin<Box<dyn Future<Output = T> + 'a>>);
 
 type Event = Box<dyn FnOnce(&World)>;
 
+/// Random numbers from a seed.
+pub struct Dice(pub Cell<u64>);
+
+impl Dice {
+    pub fn below(&self, bound: u64) -> u64 {
+        self.0.set(self.0.get().wrapping_add(0x9E37_79B9_7F4A_7C15));
+        let bits = (self.0.get() ^ self.0.get() >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+        ((bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB) >> 24) % bound
+    }
+}
+
 pub struct World {
     scene: Rc<dyn Scene>,
+    store: Store,
     pub odds: Cell<Odds>,
-    state: Cell<u64>,
+    dice: Dice,
     clock: Cell<u64>,
     /// By time and then by order of scheduling, each with the process that it may wake.
     events: RefCell<BTreeMap<(u64, u64), (usize, Event)>>,
@@ -55,16 +73,17 @@ pub struct World {
     held: RefCell<Vec<Text>>,
     /// The process of each command that failed.
     pub failures: RefCell<Vec<usize>>,
-    pub crashed: RefCell<Vec<usize>>,
+    crashed: RefCell<Vec<usize>>,
 }
 
 impl World {
-    pub fn new(seed: u64, odds: Odds, scene: Rc<dyn Scene>) -> Self {
+    pub fn new(seed: u64, scene: Rc<dyn Scene>) -> Self {
         Self {
             scene,
-            odds: odds.into(),
-            state: seed.into(),
-            clock: 0.into(),
+            store: Store::default(),
+            odds: Cell::default(),
+            dice: Dice(seed.into()),
+            clock: EPOCH_MS.into(),
             events: RefCell::default(),
             serial: 0.into(),
             held: RefCell::default(),
@@ -77,10 +96,35 @@ impl World {
         self.clock.get()
     }
 
+    /// Lets time pass between two runs.
+    pub fn skip(&self, ms: u64) {
+        self.clock.set(self.now() + ms);
+    }
+
     pub fn below(&self, bound: u64) -> u64 {
-        self.state.set(self.state.get().wrapping_add(0x9E37_79B9_7F4A_7C15));
-        let bits = (self.state.get() ^ self.state.get() >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        ((bits ^ bits >> 27).wrapping_mul(0x94D0_49BB_1331_11EB) >> 24) % bound
+        self.dice.below(bound)
+    }
+
+    /// Nothing here gives the store a reason to refuse a command, so an error is a fault of a script.
+    pub fn execute(&self, words: &[impl AsRef<[u8]>]) -> Response {
+        let words: Vec<&[u8]> = words.iter().map(AsRef::as_ref).collect();
+        self.store.execute(self.now() as i64, &words).expect("the store refused a command")
+    }
+
+    /// Makes calls between two events, with no faults.
+    pub fn observe<T>(&self, calls: impl AsyncFnOnce(Process) -> T) -> T {
+        match pin!(calls(Process(self, OBSERVER))).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(output) => output,
+            Poll::Pending => panic!("an observer cannot wait"),
+        }
+    }
+
+    pub fn crash(&self, process: usize) {
+        self.crashed.borrow_mut().push(process);
+    }
+
+    pub fn has_crashed(&self, process: usize) -> bool {
+        self.crashed.borrow().contains(&process)
     }
 
     pub fn hold(&self, text: Text) -> Held {
@@ -92,7 +136,7 @@ impl World {
         self.held.borrow()[held.0 as usize].clone()
     }
 
-    fn schedule(&self, delay: u64, process: usize, event: impl FnOnce(&World) + 'static) {
+    pub fn schedule(&self, delay: u64, process: usize, event: impl FnOnce(&World) + 'static) {
         self.serial.set(self.serial.get() + 1);
         self.events.borrow_mut().insert((self.now() + delay, self.serial.get()), (process, Box::new(event)));
     }
@@ -111,7 +155,9 @@ impl World {
             let Some(index) = processes.iter().position(|&id| id == process) else { continue };
             let Some(task) = &mut running[index] else { continue };
             if self.below(1000) < self.odds.get().crash {
-                self.crashed.borrow_mut().push(process);
+                self.crash(process);
+            }
+            if self.has_crashed(process) {
                 running[index] = None;
             } else if let Poll::Ready(output) = task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
                 (outputs[index], running[index]) = (Some(output), None);
@@ -127,12 +173,15 @@ impl World {
         let delay = || 1 + self.below(4) + if happens() { self.below(600) } else { 0 };
         let (is_unsent, is_lost, is_doubled) = (happens(), happens(), happens());
         let (sender, back) = (request.sender, delay());
-        self.schedule(delay(), sender, move |world| {
-            let serve = || match world.scene.serve(world, &request) {
-                Reply::Text(text, _) => Reply::Text(text.clone(), world.hold(text)),
-                reply => reply,
-            };
-            let reply = (0..u8::from(!is_unsent) << u8::from(is_doubled)).fold(None, |_, _| Some(serve()));
+        let (request, mut arrival) = (Rc::new(request), delay());
+        if is_doubled && !is_unsent {
+            // A client sends a command again after it has reconnected, so others may come between the two.
+            let request = Rc::clone(&request);
+            self.schedule(arrival, sender, move |world| drop(world.scene.serve(world, &request)));
+            arrival += delay();
+        }
+        self.schedule(arrival, sender, move |world| {
+            let reply = (!is_unsent).then(|| world.reply(world.scene.serve(world, &request)));
             if is_unsent || is_lost || is_doubled {
                 world.failures.borrow_mut().push(sender);
             }
@@ -140,44 +189,69 @@ impl World {
             world.schedule(back, sender, move |_| place.set(Some(answer)));
         });
     }
+
+    /// What a client makes of a response.
+    fn reply(&self, response: Response) -> Reply {
+        let decode = |response| match response {
+            Response::Ok => Text::from("OK"),
+            Response::Bulk(bytes) => String::from_utf8_lossy(&bytes).as_ref().into(),
+            other => panic!("a script's list holds {other:?}, which is not a text"),
+        };
+        match response {
+            Response::Nil => Reply::Nil,
+            Response::Integer(integer) => Reply::Number(integer as f64),
+            Response::Array(items) => Reply::List(items.into_iter().map(decode).collect()),
+            response => {
+                let text = decode(response);
+                Reply::Text(text.clone(), self.hold(text))
+            }
+        }
+    }
 }
 
 type Place = Rc<Cell<Option<Result<Reply, Thrown>>>>;
 
-pub fn text_reply(text: impl Into<Text>) -> Reply {
-    Reply::Text(text.into(), Held(0))
+/// The texts in a response: none, one, or those of a list.
+pub fn texts(response: Response) -> Vec<Vec<u8>> {
+    match response {
+        Response::Bulk(bytes) => vec![bytes],
+        Response::Array(items) => items.into_iter().flat_map(texts).collect(),
+        _ => Vec::new(),
+    }
 }
 
 #[derive(Clone, Copy)]
 pub struct Process<'a>(pub &'a World, pub usize);
 
 impl Process<'_> {
+    pub async fn pause(self, ms: u64) {
+        let _ = self.send(Command::Pause { ms: ms as f64 }).await;
+    }
+
     /// `None` if the command is not for Redis.
     fn request(self, command: &Command) -> Option<Request> {
-        let spell = |operand: &Operand| match operand {
-            Operand::Text(text) => text.clone(),
-            Operand::Held(held) => self.0.text(*held),
+        let held = |held: &Held| self.0.text(*held).to_utf8().into_owned();
+        let encode = |operand: &Operand| match operand {
+            Operand::Text(text) => text.to_utf8().into_owned(),
+            Operand::Held(slot) => held(slot),
         };
-        let (name, key, value) = match command {
+        let set =
+            |key, value, seconds: &f64| vec!["SET".into(), held(key), encode(value), "EX".into(), seconds.to_string()];
+        let words = match command {
             Command::Script { script, keys, arguments, .. } => {
-                let [keys, arguments] = [keys, arguments].map(|operands| operands.iter().map(spell).collect());
-                return Some(Request { sender: self.1, name: script.source, keys, arguments });
+                let head = ["EVALSHA".into(), script.sha().into(), keys.len().to_string()];
+                head.into_iter().chain(keys.iter().chain(*arguments).map(encode)).collect()
             }
-            Command::Get { key } => ("GET", key, None),
-            Command::Set { key, value, .. } => ("SET", key, Some(value)),
-            Command::SetIfAbsent { key, value, .. } => ("SETNX", key, Some(value)),
-            Command::Del { key } => ("DEL", key, None),
-            Command::Incr { key } => ("INCR", key, None),
-            Command::Decr { key } => ("DECR", key, None),
-            Command::Expire { key, .. } => ("EXPIRE", key, None),
+            Command::Get { key } => vec!["GET".into(), held(key)],
+            Command::Set { key, value, seconds } => set(key, value, seconds),
+            Command::SetIfAbsent { key, value, seconds } => [set(key, value, seconds), vec!["NX".into()]].concat(),
+            Command::Del { key } => vec!["DEL".into(), held(key)],
+            Command::Incr { key } => vec!["INCR".into(), held(key)],
+            Command::Decr { key } => vec!["DECR".into(), held(key)],
+            Command::Expire { key, seconds } => vec!["EXPIRE".into(), held(key), seconds.to_string()],
             _ => return None,
         };
-        Some(Request {
-            sender: self.1,
-            name,
-            keys: vec![self.0.text(*key)],
-            arguments: value.map(spell).into_iter().collect(),
-        })
+        Some(Request { sender: self.1, words })
     }
 }
 
@@ -185,7 +259,10 @@ impl Host for Process<'_> {
     fn send(&self, command: Command) -> impl Future<Output = Result<Reply, Thrown>> {
         let (Self(world, process), place) = (*self, Place::default());
         let answered = Rc::clone(&place);
-        if let Some(request) = self.request(&command) {
+        if process == OBSERVER {
+            let reply = self.request(&command).map_or(Reply::Nil, |request| world.reply(world.execute(&request.words)));
+            answered.set(Some(Ok(reply)));
+        } else if let Some(request) = self.request(&command) {
             world.transmit(request, answered);
         } else if let Some((delay, reply)) = match command {
             Command::Sleep { ms } | Command::Pause { ms } => Some((ms as u64, Reply::Nil)),

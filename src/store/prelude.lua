@@ -15,6 +15,9 @@ end
 
 KEYS, ARGV = {}, {}
 
+-- Lua 5.4 has it only in `table`.
+unpack = unpack or table.unpack
+
 -- Redis refuses a script that reads a global which does not exist, or makes one.
 local function refuse(_, name)
   error("Script attempted to access nonexistent global variable '" .. name .. "'", 2)

@@ -16,7 +16,9 @@ const OVERDUE_MS: f64 = 5000.0;
 /// At most two of the ids that begin with `start`.
 pub async fn find(host: &impl Host, queue: &Queue, start: Text) -> Result<Vec<String>, Failure> {
     let answer = queue.run(host, &FIND, Access::Read, [start.into()]).await?;
-    Ok(answer.rows.iter().filter_map(|entry| Some(entry.as_str()?.strip_prefix('i')?.into())).collect())
+    let ids: Option<_> =
+        answer.rows.iter().map(|entry| Some(String::from(entry.as_str()?.strip_prefix('i')?))).collect();
+    ids.filter(|_| answer.words() == ["found"]).ok_or_else(foreign_reply)
 }
 
 #[derive(Serialize)]

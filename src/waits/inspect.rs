@@ -12,19 +12,19 @@ pub static LIST: Script = script!("state", "list");
 pub static STATS: Script = script!("stats");
 
 /// The rows as a JSON array of waits.
-async fn describe(host: &impl Host, texts: Vec<Text>) -> Text {
-    let rows = Row::all(texts);
+async fn describe(host: &impl Host, texts: Vec<Text>) -> Result<Text, Failure> {
+    let rows = Row::all(texts)?;
     let job = host.compute(rows.iter().map(Row::bytes).sum(), move || {
         let waits: Vec<Text> = rows.iter().map(Row::describe).collect();
         Text::concat(&[b"[", &waits.iter().map(Text::as_bytes).collect::<Vec<_>>().join(&b','), b"]"])
     });
-    job.await
+    Ok(job.await)
 }
 
 /// An array of the wait, or an empty one.
 pub async fn get(host: &impl Host, queue: &Queue, id: Text) -> Result<Text, Failure> {
     let answer = queue.run(host, &GET, Access::Read, [id.into()]).await?;
-    if answer.words() == ["found"] { Ok(describe(host, answer.rows).await) } else { Err(foreign_reply()) }
+    if answer.words() == ["found"] { describe(host, answer.rows).await } else { Err(foreign_reply()) }
 }
 
 /// The session's digest, the address's digest and the status, each empty if any will do.
@@ -50,12 +50,15 @@ pub async fn list(host: &impl Host, queue: &Queue, filter: Filter, cursor: Text)
     let answer = queue.run(host, &LIST, Access::Read, [cursor].into_iter().chain(filter.0).map(Into::into)).await?;
     let ["page", next] = answer.words()[..] else { return Err(foreign_reply()) };
     let next = next.into();
-    Ok((describe(host, answer.rows).await, next))
+    Ok((describe(host, answer.rows).await?, next))
 }
 
 pub async fn stats(host: &impl Host, queue: &Queue) -> Result<Text, Failure> {
     let answer = queue.run(host, &STATS, Access::Read, []).await?;
     let ["counts", ref counts @ ..] = answer.words()[..] else { return Err(foreign_reply()) };
+    if counts.len() != STATUSES.len() || counts.iter().any(|count| count.parse::<u64>().is_err()) {
+        return Err(foreign_reply());
+    }
     let members: Vec<String> =
         STATUSES.iter().zip(counts).map(|(status, count)| format!("\"{status}\":{count}")).collect();
     Ok(format!("{{{}}}", members.join(",")).into())

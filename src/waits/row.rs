@@ -1,9 +1,11 @@
 //! A wait as scripts return it, and as the caller sees it. Nothing stored is trusted to be well formed.
 
 use super::address::Address;
+use super::queue::foreign_reply;
 use super::seals::{Sealed, Seals};
 use crate::canonical::{Document, Kind, Text, Value};
 use crate::envelope::{Envelope, Verification};
+use crate::host::Failure;
 
 pub const TAMPERED: &str = "park_blob_tampered";
 
@@ -17,7 +19,6 @@ pub struct Row {
     error: Text,
 }
 
-#[derive(Default)]
 pub struct State {
     status: String,
     address_digest: Text,
@@ -33,7 +34,7 @@ pub struct State {
 
 impl State {
     /// The script has checked the fields up to the seal.
-    fn read(text: &Text) -> Self {
+    fn read(text: &Text) -> Option<Self> {
         let text = text.to_utf8();
         let mut fields = text.splitn(13, ' ');
         let [
@@ -51,31 +52,32 @@ impl State {
             seal,
             address,
         ] = [(); 13].map(|()| fields.next().unwrap_or_default());
-        let number = |digits: &str| digits.parse().unwrap_or_default();
-        Self {
+        let number = |digits: &str| digits.parse().ok();
+        Some(Self {
             status: status.into(),
             address_digest: address_digest.into(),
-            deadline: number(deadline),
-            parked_at: number(parked_at),
-            cycle: number(cycle),
-            attempt: number(attempt),
+            deadline: number(deadline)?,
+            parked_at: number(parked_at)?,
+            cycle: number(cycle)?,
+            attempt: number(attempt)?,
             cause: cause.into(),
             has_lost_lease: lost == "1",
             seal: seal.into(),
             address: address.into(),
-        }
+        })
     }
 }
 
 impl Row {
-    pub fn all(texts: Vec<Text>) -> Vec<Self> {
-        let mut texts = texts.into_iter();
-        std::iter::from_fn(|| {
+    /// A script mends a damaged state, so a row that cannot be read is a fault of the reply.
+    pub fn all(texts: Vec<Text>) -> Result<Vec<Self>, Failure> {
+        let (count, mut texts) = (texts.len().div_ceil(6), texts.into_iter());
+        let mut next = || {
             let [id, state] = [texts.next()?, texts.next()?];
             let [body, signal, result, error] = [texts.next()?, texts.next()?, texts.next()?, texts.next()?];
-            Some(Self { id, state: State::read(&state), body, signal, result, error })
-        })
-        .collect()
+            Some(Self { id, state: State::read(&state)?, body, signal, result, error })
+        };
+        (0..count).map(|_| next().ok_or_else(foreign_reply)).collect()
     }
 
     pub fn bytes(&self) -> usize {

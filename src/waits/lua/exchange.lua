@@ -23,9 +23,15 @@ local function fail(wait, status, due, error)
 end
 
 local reports = {
-  renew = function(wait) redis.call('ZADD', sets.running, now + lease_ms, wait.id) end,
-  retry = function(wait, delay, error) fail(wait, 'ready', now + tonumber(delay), error) end,
-  dead = function(wait, _, error) fail(wait, 'dead', now, error) end,
+  renew = function(wait)
+    redis.call('ZADD', sets.running, now + lease_ms, wait.id)
+  end,
+  retry = function(wait, delay, error)
+    fail(wait, 'ready', now + tonumber(delay), error)
+  end,
+  dead = function(wait, _, error)
+    fail(wait, 'dead', now, error)
+  end,
   done = function(wait, result, error)
     if result ~= '' then redis.call('HSET', records, 'r:' .. wait.id, result) end
     if error ~= '' then
@@ -52,7 +58,7 @@ for at = FIRST_REPORT, #ARGV, 5 do
   if wait and wait.status == 'running' and wait.lease == ARGV[at + 2] then
     reports[ARGV[at]](wait, ARGV[at + 3], ARGV[at + 4])
   else
-    refused[#refused + 1] = (at - FIRST_REPORT) / 5
+    refused[#refused + 1] = string.format('%d', (at - FIRST_REPORT) / 5)
   end
 end
 

@@ -9,7 +9,11 @@ local function rank_after(set, score, id)
   local low, high = redis.call('ZCOUNT', set, '-inf', '(' .. score), redis.call('ZCOUNT', set, '-inf', score)
   while low < high do
     local middle = math.floor((low + high) / 2)
-    if redis.call('ZRANGE', set, middle, middle)[1] <= id then low = middle + 1 else high = middle end
+    if redis.call('ZRANGE', set, middle, middle)[1] <= id then
+      low = middle + 1
+    else
+      high = middle
+    end
   end
   return low
 end
@@ -18,11 +22,14 @@ end
 local places, found_in = {}, nil
 local prefix = (address ~= '' and 'a' .. address) or (session ~= '' and 's' .. session) or (status == '' and 'i')
 if prefix then
-  places = redis.call('ZRANGEBYLEX', index, '(' .. (cursor ~= '' and cursor or prefix), '(' .. prefix .. '~', 'LIMIT', 0, PAGE)
+  places =
+    redis.call('ZRANGEBYLEX', index, '(' .. (cursor ~= '' and cursor or prefix), '(' .. prefix .. '~', 'LIMIT', 0, PAGE)
 else
   local rank = cursor == '' and 0 or rank_after(sets[status], string.match(cursor, '^([^:]*):(.*)$'))
   local pairs_of = redis.call('ZRANGE', sets[status], rank, rank + PAGE - 1, 'WITHSCORES')
-  for at = 1, #pairs_of, 2 do places[#places + 1] = pairs_of[at + 1] .. ':' .. pairs_of[at] end
+  for at = 1, #pairs_of, 2 do
+    places[#places + 1] = pairs_of[at + 1] .. ':' .. pairs_of[at]
+  end
   found_in = status
 end
 

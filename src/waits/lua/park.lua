@@ -6,7 +6,8 @@ local timeout, quota, retention = tonumber(ARGV[7]), tonumber(ARGV[8]), tonumber
 
 if answered then return answered end
 local existing = redis.call('HEXISTS', records, 's:' .. id) == 1 and load(id)
-local count = existing or redis.call('ZLEXCOUNT', index, '[s' .. session .. sortable(now + 1), '(s' .. session .. 'z') + 1
+local count = existing
+  or redis.call('ZLEXCOUNT', index, '[s' .. session .. sortable(now + 1), '(s' .. session .. 'z') + 1
 
 local reply
 if existing then
@@ -15,8 +16,14 @@ elseif count > quota then
   return answer(string.format('refused %d', count))
 else
   local wait = {
-    id = id, session = session, address = address, listening = listening, deadline = now + timeout, parked_at = now,
-    cycle = 1, lease = '-',
+    id = id,
+    session = session,
+    address = address,
+    listening = listening,
+    deadline = now + timeout,
+    parked_at = now,
+    cycle = 1,
+    lease = '-',
   }
   claim_format()
   redis.call('HSET', records, 'b:' .. id, body)

@@ -1,8 +1,9 @@
--- Begins every script of a queue: its keys, its clock, its format and its receipts. docs/waits-format.md has the layout.
+-- Begins every script of a queue: its keys, its clock, its format and its receipts. See docs/waits-format.md.
 -- KEYS: records, index, chores, the six statuses' sets, then this call's receipt if it writes
 -- ARGV[1]: the format that the caller writes, or only its version if the call needs no seal keys
 local records, index, chores, receipt = KEYS[1], KEYS[2], KEYS[3], KEYS[10]
-local sets = { waiting = KEYS[4], ready = KEYS[5], running = KEYS[6], done = KEYS[7], dead = KEYS[8], cancelled = KEYS[9] }
+local sets =
+  { waiting = KEYS[4], ready = KEYS[5], running = KEYS[6], done = KEYS[7], dead = KEYS[8], cancelled = KEYS[9] }
 
 local format = redis.call('HGET', records, 'format')
 if format and format ~= ARGV[1] and string.match(format, '^%S*') ~= ARGV[1] then return 'format ' .. format end
@@ -26,4 +27,3 @@ end
 local function proceed_even_if_full()
   redis.call('HDEL', records, '')
 end
-

@@ -5,26 +5,30 @@ local FAN_OUT_BATCH = 128
 -- The round of the address's remembered signal, and whether that has not yet expired.
 local function remembered(address)
   local round, expiry = string.match(redis.call('HGET', records, 'a:' .. address) or '', '^(%d+) (%d+)$')
-  return tonumber(round or 0), round ~= nil and tonumber(expiry) > now
+  return whole(round) or 0, round ~= nil and tonumber(expiry) > now
 end
 
 local function open_round(address)
   local last = redis.call('ZREVRANGEBYLEX', index, '(a' .. address .. '~', '(a' .. address, 'LIMIT', 0, 1)[1]
   local round = math.max(last and tonumber(string.sub(last, 34, 43)) or 1, 1)
-  while redis.call('HEXISTS', records, 'g:' .. round_name(address, round)) == 1 do round = round + 1 end
+  while redis.call('HEXISTS', records, 'g:' .. round_name(address, round)) == 1 do
+    round = round + 1
+  end
   return round
 end
 
 -- When the round was closed, and how far its fan-out has come.
 local function closing_of(name)
   local at, cursor = string.match(redis.call('HGET', records, 'g:' .. name) or '', '^(%d+) (%x*)$')
-  return at and tonumber(at), cursor
+  return whole(at), cursor
 end
 
 -- A round's signal lasts while it is remembered, or while any wait is in the round.
 local function drop_if_unused(address, round)
   local name = round_name(address, round)
-  if remembered(address) == round or redis.call('ZLEXCOUNT', index, '(a' .. name, '(a' .. name .. '~') > 0 then return end
+  if remembered(address) == round or redis.call('ZLEXCOUNT', index, '(a' .. name, '(a' .. name .. '~') > 0 then
+    return
+  end
   redis.call('HDEL', records, 'g:' .. name, 'd:' .. name)
   redis.call('ZREM', chores, 'o' .. name)
 end
@@ -71,4 +75,3 @@ local function continue_fan_out(name)
   if redis.call('ZREM', chores, 'o' .. name) == 0 or not at then return false end
   return select(2, fan_out(name, at, cursor))
 end
-

@@ -3,8 +3,25 @@ local STATE = '^(%l+) (%x+) (%x+) (%d+) (%d+) (%d+) (%d+) (%d+) (%S+) (%S+) ([01
 local NOWHERE = '00000000000000000000000000000000'
 
 local function encode(wait)
-  return string.format('%s %s %s %d %d %d %d %d %s %s %s ', wait.status, wait.session, wait.address, wait.round,
-    wait.deadline, wait.parked_at, wait.cycle, wait.attempt, wait.cause, wait.lease, wait.lost) .. wait.listening
+  return string.format(
+    '%s %s %s %d %d %d %d %d %s %s %s ',
+    wait.status,
+    wait.session,
+    wait.address,
+    wait.round,
+    wait.deadline,
+    wait.parked_at,
+    wait.cycle,
+    wait.attempt,
+    wait.cause,
+    wait.lease,
+    wait.lost
+  ) .. wait.listening
+end
+
+-- A stored number. One of more than 14 digits is unreadable: Lua 5.1 may round it, and 5.4 may refuse it as an integer.
+local function whole(digits)
+  return digits and #digits <= 14 and tonumber(digits) or nil
 end
 
 local function status_by_set(id)
@@ -19,12 +36,22 @@ local function load(id, found_in)
   local status, session, address, round, deadline, parked_at, cycle, attempt, cause, lease, lost, listening =
     string.match(redis.call('HGET', records, 's:' .. id) or '', STATE)
   status = found_in or (sets[status] and status) or status_by_set(id)
-  return status and {
-    id = id, status = status, session = session or NOWHERE, address = address or NOWHERE, round = tonumber(round or 0),
-    deadline = tonumber(deadline or 0), parked_at = tonumber(parked_at or 0), cycle = tonumber(cycle or 1),
-    attempt = tonumber(attempt or 0), cause = cause or '-', lease = lease or '-', lost = lost or '0',
-    listening = listening or '-',
-  }
+  return status
+    and {
+      id = id,
+      status = status,
+      session = session or NOWHERE,
+      address = address or NOWHERE,
+      round = whole(round) or 0,
+      deadline = whole(deadline) or 0,
+      parked_at = whole(parked_at) or 0,
+      cycle = whole(cycle) or 1,
+      attempt = whole(attempt) or 0,
+      cause = cause or '-',
+      lease = lease or '-',
+      lost = lost or '0',
+      listening = listening or '-',
+    }
 end
 
 -- Saves the wait under a status. `due` is when something next happens to it.
@@ -75,4 +102,3 @@ end
 
 -- A reply takes no further row once it is this large.
 local REPLY_BYTES = 2 ^ 22
-

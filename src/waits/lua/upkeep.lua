@@ -4,7 +4,9 @@ local UPKEEP_BATCH = 64
 -- Calls `act` for each member that is due. Gives how many were.
 local function for_due(set, act)
   local members = redis.call('ZRANGEBYSCORE', set, '-inf', now, 'LIMIT', 0, UPKEEP_BATCH)
-  for _, member in ipairs(members) do act(member) end
+  for _, member in ipairs(members) do
+    act(member)
+  end
   return #members
 end
 
@@ -20,7 +22,9 @@ end
 local function do_upkeep(on_lapse)
   local has_fanned_out, is_unfinished = false, false
   local busiest = math.max(
-    for_due(sets.running, function(id) on_lapse(load(id, 'running')) end),
+    for_due(sets.running, function(id)
+      on_lapse(load(id, 'running'))
+    end),
     for_due(sets.waiting, function(id)
       local wait = load(id, 'waiting')
       -- Its signal may have come in time, and the fan-out not reached it yet.
@@ -40,8 +44,12 @@ local function do_upkeep(on_lapse)
         drop_if_unused(subject, round)
       end
     end),
-    for_due(sets.done, function(id) remove(load(id, 'done')) end),
-    for_due(sets.cancelled, function(id) remove(load(id, 'cancelled')) end))
+    for_due(sets.done, function(id)
+      remove(load(id, 'done'))
+    end),
+    for_due(sets.cancelled, function(id)
+      remove(load(id, 'cancelled'))
+    end)
+  )
   return busiest > 0, busiest == UPKEEP_BATCH or is_unfinished
 end
-

@@ -69,16 +69,19 @@ impl Exchange {
         let Shift { host, queue, settings } = shift;
         let capacity = if may_claim { self.capacity as f64 } else { 0.0 };
         let numbers = [settings.lease_ms, capacity, self.exposure.into(), settings.max_attempts, queue.retention_ms];
-        let (id, operands) = (self.id.clone(), self.operands.clone());
+        let (id, operands, reports) = (self.id.clone(), self.operands.clone(), self.reported.len());
         Box::pin(async move {
             let arguments = [id.as_str().into()].into_iter().chain(numbers.map(Into::into)).chain(operands);
             let answer = queue.run(host, &EXCHANGE, Access::Write(&id), arguments).await?;
-            let ["exchanged", more, refused, died] = answer.words()[..] else { return Err(foreign_reply()) };
+            let ["exchanged", more @ ("0" | "1"), refused, died] = answer.words()[..] else {
+                return Err(foreign_reply());
+            };
+            let index = |digits: &str| digits.parse().ok().filter(|&index| index < reports).ok_or_else(foreign_reply);
             Ok(Exchanged {
                 has_more: more == "1",
-                refused: refused.split(',').filter_map(|index| index.parse().ok()).collect(),
+                refused: refused.split_terminator(',').map(index).collect::<Result<_, _>>()?,
                 died: died.split_terminator(',').map(Into::into).collect(),
-                claimed: Row::all(answer.rows),
+                claimed: Row::all(answer.rows)?,
             })
         })
     }
