@@ -10,6 +10,3 @@ files['src/store/prelude.lua'] = { globals = { 'redis', 'KEYS', 'ARGV', 'unpack'
 files['src/defer/count.lua'] = { ignore = { '211/read_count', '211/not_a_count' } }
 files['src/defer/park.lua'] = { read_globals = { 'read_count', 'not_a_count' } }
 files['src/defer/commit.lua'] = files['src/defer/park.lua']
-
--- These files are joined into scripts, so a name may be defined in one (211) and read in another (113).
-files['src/waits/lua'] = { ignore = { '113', '211' } }

@@ -1,3 +1,39 @@
-fn main() {
+//! Joins the Lua modules of `src/waits/lua/` into the one script that Redis gets.
+
+use std::path::{Path, PathBuf};
+use std::{env, fs, io};
+
+const LUA: &str = "src/waits/lua";
+
+/// Redis has no `require`. This one runs a module when it is first asked for, so a script pays only for what it uses.
+const LOADER: &str = "local sources, modules = {}, {}
+local function require(name)
+  modules[name] = modules[name] or sources[name]()
+  return modules[name]
+end
+";
+
+fn main() -> io::Result<()> {
     napi_build::setup();
+    println!("cargo::rerun-if-changed={LUA}");
+    let mut script = String::from(LOADER);
+    for folder in ["", "operations/"] {
+        let entries = fs::read_dir(Path::new(LUA).join(folder))?.map(|entry| Ok(entry?.path()));
+        let mut paths = entries.collect::<io::Result<Vec<PathBuf>>>()?;
+        paths.retain(|path| path.extension().is_some_and(|extension| extension == "lua"));
+        paths.sort();
+        for path in paths {
+            let name = path.file_stem().unwrap_or_default().to_string_lossy();
+            script += &format!("sources['{folder}{name}'] = function()\n{}end\n", without_comments(&path)?);
+        }
+    }
+    script += "return require('main')\n";
+    fs::write(Path::new(&env::var("OUT_DIR").map_err(io::Error::other)?).join("waits.lua"), script)
+}
+
+/// The script is sent to every server that lacks it, so it leaves out the lines that only a reader needs.
+fn without_comments(path: &Path) -> io::Result<String> {
+    let source = fs::read_to_string(path)?;
+    let code = source.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("--"));
+    Ok(code.flat_map(|line| [line, "\n"]).collect())
 }

@@ -2,9 +2,9 @@
 "use strict";
 
 const { messageOf } = require("../lib/errors.js");
+const { createWaits } = require("../lib/waits/index.js");
 const { duration, print, printJson, printWrapped } = require("./terminal.js");
 const { isMisuse } = require("./usage.js");
-const { survey } = require("./waits.js");
 
 /**
  * @import { Send } from "./connection.js"
@@ -110,9 +110,9 @@ const SERVER_CHECKS = {
 
 /** @param {import("./main.js").Invocation["options"]} options */
 async function checkWorkers(options) {
-  const { overdue, longestMs } = await survey(options);
+  const { overdue, oldestDueMs } = await createWaits(options).health();
   if (overdue === 0) return ok("none");
-  const found = `${overdue} that no worker has taken, for up to ${duration(longestMs)}`;
+  const found = `${overdue} that no worker has taken, for up to ${duration(oldestDueMs)}`;
   return risky(found, "Their handlers have not run.", "Run work() or drain() on this queue, or raise concurrency.");
 }
 

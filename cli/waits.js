@@ -1,9 +1,7 @@
 // The commands on a queue of waits.
 "use strict";
 
-const addon = require("../lib/addon.js");
 const { createWaits } = require("../lib/waits/index.js");
-const { openQueue } = require("../lib/waits/open.js");
 const { duration, print, printJson, streamedTable } = require("./terminal.js");
 const { misuse } = require("./usage.js");
 
@@ -15,26 +13,16 @@ const { misuse } = require("./usage.js");
 /** As many digits as `list` shows. With fewer, a slip of the finger could change another customer's wait. */
 const SHORT_ID = 8;
 
-/**
- * @param {Invocation["options"]} options
- * @returns {Promise<{ overdue: number, longestMs: number, now: number }>}
- */
-function survey(options) {
-  const { call, queue } = openQueue(options);
-  return call((bridge) => addon.surveyQueue(bridge, queue));
-}
-
 /** The one wait whose id starts with the operand. @param {Invocation} invocation @param {number} leastDigits */
 async function findWait({ operands, options }, leastDigits) {
   const start = operands[0].trim().toLowerCase();
   if (!/^[\da-f]{1,32}$/.test(start) || start.length < leastDigits) {
     throw misuse(`ID must be ${leastDigits} to 32 hex digits`);
   }
-  const { call, queue, name } = openQueue(options);
-  const [id = start, other] = await call((bridge) => addon.findWaits(bridge, queue, start));
-  if (other) throw new Error(`Several ids start with ${start}, among them ${id} and ${other}`);
-  const wait = await createWaits(options).get(id);
-  if (wait === null) throw new Error(`The queue "${name}" has no wait whose id starts with ${start}`);
+  const waits = createWaits(options);
+  const [wait, other] = (await waits.page({ idPrefix: start, limit: 2 })).waits;
+  if (other) throw new Error(`Several ids start with ${start}, among them ${wait.id} and ${other.id}`);
+  if (!wait) throw new Error(`The queue "${waits.name}" has no wait whose id starts with ${start}`);
   return wait;
 }
 
@@ -49,10 +37,11 @@ exports.stats = async ({ flags, options }) => {
 };
 
 /** @type {Command} */
-exports.list = async ({ flags, options }) => {
+exports.list = async ({ flags, options, connection }) => {
   const { session: sessionId, status, signal, correlation: correlationId } = flags;
   const addRow = streamedTable({ ID: SHORT_ID, KIND: 16, ADDRESS: 29, STATUS: 9, AGE: 4, LEFT: 4 });
-  const skew = (await survey(options)).now - Date.now();
+  const [seconds] = /** @type {[number]} */ (await connection.masters[0].send("TIME"));
+  const skew = Math.abs(seconds * 1000 - Date.now()) < 2000 ? 0 : seconds * 1000 - Date.now();
   let count = 0;
   for await (const wait of createWaits(options).list(
     /** @type {WaitFilter} */ ({ sessionId, status, signal, correlationId }),
@@ -73,7 +62,7 @@ exports.list = async ({ flags, options }) => {
     const times = [duration(age), wait.status !== "waiting" ? "-" : left > 0 ? duration(left) : "due"];
     await addRow([...cells, wait.status, ...times], wait.status === "dead" ? "red" : undefined);
   }
-  if (count === 0 && !flags.json) await print(`No waits match in the queue "${openQueue(options).name}".`);
+  if (count === 0 && !flags.json) await print(`No waits match in the queue "${createWaits(options).name}".`);
   return true;
 };
 
@@ -105,7 +94,7 @@ exports.signal = async ({ flags, operands: [signal, correlationId], options }) =
   const result = await createWaits(options).signal({ signal, correlationId, data, retainMs });
   if (flags.json) await printJson(result);
   else if (result.duplicate) await print("Nothing changed: this address was already signalled.");
-  else await print(`Released ${result.released} in the queue "${openQueue(options).name}".`);
+  else await print(`Released ${result.released} in the queue "${createWaits(options).name}".`);
   return !result.duplicate;
 };
 
@@ -120,4 +109,3 @@ const steering = (call, done, rule) => async (invocation) => {
 
 exports.cancel = steering("cancel", "Cancelled", "only a waiting, ready or dead wait can be cancelled");
 exports.retry = steering("retry", "Retrying", "only a dead wait can be retried");
-exports.survey = survey;

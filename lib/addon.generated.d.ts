@@ -7,25 +7,23 @@ export type Bridge = "Bridge";
 export type Call = "Call";
 export type Queue = "Queue";
 export type Store = "Store";
-export type WorkSettings = "WorkSettings";
+export type WorkerHandle = "WorkerHandle";
 export type Opaque<T> = { readonly opaque: T };
 
-export declare function cancelWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text): Opaque<Call>
+/** Lets `defer` refuse its arguments where the handler calls it. */
+export declare function checkCondition(json: string): boolean | Fault
 
 export declare function checkEndStatus(status: Text): boolean | Fault
 
-/** Lets `defer` refuse its arguments where the handler calls it. */
-export declare function checkListen(signal: Text, correlationId: Text, timeoutMs: number): boolean | Fault
-
 export declare function counterKey(sessionId: SessionId): Text
-
-export declare function countWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>): Opaque<Call>
 
 export declare function createBridge(dispatch: (...message: any[]) => void): Opaque<Bridge>
 
-export declare function createQueue(name: Text, keys: Array<Text>, quota?: number | undefined | null, maxCycles?: number | undefined | null, retentionMs?: number | undefined | null, secrets?: Array<KeyBytes> | undefined | null): Opaque<Queue> | Fault
+export declare function createQueue(args: QueueArgs): Opaque<Queue> | Fault
 
 export declare function createStore(): Opaque<Store>
+
+export declare function createWorker(queue: Opaque<Queue>, args: WorkerArgs): Opaque<WorkerHandle> | Fault
 
 export declare const DEFAULT_CYCLE_CAP: number
 
@@ -55,32 +53,49 @@ export declare enum Favor {
   ClaimSource = 6,
   Log = 7,
   Timestamp = 8,
-  Now = 9,
-  Resolve = 10,
-  Rethrow = 11,
-  Reject = 12,
+  Deliver = 9,
+  Refuse = 10,
+  Resolve = 11,
+  Rethrow = 12,
+  Reject = 13,
 }
-
-export declare function findWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, start: Text): Opaque<Call>
 
 export declare function fulfil(call: Opaque<Call>, serve: Serve, seat: number, slot: number, reply: unknown): number
 
-export declare function getWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text): Opaque<Call>
+/** Gives the worker the answers that `runCalls` has kept for it. */
+export declare function handleAnswers(handle: Opaque<WorkerHandle>, now: number): void
+
+/** `event` is the JSON of an `Event`. `result` goes with a handler that has returned one. */
+export declare function handleEvent(handle: Opaque<WorkerHandle>, now: number, event: string, result?: Text | undefined | null): boolean | Fault
 
 export declare function intentHash(json: Text): Text | Fault
 
-/** Resolves with `[waits, cursor]`. */
-export declare function listWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, sessionId: Text | undefined | null, status: Text | undefined | null, signal: Text | undefined | null, correlationId: Text | undefined | null, cursor: Text): Opaque<Call>
+/** A longer string is over the limit for a name. */
+export declare const LONGEST_NAME: number
 
 /** A longer string is over every limit of waits. */
 export declare const LONGEST_TEXT: number
 
+/** Resolves once the event loop has turned, which no fake timer can hold up. */
+export declare function nextTurn(bridge: Opaque<Bridge>): Opaque<Call>
+
 /** Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input. */
 export declare function park(bridge: Opaque<Bridge>, hasLogger: boolean, blob: string, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): Opaque<Call>
 
-export declare function parkWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, envelope: Text, meta: Text | undefined | null, signal: Text, correlationId: Text, timeoutMs: number): Opaque<Call>
-
 export declare function pendingKey(sessionId: SessionId): Text
+
+/** The JSON of the next `Action`. With none left it gives the time of the next step, which is `now` if an exchange is due. */
+export declare function pollWorker(handle: Opaque<WorkerHandle>, now: number): Text | number
+
+export interface QueueArgs {
+  name: Text
+  /** What `rk` made of `queueKeys`. */
+  keys: Array<Text>
+  quotaPerSession?: number
+  maxCycles?: number
+  retentionMs?: number
+  sealKeys?: Array<KeyBytes>
+}
 
 export declare function queueKeys(name: Text): Array<string> | Fault
 
@@ -96,14 +111,10 @@ export declare enum Request {
   IncrCheck = 7,
   EvalSha = 8,
   Eval = 9,
-  Handle = 10,
-  Abort = 11,
-  Sleep = 12,
-  Pause = 13,
-  AwaitNudge = 14,
-  ReportLimit = 15,
+  Pause = 10,
+  ReportLimit = 11,
   /** A job off the event loop has ended. It needs only an answer, which polls the call. */
-  Computed = 16,
+  Computed = 12,
 }
 
 /** Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one. */
@@ -113,14 +124,20 @@ export declare function resumeHash(intentHash: Text, signal: Text): Text
 
 export declare const RETENTION_SECONDS: number
 
-export declare function retryWait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text): Opaque<Call>
-
 export declare enum RunAction {
   Create = 0,
   Join = 1,
   Patch = 2,
   Nothing = 3,
 }
+
+/**
+ * Runs calls in one script, and then the exchange that `worker` last gave, if there is a worker.
+ *
+ * `calls` is the JSON of an array that has, for each call, its `Request` and how many of `texts` are its own. Each
+ * outcome goes to the caller in the same place, the worker being the last. It resolves with whether a wait is due.
+ */
+export declare function runCalls(bridge: Opaque<Bridge>, queue: Opaque<Queue>, calls: string, texts: Array<Text>, worker?: Opaque<WorkerHandle> | undefined | null): Opaque<Call>
 
 export declare enum RunEvent {
   Ensure = 0,
@@ -140,8 +157,6 @@ export declare enum Scripts {
 
 export declare function sideEffectOfTool(name: string): string
 
-export declare function signalWaits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, signal: Text, correlationId: Text, data?: Text | undefined | null, retainMs?: number | undefined | null): Opaque<Call>
-
 /** Polls a new call. Like `fulfil` and `fail`, it gives the number of messages that the call will be sent. */
 export declare function start(call: Opaque<Call>, serve: Serve, seat: number): number
 
@@ -154,7 +169,16 @@ export interface StoreError {
 
 export declare function supportsNativeReplay(levels: Array<string>): boolean
 
-export declare function surveyQueue(bridge: Opaque<Bridge>, queue: Opaque<Queue>): Opaque<Call>
+export declare const TEN_YEARS_MS: number
+
+export interface Transmission {
+  number: number
+  bytes: number
+  goesAlone: boolean
+}
+
+/** Has the worker make its exchange, if one is due. `runCalls` then sends it. */
+export declare function transmit(handle: Opaque<WorkerHandle>, now: number): Transmission | null
 
 export declare const UNSUPPORTED_LEVEL: string
 
@@ -166,7 +190,19 @@ export declare function verifyBinding(fields: Text, stored: Text): boolean | Tex
 /** `true` if it verifies, `false` if it lacks the fields, and else the hash that it should have had. */
 export declare function verifyEnvelope(json: Text): boolean | Text | Fault
 
-/** Resolves with the number of handler runs. */
-export declare function work(bridge: Opaque<Bridge>, queue: Opaque<Queue>, settings: Opaque<WorkSettings>, isDrain: boolean): Opaque<Call>
-
-export declare function workSettings(concurrency?: number | undefined | null, leaseMs?: number | undefined | null, maxAttempts?: number | undefined | null, backoffMs?: number | undefined | null, pollMs?: number | undefined | null, handlerTimeoutMs?: number | undefined | null): Opaque<WorkSettings> | Fault
+export interface WorkerArgs {
+  concurrency?: number
+  leaseMs?: number
+  maxAttempts?: number
+  backoffMs?: number
+  pollMs?: number
+  handlerTimeoutMs?: number
+  graceMs?: number
+  isDrain: boolean
+  takesVetoes: boolean
+  channel?: string
+  /** By the worker's own clock. */
+  now: number
+  /** `Date.now()`. */
+  wallNow: number
+}

@@ -7,5 +7,5 @@ export type Bridge = "Bridge";
 export type Call = "Call";
 export type Queue = "Queue";
 export type Store = "Store";
-export type WorkSettings = "WorkSettings";
+export type WorkerHandle = "WorkerHandle";
 export type Opaque<T> = { readonly opaque: T };

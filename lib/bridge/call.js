@@ -13,7 +13,7 @@ const { claimsSoFar } = require("./sources.js");
  * @property {(raw: string) => string} rk
  * @property {any} log
  * @property {unknown} [input] A value that the protocol can name without sending it back.
- * @property {import("../waits/worker.js").Worker} [worker] Given to a worker's call, which lasts.
+ * @property {{ resolve(value: any): void, reject(reason: unknown): void }[]} [callers] Those who share a queue's script.
  *
  * @typedef {ReturnType<typeof addon.resume>} NativeCall
  */
@@ -35,12 +35,12 @@ class Call extends AsyncResource {
    * @param {(result: any) => void} resolve
    * @param {(reason: unknown) => void} reject
    */
-  constructor({ redis, rk, log, input, worker }, toResult, resolve, reject) {
+  constructor({ redis, rk, log, input, callers }, toResult, resolve, reject) {
     super("adjudicate");
     this.redis = redis;
     this.rk = rk;
     this.log = log;
-    this.worker = /** @type {NonNullable<typeof worker>} */ (worker);
+    this.callers = /** @type {NonNullable<typeof callers>} */ (callers);
     this.toResult = toResult;
     this.resolve = resolve;
     this.reject = reject;
@@ -61,20 +61,10 @@ class Call extends AsyncResource {
       try {
         return favors[favor](this, slot, a, b, c, d) ?? true;
       } catch (thrown) {
-        this.#holdThrown(slot, thrown);
+        this.held[slot] = thrown;
         return undefined;
       }
     };
-  }
-
-  /**
-   * A worker's call would grow for ever, so it holds no reply, and only the last thing thrown.
-   * @param {number} slot
-   * @param {unknown} thrown
-   */
-  #holdThrown(slot, thrown) {
-    if (this.worker) this.held = [];
-    this.held[slot] = thrown;
   }
 
   /** @param {NativeCall} native */
@@ -107,11 +97,11 @@ class Call extends AsyncResource {
    */
   #answer(slot, value, fulfilled) {
     if (!fulfilled) {
-      this.#holdThrown(slot, value);
+      this.held[slot] = value;
       return this.#poll(addon.fail, slot, messageOf(value));
     }
     const reply = Array.isArray(value) ? value.map(plainReply) : plainReply(value);
-    if (!this.worker) this.held[slot] = reply;
+    this.held[slot] = reply;
     this.#poll(addon.fulfil, slot, reply);
   }
 

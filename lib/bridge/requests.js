@@ -44,18 +44,14 @@ exports.requests = {
   [Request.IncrCheck]: ({ redis, held }, key, seconds, max) => redis.evalIncrCheck(held[key], seconds, max),
   [Request.EvalSha]: scriptRequest("evalSha"),
   [Request.Eval]: scriptRequest("eval"),
-  [Request.Handle]: ({ worker }, run, wait) => worker.handle(run, wait),
-  [Request.Abort]: ({ worker }, run, code, message) => worker.abort(run, code, message),
-  [Request.Sleep]: ({ worker }, ms) => worker.sleep(ms),
   [Request.Pause]: (_, ms) => pause(ms),
-  [Request.AwaitNudge]: ({ worker }) => worker.awaitNudge(),
   [Request.ReportLimit]: (_, event) => reportLimit(JSON.parse(event)),
   [Request.Computed]: () => null,
 };
 
 /**
  * Each may throw. One that gives nothing is answered with `true`.
- * @type {Record<number, (call: Call, slot: number, ...operands: any[]) => string | number | boolean | void>}
+ * @type {Record<number, (call: Call, slot: number, ...operands: any[]) => string | boolean | void>}
  */
 exports.favors = {
   [Favor.Key]({ held, rk }, slot, raw) {
@@ -75,7 +71,11 @@ exports.favors = {
     log[method]?.(JSON.parse(fields), message)?.catch?.(() => {});
   },
   [Favor.Timestamp]: timestamp,
-  [Favor.Now]: ({ worker }) => worker?.clock.now() ?? performance.now(),
+  [Favor.Deliver]: ({ callers }, _, place, json) => callers[place].resolve(JSON.parse(json)),
+  [Favor.Refuse]({ callers, held }, _, place, code, message, cause) {
+    const options = cause === undefined ? undefined : { cause: held[cause] };
+    callers[place].reject(code === undefined ? held[cause] : codedError(code, message, options));
+  },
   [Favor.Resolve]: (call, _, first, second) => call.resolve(call.toResult(call.held, first, second)),
   [Favor.Rethrow]: (call, _, thrown) => call.reject(call.held[thrown]),
   [Favor.Reject]({ held, reject }, _, code, message, cause, parked) {

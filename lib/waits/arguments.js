@@ -1,40 +1,173 @@
-// Reads the arguments of waits.
+// Reads the arguments of waits into the requests that `src/waits/request.rs` takes.
+//
+// The forms of the first release accept unknown fields and empty names, and only warn of them. Newer ones refuse them.
 "use strict";
 
-const { LONGEST_TEXT } = require("../addon.js");
+const { types } = require("node:util");
+const { LONGEST_NAME, LONGEST_TEXT, TEN_YEARS_MS } = require("../addon.js");
 const read = require("../arguments.js");
+const { codedError, wrongType } = require("../errors.js");
+const { findHazard } = require("../json-hazards.js");
+const { warnOnce } = require("../warnings.js");
 
-/** The addon needs no more of a text than this to refuse it, and would copy it all. @param {string} text */
-const clip = (text) => text.slice(0, LONGEST_TEXT + 1);
+/** @typedef {import("../../index.js").ParkLogger | undefined} Log */
+
+const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/i;
+const ADDRESS_FIELDS = new Set(["signal", "correlationId"]);
+
+/** The addon needs no more of a name than this to refuse it. @param {string} field @param {unknown} value */
+const readName = (field, value) => read.readString(field, value).slice(0, LONGEST_NAME + 1);
 
 /** @param {string} field @param {unknown} value */
-const readText = (field, value) => clip(read.readString(field, value));
+const readSessionId = (field, value) => readName(field, String(read.readSessionId(field, value)));
 
-/** @param {string} field @param {unknown} value */
-const readJson = (field, value) => clip(read.readJson(field, value));
+/** JSON has no word for `NaN` or `Infinity`, so those cross as strings. @param {string} field @param {unknown} value */
+function readNumber(field, value) {
+  const number = read.readNumber(field, value);
+  return Number.isFinite(number) ? number : String(number);
+}
+
+/** @param {string} field @param {string} name */
+function refuseEmpty(field, name) {
+  if (name === "") throw codedError("ERR_INVALID_ARG_VALUE", `${field} must not be empty`);
+  return name;
+}
 
 /**
- * Unlike an option, a value that is `null` is kept.
- * @param {string} field
- * @param {unknown} value
+ * @param {string} call
+ * @param {object} args
+ * @param {ReadonlySet<string>} known
  */
-const readOptionalJson = (field, value) => (value === undefined ? undefined : readJson(field, value));
+function refuseUnknown(call, args, known) {
+  const field = Object.keys(args).find((key) => !known.has(key));
+  if (field === undefined) return;
+  const message = `${call} has no field ${JSON.stringify(field.slice(0, 100))}: it takes ${[...known].join(", ")}`;
+  throw codedError("ERR_INVALID_ARG_VALUE", message);
+}
 
 /**
- * A charge's id may be a number in one place and its digits in another, and both must find the same wait.
+ * The JSON of an envelope, of `meta`, of data or of a result.
  * @param {string} field
  * @param {unknown} value
+ * @param {Log} log
  */
-const readCorrelationId = (field, value) => (Number.isSafeInteger(value) ? String(value) : readText(field, value));
+function readJson(field, value, log) {
+  const json = read.readJson(field, value);
+  // The addon needs no more than this to refuse it, and would copy it all.
+  if (json.length > LONGEST_TEXT) return json.slice(0, LONGEST_TEXT + 1);
+  const hazard = findHazard(field, value);
+  if (hazard) {
+    const message = `[waits] ${hazard.path} is ${hazard.what}, which JSON does not keep: it will not come back as it was`;
+    warnOnce(`waits ${field} ${hazard.what}`, message, log);
+  }
+  return json;
+}
+
+/**
+ * @param {{ signal?: unknown, correlationId?: unknown }} args
+ * @param {{ isStrict: boolean, log?: Log, path?: string }} form
+ */
+function readAddress({ signal, correlationId }, { isStrict, log, path = "" }) {
+  // A charge's id may be a number in one place and its digits in another, and both must find the same wait.
+  const id = Number.isSafeInteger(correlationId) ? String(correlationId) : correlationId;
+  const address = { signal: readName(`${path}signal`, signal), correlationId: readName(`${path}correlationId`, id) };
+  if (address.signal !== "" && address.correlationId !== "") return address;
+  const field = address.signal === "" ? "signal" : "correlationId";
+  if (isStrict) refuseEmpty(path + field, "");
+  const message = `[waits] ${field} is empty, as from a missing field: one signal releases every wait that shares it`;
+  warnOnce(`waits empty ${field}`, message, log);
+  return address;
+}
 
 /** @param {string} field @param {unknown} value */
-const readSessionId = (field, value) => clip(String(read.readSessionId(field, value)));
+function readAddresses(field, value) {
+  if (!Array.isArray(value)) throw wrongType(field, "an array of addresses", value);
+  // The addon needs no more of a long list than this to refuse it.
+  return Array.from(value.slice(0, 33), (item, at) => {
+    refuseUnknown(`${field}[${at}]`, read.readObject(`${field}[${at}]`, item), ADDRESS_FIELDS);
+    return readAddress(item, { isStrict: true, path: `${field}[${at}].` });
+  });
+}
 
-/** @param {import("./index.js").DeferArgs} args @returns {[string, string, number]} */
-const readListen = ({ signal, correlationId, timeoutMs }) => [
-  readText("signal", signal),
-  readCorrelationId("correlationId", correlationId),
-  read.readNumber("timeoutMs", timeoutMs),
-];
+/** A `Date`, or an ISO string with its offset, in milliseconds. @param {string} field @param {unknown} value */
+function readTime(field, value) {
+  if (typeof value !== "string" && !types.isDate(value)) throw wrongType(field, "a Date or an ISO string", value);
+  const day = typeof value === "string" ? ISO_TIME.exec(value.trim())?.[1] : undefined;
+  // JavaScript would read February 30 as a day in March.
+  const isWellFormed = typeof value !== "string" || (day && new Date(day).toJSON()?.startsWith(day));
+  const time = isWellFormed ? new Date(typeof value === "string" ? value.trim() : value).getTime() : NaN;
+  if (Number.isNaN(time)) {
+    const expected = "a valid Date, or an ISO string with its offset, such as 2030-01-31T17:00:00Z";
+    throw codedError("ERR_INVALID_ARG_VALUE", `${field} must be ${expected}`);
+  }
+  if (time < 0 || time > Date.now() + TEN_YEARS_MS) {
+    throw codedError("ERR_OUT_OF_RANGE", `${field} must be after 1970, and at most ten years away`);
+  }
+  return time;
+}
 
-module.exports = { clip, readText, readJson, readOptionalJson, readCorrelationId, readSessionId, readListen };
+/** @param {unknown} value */
+const isGiven = (value) => value !== undefined && value !== null;
+
+/** Given both, `timeoutMs` wins. @param {{ timeoutMs?: unknown, deadline?: unknown }} args */
+function readExpiry({ timeoutMs, deadline }) {
+  if (!isGiven(timeoutMs) && isGiven(deadline)) return { deadline: readTime("deadline", deadline) };
+  return { timeoutMs: readNumber("timeoutMs", timeoutMs) };
+}
+
+/** @param {Record<string, unknown>} args */
+const isNewCondition = ({ on, unless, timeoutMs, deadline }) =>
+  isGiven(on) || isGiven(unless) || (!isGiven(timeoutMs) && isGiven(deadline));
+
+/** @param {unknown} need @param {number} count */
+function readNeed(need, count) {
+  if (need === "any" || need === "all") return need === "any" ? 1 : count;
+  const expected = '"any", "all" or a count';
+  if (typeof need !== "number" && typeof need !== "string") throw wrongType("need", expected, need);
+  if (typeof need === "string" && !/^\s*\d+\s*$/.test(need)) {
+    throw codedError("ERR_INVALID_ARG_VALUE", `need must be ${expected}`);
+  }
+  return readNumber("need", need);
+}
+
+/**
+ * What `park` and `defer` have in common.
+ * @param {Record<string, any>} args
+ * @param {Log} log
+ */
+function readCondition(args, log) {
+  const isStrict = isNewCondition(args);
+  const unless = read.optional(readAddresses, "unless", args.unless);
+  if (!isGiven(args.on)) {
+    if (isStrict && isGiven(args.need))
+      throw codedError("ERR_INVALID_ARG_VALUE", "need goes with on, which is missing");
+    return { address: readAddress(args, { isStrict, log }), unless, expiry: readExpiry(args) };
+  }
+  if (isGiven(args.signal) || isGiven(args.correlationId)) {
+    throw codedError("ERR_INVALID_ARG_VALUE", "on takes the place of signal and correlationId: give one or the other");
+  }
+  const on = readAddresses("on", args.on);
+  return { on, need: readNeed(args.need, on.length), unless, expiry: readExpiry(args) };
+}
+
+/** Who did it, and why. @param {{ by?: unknown, reason?: unknown }} options */
+const readNote = ({ by, reason }) => ({
+  by: read.optional((field, value) => refuseEmpty(field, readName(field, value)), "by", by),
+  reason: read.optional(readName, "reason", reason),
+});
+
+module.exports = {
+  isGiven,
+  isNewCondition,
+  readAddress,
+  readCondition,
+  readExpiry,
+  readJson,
+  readName,
+  readNote,
+  readNumber,
+  readSessionId,
+  readTime,
+  refuseEmpty,
+  refuseUnknown,
+};

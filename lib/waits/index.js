@@ -1,4 +1,8 @@
 // The `/waits` entry. Each name is assigned statically, so that `import` can find it.
 "use strict";
 
+const handlerErrors = require("./handler-errors.js");
+
 exports.createWaits = require("./queue.js").createWaits;
+exports.FatalError = handlerErrors.FatalError;
+exports.RetryAfterError = handlerErrors.RetryAfterError;

@@ -1,45 +1,42 @@
-// Reads a queue's options, and makes its native half.
+// Reads a queue's options, and makes what its calls and workers share.
 "use strict";
 
 const addon = require("../addon.js");
 const read = require("../arguments.js");
-const { run } = require("../bridge/run.js");
 const { readClient, scriptsOf } = require("../clients/scripting.js");
 const { codedError, orThrow } = require("../errors.js");
-const { readText } = require("./arguments.js");
-const { parseOutcome } = require("./results.js");
+const { warnOfUnknownOptions } = require("../warnings.js");
+const { readName } = require("./arguments.js");
+const { Link } = require("./link.js");
 
 /** @typedef {ReturnType<typeof openQueue>} OpenQueue */
 
+const OPTIONS = new Set(["redis", "name", "rk", "quotaPerSession", "maxCycles", "retentionMs", "sealKeys", "log"]);
+
 /** @param {import("./index.js").WaitsOptions} options */
 function openQueue(options) {
-  const { redis, log, ...settings } = read.readObject("options", options);
+  const { redis } = read.readObject("options", options);
   if (scriptsOf(readClient(redis)) === addon.Scripts.Absent) {
     throw codedError("ERR_ATOMIC_UNAVAILABLE", "Waits run Lua scripts, and redis has no evalSha and eval methods");
   }
-  const makeKey = read.optional(read.readFunction, "rk", settings.rk) ?? String;
+  /** @type {import("./arguments.js").Log} */
+  const log = read.optional(read.readObject, "log", options.log);
+  const makeKey = read.optional(read.readFunction, "rk", options.rk) ?? String;
   const rk = (/** @type {string} */ raw) => read.readString("rk's result", makeKey(raw));
-  const name = read.optional(readText, "name", settings.name) ?? addon.DEFAULT_QUEUE_NAME;
+  const name = read.optional(readName, "name", options.name) ?? addon.DEFAULT_QUEUE_NAME;
   const keys = orThrow(addon.queueKeys(name)).map((raw) => rk(raw));
-  const queue = orThrow(
-    addon.createQueue(
+  const native = orThrow(
+    addon.createQueue({
       name,
       keys,
-      read.optional(read.readNumber, "quotaPerSession", settings.quotaPerSession),
-      read.optional(read.readNumber, "maxCycles", settings.maxCycles),
-      read.optional(read.readNumber, "retentionMs", settings.retentionMs),
-      read.optional(read.readSealKeys, "sealKeys", settings.sealKeys),
-    ),
+      quotaPerSession: read.optional(read.readNumber, "quotaPerSession", options.quotaPerSession),
+      maxCycles: read.optional(read.readNumber, "maxCycles", options.maxCycles),
+      retentionMs: read.optional(read.readNumber, "retentionMs", options.retentionMs),
+      sealKeys: read.optional(read.readSealKeys, "sealKeys", options.sealKeys),
+    }),
   );
-  const world = { redis, rk, log: read.optional(read.readObject, "log", log) };
-  return {
-    name,
-    /** The key of its records, by which its workers are found. */
-    key: keys[0],
-    queue,
-    world,
-    call: (/** @type {Parameters<typeof run>[2]} */ create) => run(world, parseOutcome, create),
-  };
+  warnOfUnknownOptions("createWaits", options, OPTIONS, log);
+  return { name, key: keys[0], native, log, link: new Link(native, keys[0], { redis, rk, log }) };
 }
 
 module.exports = { openQueue };

@@ -1,22 +1,30 @@
-// A queue's calls: each reads its arguments and starts its protocol in the addon.
+// A queue's calls: each reads its arguments, and sends a request that `src/waits/request.rs` takes.
 "use strict";
 
-const addon = require("../addon.js");
 const read = require("../arguments.js");
+const { codedError } = require("../errors.js");
+const { reportLimit } = require("../events/resource-limit.js");
 const { channels, trace } = require("../events/tracing.js");
+const { warnOfUnknownOptions } = require("../warnings.js");
+const argument = require("./arguments.js");
+const { erase } = require("./erase.js");
+const { list, page } = require("./listing.js");
 const { openQueue } = require("./open.js");
-const {
-  readCorrelationId,
-  readJson,
-  readListen,
-  readOptionalJson,
-  readSessionId,
-  readText,
-} = require("./arguments.js");
-const { withIsoTimes } = require("./results.js");
-const { Worker, wakeWorkers } = require("./worker.js");
+const { Outcomes } = require("./outcomes.js");
+const { toHistoryEntry, toWait } = require("./results.js");
+const { Worker } = require("./worker.js");
 
-/** @import * as api from "./index.js" */
+/**
+ * @import * as api from "./index.js"
+ * @import { OpenQueue } from "./open.js"
+ */
+
+const RELEASED_PARK_FIELDS = new Set(["envelope", "meta", "signal", "correlationId", "timeoutMs", "deadline"]);
+const PARK_FIELDS = new Set([...RELEASED_PARK_FIELDS, "on", "need", "unless"]);
+const SIGNAL_FIELDS = new Set(["signal", "correlationId", "data", "retainMs", "by", "waitId"]);
+const EXPIRY_FIELDS = new Set(["timeoutMs", "deadline"]);
+const NOTE_FIELDS = new Set(["by", "reason"]);
+const CANCEL_FIELDS = new Set([...NOTE_FIELDS, "interrupt"]);
 
 /** @param {api.ParkResult} result */
 const summarizePark = (result) =>
@@ -25,86 +33,146 @@ const summarizePark = (result) =>
 /** @param {api.SignalResult} result */
 const summarizeSignal = ({ duplicate, released }) => ({ outcome: duplicate ? "duplicate" : "delivered", released });
 
-/** @type {typeof api.createWaits} */
+/** @param {OpenQueue} queue @param {any} args */
+async function park({ name, link, log }, args) {
+  if (argument.isNewCondition(read.readObject("args", args))) argument.refuseUnknown("park", args, PARK_FIELDS);
+  else warnOfUnknownOptions("park", args, RELEASED_PARK_FIELDS, log);
+  const [condition, envelope] = [argument.readCondition(args, log), read.readObject("envelope", args.envelope)];
+  const texts = [argument.readJson("envelope", envelope, log)];
+  if (args.meta !== undefined) texts.push(argument.readJson("meta", args.meta, log));
+  const sessionId = envelope.actor?.sessionId;
+
+  async function send() {
+    /** @type {api.ParkResult} */
+    const result = await link.call({ park: condition }, texts);
+    if (result.parked) return result;
+    const { limit, observed } = result;
+    // A failing listener changes nothing.
+    await reportLimit({ resource: "defer_quota", subject: String(sessionId), limit, observed }).catch(() => {});
+    return result;
+  }
+  if (channels.parkWait.hasSubscribers === false) return await send();
+  const event = {
+    queue: name,
+    sessionId,
+    intentHash: envelope.intentHash,
+    ...(condition.address ?? condition.on?.[0]),
+  };
+  return await trace(channels.parkWait, event, send, summarizePark);
+}
+
+/** @param {OpenQueue} queue @param {any} args */
+async function signal({ name, link, log }, args) {
+  const isStrict = argument.isGiven(read.readObject("args", args).waitId);
+  if (isStrict) argument.refuseUnknown("signal", args, SIGNAL_FIELDS);
+  else warnOfUnknownOptions("signal", args, SIGNAL_FIELDS, log);
+  const address = argument.readAddress(args, { isStrict, log });
+  const waitId = isStrict ? argument.refuseEmpty("waitId", argument.readName("waitId", args.waitId)) : undefined;
+  const retainMs = read.optional(argument.readNumber, "retainMs", args.retainMs);
+  if (isStrict && retainMs) {
+    throw codedError("ERR_INVALID_ARG_VALUE", "retainMs does not go with waitId: such a signal is never remembered");
+  }
+  const { by } = argument.readNote({ by: args.by });
+  const texts = args.data === undefined ? [] : [argument.readJson("data", args.data, log)];
+
+  const send = () => link.call({ signal: { address, retainMs, waitId, by } }, texts);
+  if (channels.signal.hasSubscribers === false) return await send();
+  return await trace(channels.signal, { queue: name, ...address, ...(waitId && { waitId }) }, send, summarizeSignal);
+}
+
+/** @param {OpenQueue} queue @param {any} handler @param {api.DrainOptions<any, any, any>} [options] */
+async function drain(queue, handler, options) {
+  const abortSignal = read.optional(read.readAbortSignal, "abortSignal", options?.abortSignal);
+  if (abortSignal?.aborted) return { handled: 0, failed: 0 };
+  const worker = new Worker(queue, handler, options, true);
+  const close = () => worker.handle("close");
+  abortSignal?.addEventListener("abort", close);
+  return await worker.ended.finally(() => abortSignal?.removeEventListener("abort", close));
+}
+
+/**
+ * A last, optional argument. `ids.map(waits.cancel)` puts an index there.
+ * @param {unknown} value
+ * @returns {Record<string, any>}
+ */
+const readOptions = (value) =>
+  typeof value === "number" ? {} : (read.optional(read.readObject, "options", value) ?? {});
+
+/** @param {string} call @param {unknown} value @param {ReadonlySet<string>} known */
+function readKnownOptions(call, value, known) {
+  const options = readOptions(value);
+  argument.refuseUnknown(`${call}'s options`, options, known);
+  return options;
+}
+
+/** @param {api.WaitsOptions} options @returns {any} */
 exports.createWaits = function createWaits(options) {
-  const place = openQueue(options);
-  const { name, queue, call } = place;
-  const wake = () => wakeWorkers(place.key);
+  const queue = openQueue(options);
+  const readId = (/** @type {unknown} */ id) => argument.readName("id", id);
+  /** @param {object} request */
+  const resultOf = async (request) => (await queue.link.call(request)).result;
+  /** @param {object} request @returns {Promise<boolean>} */
+  const change = async (request) => (await resultOf(request)).changed;
 
-  return {
-    async park(args) {
-      const listen = readListen(read.readObject("args", args));
-      const { envelope } = args;
-      const json = readJson("envelope", read.readObject("envelope", envelope));
-      const meta = readOptionalJson("meta", args.meta);
-      async function park() {
-        const result = await call((bridge) => addon.parkWait(bridge, queue, json, meta, ...listen));
-        if (result.status === "ready") wake();
-        return result;
-      }
-      if (channels.parkWait.hasSubscribers === false) return await park();
-      const [[signal, correlationId], { actor, intentHash }] = [listen, envelope];
-      const event = { queue: name, sessionId: actor?.sessionId, intentHash, signal, correlationId };
-      return await trace(channels.parkWait, event, park, summarizePark);
-    },
+  /** @param {string} id */
+  async function get(id) {
+    const { waits } = await queue.link.call({ get: { id: readId(id) } });
+    return waits.length > 0 ? toWait(waits[0]) : null;
+  }
+  const outcomes = new Outcomes(queue, get);
 
-    async signal(args) {
-      const signal = readText("signal", read.readObject("args", args).signal);
-      const correlationId = readCorrelationId("correlationId", args.correlationId);
-      const data = readOptionalJson("data", args.data);
-      const retainMs = read.optional(read.readNumber, "retainMs", args.retainMs);
-      async function deliver() {
-        const result = await call((bridge) => addon.signalWaits(bridge, queue, signal, correlationId, data, retainMs));
-        if (result.released > 0) wake();
-        return result;
-      }
-      if (channels.signal.hasSubscribers === false) return await deliver();
-      return await trace(channels.signal, { queue: name, signal, correlationId }, deliver, summarizeSignal);
-    },
+  /** @type {api.WaitQueue} */
+  const waits = {
+    name: queue.name,
+    park: (args) => park(queue, args),
+    signal: (args) => signal(queue, args),
+    drain: (handler, drainOptions) => drain(queue, handler, drainOptions),
+    get,
+    list: (filter) => list(queue, filter),
+    page: (args) => page(queue, args),
+    outcome: (id, outcomeOptions) => outcomes.await(id, outcomeOptions),
+    erase: async (filter, eraseOptions) => await erase(queue, filter, readOptions(eraseOptions)),
+    pause: () => change({ pause: { paused: true } }),
+    unpause: () => change({ pause: { paused: false } }),
 
     work(handler, workOptions) {
-      const worker = new Worker(place, handler, workOptions, false);
+      const worker = new Worker(queue, handler, workOptions, false);
       return { close: () => worker.close() };
     },
 
-    async drain(handler, drainOptions) {
-      const signal = read.optional(read.readAbortSignal, "abortSignal", drainOptions?.abortSignal);
-      if (signal?.aborted) return { handled: 0 };
-      const worker = new Worker(place, handler, drainOptions, true);
-      const close = () => void worker.close().catch(() => {});
-      signal?.addEventListener("abort", close);
-      return { handled: await worker.ended.finally(() => signal?.removeEventListener("abort", close)) };
+    async history(id) {
+      return (await queue.link.call({ history: { id: readId(id) } }))?.map(toHistoryEntry) ?? null;
     },
 
-    async get(id) {
-      const [wait] = await call((bridge) => addon.getWait(bridge, queue, readText("id", id)));
-      return wait ? withIsoTimes(wait) : null;
+    async cancel(/** @type {string} */ id, /** @type {unknown} */ given = undefined) {
+      // The first release took one argument, and ignored whatever else it was given.
+      const cancelOptions = readKnownOptions("cancel", typeof given === "object" ? given : undefined, CANCEL_FIELDS);
+      const interrupt = read.optional(read.readBoolean, "interrupt", cancelOptions.interrupt) ?? false;
+      return await change({ cancel: { id: readId(id), interrupt, note: argument.readNote(cancelOptions) } });
     },
 
-    async *list(filter) {
-      const given = read.optional(read.readObject, "filter", filter) ?? {};
-      const criteria = /** @type {const} */ ([
-        read.optional(readSessionId, "sessionId", given.sessionId),
-        read.optional(readText, "status", given.status),
-        read.optional(readText, "signal", given.signal),
-        read.optional(readCorrelationId, "correlationId", given.correlationId),
-      ]);
-      let cursor = "";
-      do {
-        const [page, next] = await call((bridge) => addon.listWaits(bridge, queue, ...criteria, cursor));
-        cursor = next;
-        yield* page.map(withIsoTimes);
-      } while (cursor !== "");
+    async retry(/** @type {string} */ id, /** @type {unknown} */ given = undefined) {
+      const note = argument.readNote(
+        readKnownOptions("retry", typeof given === "object" ? given : undefined, NOTE_FIELDS),
+      );
+      return await change({ retry: { id: readId(id), note } });
     },
 
-    cancel: (id) => call((bridge) => addon.cancelWait(bridge, queue, readText("id", id))),
-
-    async retry(id) {
-      const changed = await call((bridge) => addon.retryWait(bridge, queue, readText("id", id)));
-      if (changed) wake();
-      return changed;
+    async reschedule(id, when, given) {
+      argument.refuseUnknown("reschedule", read.readObject("args", when), EXPIRY_FIELDS);
+      const note = argument.readNote(readKnownOptions("reschedule", given, NOTE_FIELDS));
+      return await change({ reschedule: { id: readId(id), expiry: argument.readExpiry(when), note } });
     },
 
-    stats: () => call((bridge) => addon.countWaits(bridge, queue)),
+    async stats() {
+      const { waiting, ready, running, done, dead, cancelled } = await resultOf({ stats: {} });
+      return { waiting, ready, running, done, dead, cancelled };
+    },
+
+    async health() {
+      const { paused, overdue, oldestDueMs, longestRunningMs } = await resultOf({ health: {} });
+      return { paused, overdue, oldestDueMs, longestRunningMs };
+    },
   };
+  return waits;
 };

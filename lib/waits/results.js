@@ -1,14 +1,22 @@
-// Makes the caller's values of the JSON with which the addon's waits answer.
+// Makes the caller's values of the JSON with which the addon answers. The addon gives times in milliseconds.
 "use strict";
 
 /** @param {number} ms */
 const iso = (ms) => new Date(ms).toJSON() ?? "";
 
-/**
- * The addon gives times in milliseconds.
- * @param {any} wait
- */
-exports.withIsoTimes = (wait) => Object.assign(wait, { parkedAt: iso(wait.parkedAt), deadline: iso(wait.deadline) });
+/** @param {any} wait */
+function toWait(wait) {
+  wait.parkedAt = iso(wait.parkedAt);
+  wait.deadline = iso(wait.deadline);
+  for (const signal of wait.signals) signal.at = iso(signal.at);
+  return wait;
+}
 
-/** @param {unknown[]} _held @param {string} json */
-exports.parseOutcome = (_held, json) => JSON.parse(json);
+/** @param {any} entry */
+function toHistoryEntry(entry) {
+  entry.at = iso(entry.at);
+  if (entry.deadline !== undefined) entry.deadline = iso(entry.deadline);
+  return entry;
+}
+
+module.exports = { toWait, toHistoryEntry };

@@ -1,153 +1,200 @@
-// What a worker in the addon needs of JavaScript: its handler, abort signals, a timer, and nudges from this process.
+// Drives a worker's machine in the addon: it gives it events and the time, and carries out its actions.
 "use strict";
 
+const { AsyncResource } = require("node:async_hooks");
 const addon = require("../addon.js");
 const read = require("../arguments.js");
-const { run } = require("../bridge/run.js");
-const { codedError, messageOf, orThrow } = require("../errors.js");
-const { channels, trace } = require("../events/tracing.js");
-const { clip, readOptionalJson } = require("./arguments.js");
+const { codedError, orThrow } = require("../errors.js");
+const { warnOfUnknownOptions } = require("../warnings.js");
 const { Clock } = require("./clock.js");
-const { Deferral, HandlerContext } = require("./context.js");
-const { parseOutcome, withIsoTimes } = require("./results.js");
+const { messageFor } = require("./handler-errors.js");
+const { HandlerRun } = require("./handler-run.js");
+const { toWait } = require("./results.js");
 
 /** @import * as api from "./index.js" */
 
-const OPTIONS = /** @type {const} */ ([
+const NUMBERS = /** @type {const} */ ([
   "concurrency",
   "leaseMs",
   "maxAttempts",
   "backoffMs",
   "pollMs",
   "handlerTimeoutMs",
+  "graceMs",
 ]);
+const WORK_OPTIONS = new Set([...NUMBERS, "onVeto"]);
+const DRAIN_OPTIONS = new Set([...WORK_OPTIONS, "abortSignal"]);
+/** The errors that no further try can cure. */
+const HOPELESS = new Set(["ERR_QUEUE_FORMAT", "ERR_ATOMIC_UNAVAILABLE"]);
 
 /** @type {Set<Worker>} */
 const open = new Set();
 
 /** @param {string} key The key of a queue's records. */
 function wakeWorkers(key) {
-  for (const worker of open) if (worker.key === key) worker.nudge("wake");
+  for (const worker of open) if (worker.key === key) worker.handle("wake");
 }
 
-/** @param {unknown} thrown */
-const describe = (thrown) =>
-  messageOf(thrown) || (Object(thrown) === thrown ? "the handler threw no message" : String(thrown));
-
-/**
- * Trouble that nobody hears of would strand waits, so without a logger it becomes a process warning.
- * @param {any} log
- */
-const withWarnings = (log) => ({
-  /** @param {object} fields @param {string} message */
-  info: (fields, message) => log?.info?.(fields, message),
-  /** @param {object} fields @param {string} message */
-  warn: (fields, message) =>
-    log?.warn ? log.warn(fields, message) : process.emitWarning(`${message} ${JSON.stringify(fields)}`, "WaitsWarning"),
-});
-
-class Worker {
-  clock = new Clock();
+/** It is an `AsyncResource` so that handlers run in the context that started it. */
+class Worker extends AsyncResource {
+  #queue;
   #handler;
-  #queueName;
-  /** @type {Map<number, HandlerContext>} */
-  #contexts = new Map();
+  #onVeto;
+  #setting;
+  #clock = new Clock();
+  /** @type {Map<number, HandlerRun>} */
+  #runs = new Map();
   /** @type {NodeJS.Timeout | undefined} */
   #timer;
-  /** @type {"wake" | "close" | undefined} */
-  #unheard;
-  /** @type {((nudge: string) => void) | undefined} */
-  #listener;
+  #timerAt = NaN;
+  /** What the last failed exchange threw. @type {unknown} */
+  #lastError;
+  /** @type {(action: any) => void} */
+  #finish = () => {};
 
   /**
-   * @param {import("./open.js").OpenQueue} place
+   * @param {import("./open.js").OpenQueue} queue
    * @param {api.WaitHandler<any, any, any>} handler
-   * @param {api.WorkOptions | undefined} options
+   * @param {api.WorkOptions<any, any, any> | undefined} options
    * @param {boolean} isDrain
    */
-  constructor({ world, queue, key, name }, handler, options, isDrain) {
+  constructor(queue, handler, options, isDrain) {
+    super("adjudicate:worker");
+    this.#queue = queue;
     this.#handler = read.readFunction("handler", handler);
     const given = read.optional(read.readObject, "options", options) ?? {};
-    const settings = orThrow(
-      addon.workSettings(...OPTIONS.map((option) => read.optional(read.readNumber, option, given[option]))),
+    this.#onVeto = read.optional(read.readFunction, "onVeto", given.onVeto);
+    const numbers = Object.fromEntries(
+      NUMBERS.map((name) => [name, read.optional(read.readNumber, name, given[name])]),
     );
-    this.#queueName = name;
-    this.key = key;
-    open.add(this);
-    /** @type {Promise<number>} */
-    this.ended = run({ ...world, log: withWarnings(world.log), worker: this }, parseOutcome, (bridge) =>
-      addon.work(bridge, queue, settings, isDrain),
-    ).finally(() => {
-      open.delete(this);
-      clearTimeout(this.#timer);
+    const times = { now: this.#clock.now(), wallNow: Date.now() };
+    this.native = orThrow(
+      addon.createWorker(queue.native, { ...numbers, ...times, isDrain, takesVetoes: this.#onVeto !== undefined }),
+    );
+    warnOfUnknownOptions(isDrain ? "drain" : "work", given, isDrain ? DRAIN_OPTIONS : WORK_OPTIONS, queue.log);
+    const timeoutMs = Number.isFinite(numbers.handlerTimeoutMs) ? numbers.handlerTimeoutMs : undefined;
+    this.#setting = { queue: queue.name, log: queue.log, clock: this.#clock, timeoutMs };
+    this.key = queue.key;
+
+    /** @type {Promise<{ handled: number, failed: number }>} */
+    this.ended = new Promise((resolve, reject) => {
+      this.#finish = ({ handled, failed, trouble }) => {
+        if (!trouble) resolve({ handled, failed });
+        else reject(trouble.kind === "failed" ? this.#lastError : codedError(trouble.code, trouble.message));
+      };
     });
+    open.add(this);
+    queue.link.expectExchange(this);
   }
 
   async close() {
-    this.nudge("close");
+    this.handle("close");
     await this.ended;
   }
 
-  /** @param {"wake" | "close"} nudge */
-  nudge(nudge) {
-    if (this.#listener) this.#listener(nudge);
-    else if (this.#unheard !== "close") this.#unheard = nudge;
-    this.#listener = undefined;
+  /**
+   * Gives the machine an event. Its next step comes at the end of this turn, with whatever else has happened by then.
+   * @param {object | string} event As `src/waits/worker/events.rs` takes it.
+   * @param {string} [result]
+   */
+  handle(event, result) {
+    if (!open.has(this)) return;
+    orThrow(addon.handleEvent(this.native, this.#clock.now(), JSON.stringify(event), result));
+    this.#queue.link.expectExchange(this);
   }
 
-  awaitNudge() {
-    const unheard = this.#unheard;
-    this.#unheard = undefined;
-    return unheard ?? new Promise((resolve) => (this.#listener = resolve));
+  /** The link calls this for the exchange that is due, if any, and settles what it gives with the outcome. */
+  transmit() {
+    const transmission = addon.transmit(this.native, this.#clock.now());
+    if (!transmission) return undefined;
+    const resolve = () => {
+      addon.handleAnswers(this.native, this.#clock.now());
+      // The addon is still in the middle of the script's reply, which may answer other calls too.
+      this.#stepSoon();
+    };
+    const reject = (/** @type {any} */ error) => {
+      this.#lastError = error;
+      const isHopeless = HOPELESS.has(error?.code);
+      this.handle({ failed: { number: transmission.number, message: messageFor(error), isHopeless } });
+    };
+    return { bytes: transmission.bytes, goesAlone: transmission.goesAlone, resolve, reject };
   }
 
-  /** A new sleep replaces the last. One may still be on its way when the worker ends. @param {number} ms */
-  sleep(ms) {
-    clearTimeout(this.#timer);
-    return open.has(this) ? new Promise((resolve) => (this.#timer = this.clock.setTimeout(resolve, ms))) : null;
+  #stepSoon() {
+    void Promise.resolve().then(() => this.step());
+  }
+
+  /** Carries out the machine's actions, and arranges its next step. */
+  step() {
+    if (open.has(this)) this.runInAsyncScope(this.#step, this);
+  }
+
+  #step() {
+    while (open.has(this)) {
+      const now = this.#clock.now();
+      const next = addon.pollWorker(this.native, now);
+      if (typeof next === "string") this.#act(JSON.parse(next));
+      else return next <= now ? this.#queue.link.expectExchange(this) : this.#sleepUntil(next, now);
+    }
   }
 
   /**
-   * Gives how the handler ended, as `src/waits/worker/outcome.rs` reads it.
-   * @param {number} runId
-   * @param {string} json
+   * A timer is always set, which is what keeps the process alive. One that is set for sooner is left alone, since it
+   * only causes one more step.
+   * @param {number} time
+   * @param {number} now
    */
-  async handle(runId, json) {
-    const context = new HandlerContext();
-    this.#contexts.set(runId, context);
-    let result;
-    try {
-      result = await this.#run(withIsoTimes(JSON.parse(json)), context);
-    } catch (thrown) {
-      return ["threw", clip(describe(thrown))];
-    } finally {
-      this.#contexts.delete(runId);
-    }
-    try {
-      if (result instanceof Deferral) return ["deferred", ...result.listen.map(String)];
-      return ["returned", readOptionalJson("result", result) ?? ""];
-    } catch (error) {
-      return ["unstorable", [error, Object(error).cause].map(messageOf).filter(Boolean).join(": ")];
+  #sleepUntil(time, now) {
+    if (this.#timerAt <= time) return;
+    clearTimeout(this.#timer);
+    this.#timerAt = time;
+    this.#timer = this.#clock.setTimeout(() => {
+      this.#timerAt = NaN;
+      // A fake clock that is moved in one jump would otherwise run step after step, with no reply in between.
+      this.#stepSoon();
+    }, time - now);
+  }
+
+  /** @param {any} action An `Action` of `src/waits/worker/events.rs`. */
+  #act(action) {
+    switch (action.action) {
+      case "start":
+        return this.#start(action.run, toWait(action.wait));
+      case "abort":
+        return this.#runs.get(action.run)?.abort(action.code, action.message);
+      case "log":
+        return this.#log(action);
+      case "finish":
+        open.delete(this);
+        clearTimeout(this.#timer);
+        for (const run of this.#runs.values()) run.abandon();
+        return this.#finish(action);
     }
   }
 
-  /** @param {api.RunningWait} wait @param {any} context */
-  #run(wait, context) {
-    const handle = () => this.#handler.call(undefined, wait, context);
-    if (channels.handler.hasSubscribers === false) return handle();
-    const { id, envelope, signal, correlationId, cause, cycle, attempt, meta } = wait;
-    const ids = { queue: this.#queueName, id, sessionId: envelope.actor.sessionId, intentHash: envelope.intentHash };
-    const event = { ...ids, signal, correlationId, cause, cycle, attempt, meta };
-    return trace(channels.handler, event, handle, (result) => ({
-      outcome: result instanceof Deferral ? "deferred" : "returned",
-    }));
+  /** @param {number} number @param {api.RunningWait} wait */
+  #start(number, wait) {
+    const run = new HandlerRun(this.#setting, (ending, result) => {
+      this.#runs.delete(number);
+      this.handle({ ended: { run: number, ending } }, result);
+    });
+    this.#runs.set(number, run);
+    void run.start(wait.vetoed ? this.#onVeto : this.#handler, wait);
   }
 
-  /** @param {number} runId @param {string} code @param {string} message */
-  abort(runId, code, message) {
-    const context = this.#contexts.get(runId);
-    this.#contexts.delete(runId);
-    if (context) HandlerContext.controllerOf(context).abort(codedError(code, message));
+  /**
+   * Trouble that nobody hears of would strand waits, so without a logger it becomes a process warning.
+   * @param {{ level: "info" | "warn", message: string, id?: string, err?: string }} line
+   */
+  #log({ level, message, id, err }) {
+    const { log, name: queue } = this.#queue;
+    const fields = id === undefined ? { err, queue } : { id, queue };
+    try {
+      if (log?.[level]) /** @type {any} */ (log[level](fields, message))?.catch?.(() => {});
+      else if (level === "warn") process.emitWarning(`${message} ${JSON.stringify(fields)}`, "WaitsWarning");
+    } catch {
+      // A failing logger changes no outcome.
+    }
   }
 }
 

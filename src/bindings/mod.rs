@@ -12,3 +12,4 @@ pub mod store;
 pub mod value;
 pub mod waits;
 pub mod wire;
+pub mod worker;

@@ -6,8 +6,10 @@ use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::ptr;
 use std::rc::Rc;
+use std::sync::LazyLock;
 use std::sync::mpsc;
 use std::task::{Context, Poll};
+use std::time::Instant;
 
 use napi::bindgen_prelude::*;
 use napi::check_status;
@@ -128,6 +130,21 @@ impl NodeHost {
         Awaited { host: self, slot }
     }
 
+    /// Ends when a message has been through the threadsafe function.
+    pub async fn next_turn(&self) {
+        let _ = self.request(Request::Computed, Vec::new()).await;
+    }
+
+    fn request(&self, request: Request, operands: Vec<Argument>) -> Awaited<'_> {
+        let (slot, mut message) = (self.next_slot(), self.outbox.borrow_mut());
+        if message.is_empty() {
+            message.reserve(16);
+            message.push(self.scope().seat.into());
+        }
+        wire::append(&mut message, request, slot, operands);
+        self.answer(slot)
+    }
+
     /// Runs the job on the pool. Its end comes back as a message, whose answer wakes the call.
     fn offload<T, Job>(&self, job: Job) -> impl Future<Output = T>
     where
@@ -174,14 +191,8 @@ impl Drop for Awaited<'_> {
 
 impl Host for NodeHost {
     fn send(&self, command: Command) -> impl Future<Output = Answer> {
-        let (slot, (request, operands)) = (self.next_slot(), wire::spell(command));
-        let mut message = self.outbox.borrow_mut();
-        if message.is_empty() {
-            message.reserve(16);
-            message.push(self.scope().seat.into());
-        }
-        wire::append(&mut message, request, slot, operands);
-        self.answer(slot)
+        let (request, operands) = wire::spell(command);
+        self.request(request, operands)
     }
 
     fn compute<T, Job>(&self, bytes: usize, job: Job) -> impl Future<Output = T>
@@ -211,7 +222,8 @@ impl Host for NodeHost {
     }
 
     fn now(&self) -> f64 {
-        self.favor(Favor::Now, operands![]).map_or(f64::INFINITY, |(_, now)| now)
+        static START: LazyLock<Instant> = LazyLock::new(Instant::now);
+        START.elapsed().as_secs_f64() * 1000.0
     }
 
     fn hold(&self, text: Text) -> std::result::Result<Held, Thrown> {
@@ -245,8 +257,13 @@ impl Host for NodeHost {
     }
 
     fn unique_id(&self) -> String {
-        let mut bytes = [0; 16];
-        getrandom::fill(&mut bytes).expect("the system has randomness, or Node would not have started");
-        hex::encode(bytes)
+        random_id()
     }
+}
+
+/// 32 random hex digits.
+pub fn random_id() -> String {
+    let mut bytes = [0; 16];
+    getrandom::fill(&mut bytes).expect("the system has randomness, or Node would not have started");
+    hex::encode(bytes)
 }

@@ -134,6 +134,12 @@ impl From<f64> for Argument {
     }
 }
 
+impl From<bool> for Argument {
+    fn from(boolean: bool) -> Self {
+        Self::Index(boolean.into())
+    }
+}
+
 impl From<u32> for Argument {
     fn from(number: u32) -> Self {
         Self::Index(number)

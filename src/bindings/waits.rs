@@ -1,152 +1,115 @@
-//! A queue and its operations. Each call resolves with JSON text.
+//! A queue, and the running of its calls.
+
+use std::rc::Rc;
 
 use napi::Either;
 use napi_derive::napi;
+use serde_json::value::RawValue;
 
 use super::bridge::Bridge;
 use super::call::Call;
 use super::node_host::NodeHost;
 use super::opaque::Opaque;
 use super::value::{Fault, KeyBytes, operands, or_fault, seal_keys};
+use super::wire::Favor;
+use super::worker::WorkerHandle;
 use crate::canonical::Text;
-use crate::host::{Failure, to_json};
-use crate::waits::{self, Filter, Listen, Queue, QueueOptions, WorkOptions, WorkSettings};
-
-fn call(
-    bridge: Opaque<Bridge>,
-    operation: impl AsyncFnOnce(&NodeHost) -> Result<Text, Failure> + 'static,
-) -> Opaque<Call> {
-    Call::new(NodeHost::new(bridge.0, true), async move |host| Ok(operands![operation(host).await?]))
-}
+use crate::host::{Code, Failure, Held};
+use crate::waits::{self, Answer, Condition, ConditionArgs, Queue, QueueOptions, Submission};
 
 #[napi]
 pub const DEFAULT_QUEUE_NAME: &str = waits::DEFAULT_NAME;
 /// A longer string is over every limit of waits.
 #[napi]
 pub const LONGEST_TEXT: u32 = waits::MAX_JSON_BYTES as u32;
+/// A longer string is over the limit for a name.
+#[napi]
+pub const LONGEST_NAME: u32 = waits::MAX_NAME_BYTES as u32;
+#[napi]
+pub const TEN_YEARS_MS: f64 = waits::TEN_YEARS_MS;
 
 #[napi(catch_unwind)]
 pub fn queue_keys(name: Text) -> Either<Vec<String>, Fault> {
     or_fault(Queue::raw_keys(&name))
 }
 
+#[napi(object, object_to_js = false)]
+pub struct QueueArgs {
+    pub name: Text,
+    /// What `rk` made of `queueKeys`.
+    pub keys: Vec<Text>,
+    pub quota_per_session: Option<f64>,
+    pub max_cycles: Option<f64>,
+    pub retention_ms: Option<f64>,
+    pub seal_keys: Option<Vec<KeyBytes>>,
+}
+
 #[napi(catch_unwind)]
-pub fn create_queue(
-    name: Text,
-    keys: Vec<Text>,
-    quota: Option<f64>,
-    max_cycles: Option<f64>,
-    retention_ms: Option<f64>,
-    secrets: Option<Vec<KeyBytes>>,
-) -> Either<Opaque<Queue>, Fault> {
-    let options = seal_keys(secrets).map(|seal_keys| QueueOptions { name, quota, max_cycles, retention_ms, seal_keys });
-    or_fault(options.and_then(|options| Queue::new(options, keys)).map(Opaque::new))
+pub fn create_queue(args: QueueArgs) -> Either<Opaque<Queue>, Fault> {
+    let QueueArgs { name, keys, quota_per_session: quota, max_cycles, retention_ms, .. } = args;
+    let options = |seal_keys| QueueOptions { name, quota, max_cycles, retention_ms, seal_keys };
+    or_fault(seal_keys(args.seal_keys).and_then(|seal_keys| Queue::new(options(seal_keys), keys)).map(Opaque::new))
+}
+
+/// `lib/` has checked the types, so this fails only for a value that it cannot know to be wrong.
+pub(super) fn read_json<'a, T: serde::Deserialize<'a>>(json: &'a str) -> Result<T, Failure> {
+    serde_json::from_str(json).map_err(|_| Code::InvalidArgValue.with("an argument has the wrong form"))
 }
 
 /// Lets `defer` refuse its arguments where the handler calls it.
 #[napi(catch_unwind)]
-pub fn check_listen(signal: Text, correlation_id: Text, timeout_ms: f64) -> Either<bool, Fault> {
-    or_fault(Listen::new(&signal, &correlation_id, timeout_ms).map(|_| true))
+pub fn check_condition(json: String) -> Either<bool, Fault> {
+    or_fault(read_json(&json).and_then(|args: ConditionArgs| Condition::new(&args)).map(|_| true))
 }
 
+/// Resolves once the event loop has turned, which no fake timer can hold up.
 #[napi(catch_unwind)]
-pub fn park_wait(
-    bridge: Opaque<Bridge>,
-    queue: Opaque<Queue>,
-    envelope: Text,
-    meta: Option<Text>,
-    signal: Text,
-    correlation_id: Text,
-    timeout_ms: f64,
-) -> Opaque<Call> {
-    call(bridge, async move |host| {
-        let listen = Listen::new(&signal, &correlation_id, timeout_ms)?;
-        Ok(to_json(&waits::park(host, &queue.0, envelope, meta, listen).await?))
+pub fn next_turn(bridge: Opaque<Bridge>) -> Opaque<Call> {
+    Call::new(NodeHost::new(bridge.0, false), async |host| {
+        host.next_turn().await;
+        Ok(operands![true])
     })
 }
 
+/// Runs calls in one script, and then the exchange that `worker` last gave, if there is a worker.
+///
+/// `calls` is the JSON of an array that has, for each call, its `Request` and how many of `texts` are its own. Each
+/// outcome goes to the caller in the same place, the worker being the last. It resolves with whether a wait is due.
 #[napi(catch_unwind)]
-pub fn signal_waits(
+pub fn run_calls(
     bridge: Opaque<Bridge>,
     queue: Opaque<Queue>,
-    signal: Text,
-    correlation_id: Text,
-    data: Option<Text>,
-    retain_ms: Option<f64>,
+    calls: String,
+    texts: Vec<Text>,
+    worker: Option<Opaque<WorkerHandle>>,
 ) -> Opaque<Call> {
-    call(bridge, async move |host| {
-        Ok(to_json(&waits::signal(host, &queue.0, [signal, correlation_id], data, retain_ms).await?))
+    let worker: Option<Rc<WorkerHandle>> = worker.map(|worker| worker.0);
+    let exchange = worker.as_ref().and_then(|worker| worker.take_exchange());
+    Call::new(NodeHost::new(bridge.0, false), async move |host| {
+        let mut texts = texts.into_iter();
+        let mut submissions = Vec::new();
+        for (request, count) in read_json::<Vec<(&RawValue, usize)>>(&calls)? {
+            submissions.push(Submission::Call(read_json(request.get())?, texts.by_ref().take(count).collect()));
+        }
+        let number = exchange.as_ref().map(|exchange| exchange.number);
+        submissions.extend(exchange.map(|exchange| Submission::Exchange(exchange.operation)));
+
+        let deliver = |place: usize, outcome: Result<Answer, Failure>| {
+            let place = place as u32;
+            let (favor, operands) = match outcome {
+                Ok(Answer::Json(json)) => (Favor::Deliver, operands![place, json]),
+                Ok(Answer::Exchanged(answer)) => {
+                    worker.iter().zip(number).zip([answer]).for_each(|((it, number), answer)| it.keep(number, answer));
+                    (Favor::Deliver, operands![place, "null"])
+                }
+                Err(Failure::Coded { code, message, cause }) => {
+                    (Favor::Refuse, operands![place, code.as_str(), &*message, cause])
+                }
+                Err(Failure::Thrown(thrown)) => (Favor::Refuse, operands![place, None::<Held>, "", thrown.value]),
+                Err(Failure::OutcomeUnknown { .. }) => unreachable!("only a resume has an unknown outcome"),
+            };
+            let _ = host.favor::<bool>(favor, operands);
+        };
+        Ok(operands![waits::run(host, &queue.0, submissions, deliver).await])
     })
-}
-
-#[napi(catch_unwind)]
-pub fn cancel_wait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text) -> Opaque<Call> {
-    call(bridge, async move |host| Ok(to_json(&waits::cancel(host, &queue.0, id).await?)))
-}
-
-#[napi(catch_unwind)]
-pub fn retry_wait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text) -> Opaque<Call> {
-    call(bridge, async move |host| Ok(to_json(&waits::retry(host, &queue.0, id).await?)))
-}
-
-#[napi(catch_unwind)]
-pub fn get_wait(bridge: Opaque<Bridge>, queue: Opaque<Queue>, id: Text) -> Opaque<Call> {
-    call(bridge, async move |host| waits::get(host, &queue.0, id).await)
-}
-
-/// Resolves with `[waits, cursor]`.
-#[napi(catch_unwind)]
-pub fn list_waits(
-    bridge: Opaque<Bridge>,
-    queue: Opaque<Queue>,
-    session_id: Option<Text>,
-    status: Option<Text>,
-    signal: Option<Text>,
-    correlation_id: Option<Text>,
-    cursor: Text,
-) -> Opaque<Call> {
-    call(bridge, async move |host| {
-        let filter = Filter::new(session_id, status, [signal, correlation_id])?;
-        let (page, next) = waits::list(host, &queue.0, filter, cursor).await?;
-        Ok(Text::concat(&[b"[", page.as_bytes(), b",", next.quoted().as_bytes(), b"]"]))
-    })
-}
-
-#[napi(catch_unwind)]
-pub fn count_waits(bridge: Opaque<Bridge>, queue: Opaque<Queue>) -> Opaque<Call> {
-    call(bridge, async move |host| waits::stats(host, &queue.0).await)
-}
-
-#[napi(catch_unwind)]
-pub fn find_waits(bridge: Opaque<Bridge>, queue: Opaque<Queue>, start: Text) -> Opaque<Call> {
-    call(bridge, async move |host| Ok(to_json(&waits::find(host, &queue.0, start).await?)))
-}
-
-#[napi(catch_unwind)]
-pub fn survey_queue(bridge: Opaque<Bridge>, queue: Opaque<Queue>) -> Opaque<Call> {
-    call(bridge, async move |host| Ok(to_json(&waits::survey(host, &queue.0).await?)))
-}
-
-#[napi(catch_unwind)]
-pub fn work_settings(
-    concurrency: Option<f64>,
-    lease_ms: Option<f64>,
-    max_attempts: Option<f64>,
-    backoff_ms: Option<f64>,
-    poll_ms: Option<f64>,
-    handler_timeout_ms: Option<f64>,
-) -> Either<Opaque<WorkSettings>, Fault> {
-    let options = WorkOptions { concurrency, lease_ms, max_attempts, backoff_ms, poll_ms, handler_timeout_ms };
-    or_fault(WorkSettings::new(options).map(Opaque::new))
-}
-
-/// Resolves with the number of handler runs.
-#[napi(catch_unwind)]
-pub fn work(
-    bridge: Opaque<Bridge>,
-    queue: Opaque<Queue>,
-    settings: Opaque<WorkSettings>,
-    is_drain: bool,
-) -> Opaque<Call> {
-    call(bridge, async move |host| Ok(Text::of_number(waits::work(host, &queue.0, *settings.0, is_drain).await?)))
 }

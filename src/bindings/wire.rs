@@ -18,11 +18,7 @@ pub enum Request {
     IncrCheck,
     EvalSha,
     Eval,
-    Handle,
-    Abort,
-    Sleep,
     Pause,
-    AwaitNudge,
     ReportLimit,
     /// A job off the event loop has ended. It needs only an answer, which polls the call.
     Computed,
@@ -40,7 +36,8 @@ pub enum Favor {
     ClaimSource,
     Log,
     Timestamp,
-    Now,
+    Deliver,
+    Refuse,
     Resolve,
     Rethrow,
     Reject,
@@ -68,11 +65,7 @@ pub fn spell(command: Command) -> (Request, Vec<Argument>) {
             let lead = [script.into(), (keys.len() as u32).into()].into_iter();
             (request, lead.chain(keys.iter().chain(arguments).cloned().map(Into::into)).collect())
         }
-        Command::Handle { run, wait } => (Request::Handle, arguments![run, wait]),
-        Command::Abort { run, code, message } => (Request::Abort, arguments![run, code.as_str(), message]),
-        Command::Sleep { ms } => (Request::Sleep, arguments![ms]),
         Command::Pause { ms } => (Request::Pause, arguments![ms]),
-        Command::AwaitNudge => (Request::AwaitNudge, Vec::new()),
         Command::ReportLimit { event } => (Request::ReportLimit, arguments![event]),
     }
 }

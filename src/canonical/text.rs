@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use serde::de::{Deserialize, Deserializer, Visitor};
 use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
 
@@ -139,5 +140,26 @@ impl Serialize for Text {
                 RawValue::from_string(self.quoted().to_utf8().into()).map_err(S::Error::custom)?.serialize(serializer)
             }
         }
+    }
+}
+
+/// `serde_json` refuses a lone surrogate in a string, but gives it as WTF-8 when it is asked for bytes.
+impl<'de> Deserialize<'de> for Text {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct TextVisitor;
+
+        impl Visitor<'_> for TextVisitor {
+            type Value = Text;
+
+            fn expecting(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+                formatter.write_str("a string")
+            }
+
+            fn visit_bytes<E>(self, bytes: &[u8]) -> Result<Text, E> {
+                Ok(Text(bytes.into()))
+            }
+        }
+
+        deserializer.deserialize_bytes(TextVisitor)
     }
 }

@@ -34,6 +34,11 @@ impl SealKeys {
         sign(&self.0[0], pieces)
     }
 
+    /// The seal of the pieces under each key in turn.
+    pub fn seal_with_each(&self, pieces: &[&[u8]]) -> Vec<Digest> {
+        self.0.iter().map(|key| sign(key, pieces)).collect()
+    }
+
     pub fn accepts(&self, pieces: &[&[u8]], seal: &[u8]) -> bool {
         self.0.iter().any(|key| sign(key, pieces).matches(seal))
     }

@@ -72,27 +72,10 @@ pub enum Command<'a> {
         keys: &'a [Operand],
         arguments: &'a [Operand],
     },
-    /// Runs a worker's handler on a wait's JSON, and answers with how it ended.
-    Handle {
-        run: u32,
-        wait: Text,
-    },
-    /// Fires the abort signal of a run.
-    Abort {
-        run: u32,
-        code: Code,
-        message: &'static str,
-    },
-    /// Answers after a time, unless a later one replaces it.
-    Sleep {
-        ms: f64,
-    },
-    /// Answers after a time, whatever else is waiting.
+    /// Answers after a time.
     Pause {
         ms: f64,
     },
-    /// Answers "wake" when this process has made a wait ready, or "close".
-    AwaitNudge,
     /// Hands a resource-limit event, as JSON, to whoever listens.
     ReportLimit {
         event: Text,

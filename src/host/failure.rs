@@ -21,7 +21,9 @@ pub enum Code {
     AtomicUnavailable,
     QueueFormat,
     LeaseLost,
-    HandlerTimeout,
+    WaitCancelled,
+    WorkerClosing,
+    RedisTimeout,
 }
 
 impl Code {
@@ -34,7 +36,9 @@ impl Code {
             Self::AtomicUnavailable => "ERR_ATOMIC_UNAVAILABLE",
             Self::QueueFormat => "ERR_QUEUE_FORMAT",
             Self::LeaseLost => "ERR_LEASE_LOST",
-            Self::HandlerTimeout => "ERR_HANDLER_TIMEOUT",
+            Self::WaitCancelled => "ERR_WAIT_CANCELLED",
+            Self::WorkerClosing => "ERR_WORKER_CLOSING",
+            Self::RedisTimeout => "ERR_REDIS_TIMEOUT",
         }
     }
 
@@ -49,6 +53,12 @@ impl Code {
     /// "`field` must be `expected`, got `number`".
     pub fn for_number(self, field: &str, expected: &str, number: f64) -> Failure {
         self.with(format!("{field} must be {expected}, got {}", ryu_js::Buffer::new().format(number)))
+    }
+}
+
+impl serde::Serialize for Code {
+    fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
     }
 }
 

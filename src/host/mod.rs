@@ -14,7 +14,8 @@ use serde::Serialize;
 
 use crate::canonical::Text;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Level {
     Info,
     Warn,
@@ -36,7 +37,7 @@ pub trait Host {
     /// The text of a key that `rk` gave, or of a reply.
     fn text(&self, held: Held) -> Result<Text, Thrown>;
 
-    /// Passes a raw key through `rk`, and holds nothing: for calls that last.
+    /// Passes a raw key through `rk`, and gives the text of the result.
     fn spell_key(&self, raw: Text) -> Result<Text, Thrown>;
 
     /// Gives the host a text to hold.

@@ -1,56 +1,58 @@
-//! Where a wait listens, and the digests by which Redis knows addresses, sessions and waits.
+//! Addresses, and the digests by which Redis knows addresses, sessions and waits.
 //!
 //! Digests are of JSON text, and not of the canonical form or of bare UTF-8, either of which would merge two names.
+
+use serde::Deserialize;
 
 use super::limits;
 use crate::canonical::{Digest, Text};
 use crate::host::Failure;
 
-fn short_digest(pieces: &[&[u8]]) -> Text {
-    Digest::of(&pieces.concat()).as_str()[..32].into()
+pub fn short_digest(json: &str) -> String {
+    Digest::of(json.as_bytes()).as_str()[..32].into()
 }
 
-pub fn session_digest(session: &Text) -> Text {
-    short_digest(&[session.quoted().as_bytes()])
+/// A user's text as a JSON string. The script takes it in this form, and never looks inside.
+pub fn quoted(text: &Text) -> String {
+    text.quoted().to_utf8().into_owned()
 }
 
-#[derive(Clone, Debug)]
+pub fn session_digest(field: &str, session: &Text) -> Result<String, Failure> {
+    limits::name(field, session)?;
+    Ok(short_digest(&quoted(session)))
+}
+
+#[derive(Clone, Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct AddressArgs {
+    pub signal: Text,
+    pub correlation_id: Text,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Address {
     /// `JSON.stringify([signal, correlationId])`.
-    pub json: Text,
+    pub name: String,
+    pub digest: String,
 }
 
 impl Address {
-    pub fn new(signal: &Text, correlation_id: &Text) -> Result<Self, Failure> {
-        limits::name("signal", signal)?;
-        limits::name("correlationId", correlation_id)?;
-        Ok(Self {
-            json: Text::concat(&[b"[", signal.quoted().as_bytes(), b",", correlation_id.quoted().as_bytes(), b"]"]),
-        })
+    /// `path` goes before the fields' names in an error.
+    pub fn new(path: impl Fn(&str) -> String, args: &AddressArgs) -> Result<Self, Failure> {
+        for (field, text) in [("signal", &args.signal), ("correlationId", &args.correlation_id)] {
+            limits::name(field, text).or_else(|_| limits::name(&path(field), text))?;
+        }
+        let name = format!("[{},{}]", quoted(&args.signal), quoted(&args.correlation_id));
+        Ok(Self { digest: short_digest(&name), name })
     }
 
-    pub fn digest(&self) -> Text {
-        short_digest(&[self.json.as_bytes()])
-    }
-
-    /// The id of the wait that parks this intent here: the digest of `[intentHash, signal, correlationId]`.
-    pub fn wait_id(&self, intent_hash: &Digest) -> Text {
-        short_digest(&[b"[\"", intent_hash.as_str().as_bytes(), b"\",", &self.json.as_bytes()[1..]])
+    pub fn plain(args: &AddressArgs) -> Result<Self, Failure> {
+        Self::new(|field| field.into(), args)
     }
 }
 
-/// What `park` and `defer` are given: an address, and how long to listen on it.
-#[derive(Clone, Debug)]
-pub struct Listen {
-    pub(super) address: Address,
-    pub(super) timeout_ms: f64,
-}
-
-impl Listen {
-    pub fn new(signal: &Text, correlation_id: &Text, timeout_ms: f64) -> Result<Self, Failure> {
-        Ok(Self {
-            address: Address::new(signal, correlation_id)?,
-            timeout_ms: limits::positive_span("timeoutMs", timeout_ms)?,
-        })
-    }
+/// The digest of `[intentHash, signal, correlationId]`, or without an address that of `[intentHash]`.
+pub fn wait_id(intent_hash: &Digest, address: Option<&Address>) -> String {
+    let hash = intent_hash.as_str();
+    short_digest(&address.map_or_else(|| format!("[\"{hash}\"]"), |it| format!("[\"{hash}\",{}", &it.name[1..])))
 }

@@ -1,48 +1,31 @@
-//! Durable waits: many intents a session, early signals, timeouts and crash recovery. Each change is one script.
+//! Durable waits. The script in `lua/` owns their states. This code checks what goes in, verifies what comes out, and
+//! runs the worker.
 
 mod address;
-mod control;
-mod diagnose;
-mod inspect;
+mod batch;
+mod condition;
+mod history;
 mod limits;
+mod operation;
 mod park;
 mod queue;
+mod record;
+mod request;
+mod reseal;
 mod row;
 mod seals;
 mod signal;
-mod worker;
+mod view;
+pub mod worker;
 
-pub use address::Listen;
-pub use control::{cancel, retry};
-pub use diagnose::{find, survey};
-pub use inspect::{Filter, get, list, stats};
-pub use limits::MAX_JSON_BYTES;
-pub use park::park;
+pub use batch::{Answer, Submission, run};
+pub use condition::{Condition, ConditionArgs};
+pub use limits::{MAX_JSON_BYTES, MAX_NAME_BYTES, TEN_YEARS_MS};
 pub use queue::{DEFAULT_NAME, Queue, QueueOptions};
-pub use signal::signal;
-pub use worker::{WorkOptions, WorkSettings, work};
+pub use request::Request;
 
-pub static SCRIPTS: [&crate::host::Script; 11] = [
-    &control::CANCEL,
-    &control::RETRY,
-    &diagnose::FIND,
-    &diagnose::SURVEY,
-    &inspect::GET,
-    &inspect::LIST,
-    &inspect::STATS,
-    &park::PARK,
-    &signal::SIGNAL,
-    &signal::FAN_OUT,
-    &worker::EXCHANGE,
-];
+use crate::host::Script;
 
-/// The script made of these files of `lua/`, after `queue.lua`.
-macro_rules! script {
-    ($($name:literal),+) => {
-        $crate::host::Script::new(concat!(
-            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/waits/lua/queue.lua")),
-            $(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/src/waits/lua/", $name, ".lua"))),+
-        ))
-    };
-}
-use script;
+/// `build.rs` joins it from the files of `lua/`.
+static SCRIPT: Script = Script::new(include_str!(concat!(env!("OUT_DIR"), "/waits.lua")));
+pub static SCRIPTS: [&Script; 1] = [&SCRIPT];

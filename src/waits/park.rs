@@ -1,32 +1,30 @@
-//! Parks a wait, once its envelope has verified.
+//! Prepares a park, once its envelope has verified.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_with::skip_serializing_none;
 
-use super::address::{Address, Listen, session_digest};
-use super::queue::{Access, Queue, foreign_reply};
-use super::seals::{Sealed, Seals};
-use super::{limits, script};
+use super::address::{session_digest, wait_id};
+use super::condition::{Condition, ConditionArgs, EncodedCondition};
+use super::limits;
+use super::operation::{Access, Operation, Reading, decode, foreign_reply};
+use super::queue::Settings;
+use super::seals::Sealed;
 use crate::canonical::{Text, Value};
 use crate::envelope::Envelope;
-use crate::host::{Code, Failure, Host, Script, report_limit};
+use crate::host::{Code, Failure, to_json};
 
-pub static PARK: Script = script!("state", "rounds", "park");
-
+#[skip_serializing_none]
 #[derive(Serialize)]
-#[serde(untagged)]
-pub enum Park {
-    Parked { parked: bool, id: Text, status: String, duplicate: bool },
-    Refused { parked: bool, reason: &'static str, observed: f64, limit: f64 },
+struct Arguments<'a> {
+    id: &'a str,
+    session: String,
+    condition: EncodedCondition,
+    quota: Option<u32>,
 }
 
-struct Prepared {
-    id: Text,
-    session: Text,
-    body: Text,
-    listening: Text,
-}
-
-fn prepare(envelope: &Text, meta: Option<&Text>, address: &Address, seals: &Seals) -> Result<Prepared, Failure> {
+pub fn prepare(condition: &ConditionArgs, texts: &[Text], settings: &Settings) -> Result<Operation, Failure> {
+    let condition = Condition::new(condition)?;
+    let [envelope, meta @ ..] = texts else { return Err(Code::InvalidArgType.with("envelope must be an object")) };
     let document = limits::json("envelope", envelope)?;
     let fields = Envelope::read(document.root());
     let hash = fields.intent_hash()?;
@@ -36,42 +34,43 @@ fn prepare(envelope: &Text, meta: Option<&Text>, address: &Address, seals: &Seal
         );
     }
     let session = fields.session_id.and_then(Value::interpolated).unwrap_or_default();
-    limits::name("envelope.actor.sessionId", &session)?;
+    let session = session_digest("envelope.actor.sessionId", &session)?;
 
     let mut body: Vec<&[u8]> = vec![b"{\"envelope\":", envelope.as_bytes()];
-    if let Some(meta) = meta {
+    if let [meta] = meta {
         limits::json("meta", meta)?;
         body.extend([b",\"meta\":", meta.as_bytes()]);
     }
     body.push(b"}");
-    let (id, body) = (address.wait_id(&hash), Text::concat(&body));
-    Ok(Prepared { listening: seals.stamp(Sealed::Wait { id: &id, address, body: &body }), id, session, body })
+    let (id, body) = (wait_id(&hash, condition.id_address()), Text::concat(&body));
+    let condition =
+        condition.encode(|condition| settings.seals.seal(Sealed::Wait { id: &id, condition, body: body.as_bytes() }));
+    let operation =
+        Operation::new("park", Access::Add, Arguments { id: &id, session, condition, quota: settings.quota });
+    Ok(operation.with(vec![body], Reading::Park { id }))
 }
 
-pub async fn park(
-    host: &impl Host,
-    queue: &Queue,
-    envelope: Text,
-    meta: Option<Text>,
-    listen: Listen,
-) -> Result<Park, Failure> {
-    let (Listen { address, timeout_ms }, seals) = (listen, queue.seals.clone());
-    let (digest, bytes) = (address.digest(), envelope.len() + meta.as_ref().map_or(0, Text::len));
-    let Prepared { id, session, body, listening } =
-        host.compute(bytes, move || prepare(&envelope, meta.as_ref(), &address, &seals)).await?;
+#[derive(Serialize)]
+#[serde(untagged)]
+enum ParkResult<'a> {
+    Parked { parked: bool, id: &'a str, status: &'a str, duplicate: bool },
+    Refused { parked: bool, reason: &'a str, observed: f64, limit: Option<u32> },
+}
 
-    let texts = [id.clone(), session_digest(&session), digest, listening, body].map(Into::into);
-    let numbers = [timeout_ms, queue.quota, queue.retention_ms].map(Into::into);
-    let answer = queue.run(host, &PARK, Access::Write(&host.unique_id()), texts.into_iter().chain(numbers)).await?;
-    match answer.words()[..] {
-        [word @ ("parked" | "duplicate"), status] => {
-            Ok(Park::Parked { parked: true, id, status: status.into(), duplicate: word == "duplicate" })
-        }
-        ["refused", observed] => {
-            let (observed, limit) = (observed.parse().map_err(|_| foreign_reply())?, queue.quota);
-            report_limit(host, &session, limit, observed).await;
-            Ok(Park::Refused { parked: false, reason: "quota_exceeded", observed, limit })
-        }
-        _ => Err(foreign_reply()),
+pub fn read(result: &str, id: &str, settings: &Settings) -> Result<Text, Failure> {
+    #[derive(Deserialize)]
+    struct Stored {
+        status: Option<String>,
+        #[serde(default)]
+        duplicate: bool,
+        observed: Option<f64>,
     }
+    let Stored { status, duplicate, observed } = decode(result)?;
+    Ok(to_json(&match (&status, observed) {
+        (Some(status), _) => ParkResult::Parked { parked: true, id, status, duplicate },
+        (_, Some(observed)) => {
+            ParkResult::Refused { parked: false, reason: "quota_exceeded", observed, limit: settings.quota }
+        }
+        (None, None) => return Err(foreign_reply()),
+    }))
 }

@@ -1,17 +1,19 @@
-//! A queue's settings and keys, and the one way in which its scripts are run.
+//! A queue's settings and keys.
+
+use std::cell::Cell;
 
 use super::limits;
 use super::seals::Seals;
 use crate::canonical::Text;
 use crate::envelope::SealKeys;
-use crate::host::{Code, Failure, Host, Operand, Reply, Script, ScriptError};
+use crate::host::{Code, Failure, Operand};
 
 pub const DEFAULT_NAME: &str = "default";
-const FORMAT_VERSION: &str = "1";
 
 /// In the order of their keys.
 pub(super) const STATUSES: [&str; 6] = ["waiting", "ready", "running", "done", "dead", "cancelled"];
 
+#[derive(Default)]
 pub struct QueueOptions {
     pub name: Text,
     pub quota: Option<f64>,
@@ -20,42 +22,26 @@ pub struct QueueOptions {
     pub seal_keys: Option<SealKeys>,
 }
 
+/// What the calls of a queue depend on. It can go to another thread.
+#[derive(Clone)]
+pub struct Settings {
+    /// `None` if there is no limit.
+    pub quota: Option<u32>,
+    pub max_cycles: u32,
+    pub retention_ms: u64,
+    pub seals: Seals,
+}
+
 pub struct Queue {
     pub(super) name: String,
-    keys: Vec<Operand>,
-    pub(super) quota: f64,
-    pub(super) max_cycles: f64,
-    pub(super) retention_ms: f64,
-    pub(super) seals: Seals,
-}
-
-/// What a script does, which decides what it must agree with.
-#[derive(Clone, Copy)]
-pub(super) enum Access<'a> {
-    Read,
-    /// Changes a status, which needs no seal keys. The id names the call's receipt.
-    Steer(&'a str),
-    Write(&'a str),
-}
-
-/// A script's reply: a line of words, then any rows.
-pub(super) struct Answer {
-    head: String,
-    pub rows: Vec<Text>,
-}
-
-impl Answer {
-    pub fn words(&self) -> Vec<&str> {
-        self.head.split(' ').collect()
-    }
-}
-
-pub(super) fn foreign_reply() -> Failure {
-    Code::AtomicUnavailable.with("redis.evalSha did not resolve to the script's reply")
+    pub(super) keys: Vec<Operand>,
+    pub(super) settings: Settings,
+    /// Whether a seal stored in the queue has verified under this process's keys.
+    pub(super) has_proven_keys: Cell<bool>,
 }
 
 impl Queue {
-    /// The raw keys, in the order in which scripts take them.
+    /// The raw keys, in the order in which the script takes them.
     pub fn raw_keys(name: &Text) -> Result<Vec<String>, Failure> {
         let name = Self::checked_name(name)?;
         Ok(["records", "index", "chores"]
@@ -74,57 +60,22 @@ impl Queue {
 
     /// `keys` is what `rk` made of `raw_keys`.
     pub fn new(options: QueueOptions, keys: Vec<Text>) -> Result<Self, Failure> {
-        Ok(Self {
-            name: Self::checked_name(&options.name)?.into(),
-            quota: limits::count("quotaPerSession", options.quota.unwrap_or(16.0), 0)?,
+        let quota = limits::count("quotaPerSession", options.quota.unwrap_or(16.0), 0)?;
+        let settings = Settings {
+            quota: Some(quota).filter(|&quota| quota < u32::MAX),
             max_cycles: limits::count("maxCycles", options.max_cycles.unwrap_or(3.0), 1)?,
             retention_ms: limits::span("retentionMs", options.retention_ms.unwrap_or(14.0 * 86_400_000.0))?,
-            seals: Seals { keys: options.seal_keys, queue: keys[0].quoted() },
-            keys: keys.into_iter().map(Operand::Text).collect(),
-        })
+            seals: Seals::new(options.seal_keys, &keys[0]),
+        };
+        let (name, keys) = (Self::checked_name(&options.name)?.into(), keys.into_iter().map(Operand::Text).collect());
+        Ok(Self { name, keys, settings, has_proven_keys: false.into() })
     }
 
-    pub(super) async fn run(
-        &self,
-        host: &impl Host,
-        script: &'static Script,
-        access: Access<'_>,
-        arguments: impl IntoIterator<Item = Operand>,
-    ) -> Result<Answer, Failure> {
-        let mut keys = self.keys.clone();
-        if let Access::Steer(id) | Access::Write(id) = access {
-            keys.push(host.spell_key(format!("waits:{{{}}}:receipt:{id}", self.name).into())?.into());
-        }
-        let format = match access {
-            Access::Write(_) if self.seals.keys.is_some() => format!("{FORMAT_VERSION} sealed"),
-            Access::Write(_) => format!("{FORMAT_VERSION} plain"),
-            Access::Read | Access::Steer(_) => FORMAT_VERSION.into(),
-        };
-        let arguments: Vec<Operand> = [Text::from(format).into()].into_iter().chain(arguments).collect();
-
-        let mut texts = match script.run(host, &keys, &arguments).await {
-            Ok(Reply::Text(head, _)) => vec![head],
-            Ok(Reply::List(texts)) if !texts.is_empty() => texts,
-            Ok(_) => return Err(foreign_reply()),
-            Err(ScriptError::Unavailable { cause, cure }) => {
-                let message = format!("Waits need Lua scripts, and Redis refused one: {cure}");
-                return Err(Code::AtomicUnavailable.caused_by(Some(cause), message));
-            }
-            Err(error) => return Err(error.thrown().into()),
-        };
-        let head = texts.remove(0).to_utf8().into_owned();
-        match head.strip_prefix("format ") {
-            Some(stored) => Err(self.mismatch(stored)),
-            None => Ok(Answer { head, rows: texts }),
-        }
+    pub(super) fn receipt_key(&self, script_id: &str) -> Text {
+        format!("waits:{{{}}}:receipt:{script_id}", self.name).into()
     }
 
-    fn mismatch(&self, stored: &str) -> Failure {
-        let problem = match stored.split_once(' ') {
-            Some((FORMAT_VERSION, "sealed")) => "is sealed, so sealKeys must be given".into(),
-            Some((FORMAT_VERSION, "plain")) => "is not sealed: leave sealKeys out, or use a new name".into(),
-            _ => format!("has the format {stored:?}, and this release reads version {FORMAT_VERSION}"),
-        };
+    pub(super) fn mismatch(&self, problem: &str) -> Failure {
         Code::QueueFormat.with(format!("The queue \"{}\" {problem}", self.name))
     }
 }

@@ -1,158 +1,145 @@
-//! A wait as scripts return it, and as the caller sees it. Nothing stored is trusted to be well formed.
+//! A wait as the script gives it, and its verification. Nothing stored is trusted to be well formed.
 
-use super::address::Address;
-use super::queue::foreign_reply;
-use super::seals::{Sealed, Seals};
-use crate::canonical::{Document, Kind, Text, Value};
+use super::address::short_digest;
+use super::condition::sealed_text;
+use super::operation::foreign_reply;
+use super::record::{AddressRecord, Cause, Record};
+use super::seals::{Sealed, Seals, data_digest};
+use crate::canonical::{Document, Text};
 use crate::envelope::{Envelope, Verification};
 use crate::host::Failure;
 
-pub const TAMPERED: &str = "park_blob_tampered";
-
 pub struct Row {
-    pub id: Text,
-    pub state: State,
+    pub id: String,
+    pub record: Record,
     pub body: Text,
-    /// The seal and data of the signal that released it.
-    signal: Text,
-    result: Text,
-    error: Text,
+    pub result: Text,
+    pub error: Text,
+    /// One for each address whose signal has data. It is empty if the script left it out.
+    data: Vec<Text>,
 }
 
-pub struct State {
-    status: String,
-    address_digest: Text,
-    deadline: u64,
-    parked_at: u64,
-    pub cycle: u64,
-    pub attempt: u64,
-    cause: String,
-    pub has_lost_lease: bool,
-    seal: String,
-    address: Text,
-}
-
-impl State {
-    /// The script has checked the fields up to the seal.
-    fn read(text: &Text) -> Option<Self> {
-        let text = text.to_utf8();
-        let mut fields = text.splitn(13, ' ');
-        let [
-            status,
-            _session,
-            address_digest,
-            _round,
-            deadline,
-            parked_at,
-            cycle,
-            attempt,
-            cause,
-            _lease,
-            lost,
-            seal,
-            address,
-        ] = [(); 13].map(|()| fields.next().unwrap_or_default());
-        let number = |digits: &str| digits.parse().ok();
-        Some(Self {
-            status: status.into(),
-            address_digest: address_digest.into(),
-            deadline: number(deadline)?,
-            parked_at: number(parked_at)?,
-            cycle: number(cycle)?,
-            attempt: number(attempt)?,
-            cause: cause.into(),
-            has_lost_lease: lost == "1",
-            seal: seal.into(),
-            address: address.into(),
-        })
-    }
+/// A signal that the wait has heard.
+pub struct Heard<'a> {
+    pub address: &'a AddressRecord,
+    pub data: Option<&'a str>,
+    pub is_data_omitted: bool,
+    /// Empty unless the signal is of format 1.
+    format1_seal: &'a str,
 }
 
 impl Row {
-    /// A script mends a damaged state, so a row that cannot be read is a fault of the reply.
+    /// Reads what `lua/rows.lua` wrote.
     pub fn all(texts: Vec<Text>) -> Result<Vec<Self>, Failure> {
-        let (count, mut texts) = (texts.len().div_ceil(6), texts.into_iter());
-        let mut next = || {
-            let [id, state] = [texts.next()?, texts.next()?];
-            let [body, signal, result, error] = [texts.next()?, texts.next()?, texts.next()?, texts.next()?];
-            Some(Self { id, state: State::read(&state)?, body, signal, result, error })
-        };
-        (0..count).map(|_| next().ok_or_else(foreign_reply)).collect()
+        let (mut texts, mut rows) = (texts.into_iter(), Vec::new());
+        while let Some(id) = texts.next() {
+            let mut next = || texts.next().ok_or_else(foreign_reply);
+            let [record, body, result, error, count] = [next()?, next()?, next()?, next()?, next()?];
+            let count: usize = count.to_utf8().parse().map_err(|_| foreign_reply())?;
+            let data = (0..count).map(|_| next()).collect::<Result<_, _>>()?;
+            let record = Self::read_record(&record);
+            rows.push(Self { id: id.to_utf8().into(), record, body, result, error, data });
+        }
+        Ok(rows)
     }
 
-    pub fn bytes(&self) -> usize {
-        self.body.len() + self.signal.len() + self.result.len()
-    }
-
-    /// The wait's JSON for `get` and `list`, times being in milliseconds. An unreadable one has only its state.
-    pub fn describe(&self) -> Text {
-        self.with_contents(|_, _| true).unwrap_or_else(|| self.json(&[("error", format!("\"{TAMPERED}\"").as_bytes())]))
-    }
-
-    /// The wait's JSON for a handler, if its hash and seals hold.
-    pub fn verify(&self, seals: &Seals) -> Option<Text> {
-        let address = Address { json: self.state.address.clone() };
-        self.with_contents(|envelope, signal| {
-            matches!(Envelope::read(envelope).verify_either_form(), Ok(Verification::Verified { .. }))
-                && address.digest() == self.state.address_digest
-                && seals.accepts(Sealed::Wait { id: &self.id, address: &address, body: &self.body }, &self.state.seal)
-                && match signal {
-                    Some((seal, data)) => {
-                        seals.accepts(Sealed::Signal { address: &address, data: data.as_bytes() }, seal)
-                    }
-                    None => self.state.cause == "timeout",
-                }
+    /// The script checks only the fields that it depends on. A record with any other fault keeps only its status.
+    fn read_record(json: &Text) -> Record {
+        serde_json::from_slice(json.as_bytes()).unwrap_or_else(|_| {
+            let status = Document::parse(json).ok().and_then(|record| record.root().members(["status"])[0]?.text());
+            Record { status: status.unwrap_or_default().to_utf8().into(), ..Record::default() }
         })
     }
 
-    /// `None` if a part is unreadable, or if `check` refuses the envelope and the signal's seal and data.
-    fn with_contents(&self, check: impl FnOnce(Value, Option<(&str, &str)>) -> bool) -> Option<Text> {
-        self.names()?;
-        let body = Document::parse(&self.body).ok()?;
-        let [envelope, meta] = body.root().members(["envelope", "meta"]);
-        let envelope = envelope.filter(|envelope| envelope.kind() == Kind::Object)?;
-        let signal = if self.state.cause == "signal" { Some(self.signal.as_str()?.split_once(' ')?) } else { None };
-        let data = Text::from(signal.map_or("", |(_, data)| data));
-
-        let mut members = vec![("envelope", envelope.source())];
-        members.extend(meta.map(|meta| ("meta", meta.source())));
-        for (name, json) in [("data", &data), ("result", &self.result), ("error", &self.error)] {
-            if !json.is_empty() {
-                Document::parse(json).ok()?;
-                members.push((name, json.as_bytes()));
-            }
-        }
-        check(envelope, signal).then(|| self.json(&members))
+    pub fn bytes(&self) -> usize {
+        self.body.len() + self.result.len() + self.data.iter().map(Text::len).sum::<usize>()
     }
 
-    /// The signal and the correlation id.
-    fn names(&self) -> Option<[Text; 2]> {
-        let address = Document::parse(&self.state.address).ok()?;
-        let mut names = address.root().elements().map(Value::text);
-        Some([names.next()??, names.next()??])
+    /// Its signals, oldest first. `None` if one is unreadable.
+    pub fn heard(&self) -> Option<Vec<Heard<'_>>> {
+        let (mut data, mut heard) = (self.data.iter(), Vec::new());
+        for address in self.record.addresses.iter().filter(|address| address.seq.is_some()) {
+            let stored = if address.size.is_some() { Some(data.next()?.as_str()?) } else { None };
+            heard.push(if address.format1 {
+                let (seal, data) = stored?.split_once(' ')?;
+                Heard {
+                    address,
+                    data: Some(data).filter(|data| !data.is_empty()),
+                    is_data_omitted: false,
+                    format1_seal: seal,
+                }
+            } else {
+                let (data, is_data_omitted) = (stored.filter(|data| !data.is_empty()), stored == Some(""));
+                Heard { address, data, is_data_omitted, format1_seal: "" }
+            });
+        }
+        heard.sort_by(|a, b| a.address.seq.unwrap_or_default().total_cmp(&b.address.seq.unwrap_or_default()));
+        Some(heard)
     }
 
-    fn json(&self, members: &[(&str, &[u8])]) -> Text {
-        let State { status, parked_at, deadline, cycle, attempt, cause, .. } = &self.state;
-        let [signal, correlation_id] = self.names().unwrap_or_default().map(|name| name.quoted());
-        let (id, status) = (self.id.quoted(), Text::from(status.as_str()).quoted());
-        let mut rest =
-            format!(",\"parkedAt\":{parked_at},\"deadline\":{deadline},\"cycle\":{cycle},\"attempt\":{attempt}");
-        if cause == "signal" || cause == "timeout" {
-            rest += &format!(",\"cause\":\"{cause}\"");
+    /// The signal that decided this cycle: the last that counts.
+    pub fn decider<'a, 'b>(&self, heard: &'b [Heard<'a>]) -> Option<&'b Heard<'a>> {
+        let decides = |signal: &&Heard| signal.address.counts() && signal.address.veto == self.record.vetoed;
+        heard.iter().rfind(decides).filter(|_| self.record.cause == Some(Cause::Signal))
+    }
+
+    /// Whether a handler may see it: its hash and all its seals hold, and its signals bear out its cause.
+    pub fn verifies(&self, heard: &[Heard], seals: &Seals) -> bool {
+        self.has_true_envelope()
+            && self.record.addresses.iter().all(|address| short_digest(&address.name) == address.digest)
+            && self.has_true_seal(seals)
+            && heard.iter().all(|signal| self.is_true_signal(signal, seals))
+            && self.has_true_cause()
+            && self.decider(heard).is_none_or(|decider| !decider.is_data_omitted)
+    }
+
+    fn has_true_envelope(&self) -> bool {
+        let Ok(body) = Document::parse(&self.body) else { return false };
+        let [envelope] = body.root().members(["envelope"]);
+        envelope.is_some_and(|it| matches!(Envelope::read(it).verify_either_form(), Ok(Verification::Verified { .. })))
+    }
+
+    pub fn has_true_seal(&self, seals: &Seals) -> bool {
+        if !seals.is_sealed() {
+            return true;
         }
-        let mut pieces: Vec<&[u8]> = vec![b"{\"id\":", id.as_bytes(), b",\"status\":", status.as_bytes()];
-        pieces.extend([
-            b",\"signal\":",
-            signal.as_bytes(),
-            b",\"correlationId\":",
-            correlation_id.as_bytes(),
-            rest.as_bytes(),
-        ]);
-        for (name, json) in members {
-            pieces.extend([b",\"", name.as_bytes(), b"\":", json]);
+        let addresses = self.record.current_addresses().map(|address| (address.name.as_str(), address.veto));
+        let condition = &sealed_text(addresses, self.record.need());
+        seals.accepts(Sealed::Wait { id: &self.id, condition, body: self.body.as_bytes() }, &self.record.seal)
+    }
+
+    fn is_true_signal(&self, signal: &Heard, seals: &Seals) -> bool {
+        let Heard { address, data, .. } = *signal;
+        if address.erased {
+            // Erasing needs no keys, so such a signal has no seal. It can only stop a wait.
+            return address.veto && address.size.is_none() && address.by.is_none();
         }
-        pieces.push(b"}");
-        Text::concat(&pieces)
+        if !seals.is_sealed() {
+            return true;
+        }
+        // A deferral gives a signal of format 1 a seal of format 2.
+        if address.format1 && address.seal.is_empty() {
+            let sealed = Sealed::Format1Signal { address: &address.name, data: data.unwrap_or_default() };
+            return address.by.is_none() && seals.accepts(sealed, signal.format1_seal);
+        }
+        let Some((seal, sealed_digest)) = address.seal.split_at_checked(64) else { return false };
+        let sealed = Sealed::Signal {
+            address: &address.name,
+            wait_id: if address.round == 0.0 { &self.id } else { "" },
+            by: address.by.as_deref().unwrap_or_default(),
+            data_digest: sealed_digest,
+        };
+        (signal.is_data_omitted || data_digest(data.map(str::as_bytes)) == sealed_digest) && seals.accepts(sealed, seal)
+    }
+
+    fn has_true_cause(&self) -> bool {
+        let count = |veto| self.record.addresses.iter().filter(|it| it.counts() && it.veto == veto).count() as f64;
+        let (votes, vetoes, need) = (count(false), count(true), self.record.need());
+        match (self.record.cause, self.record.vetoed) {
+            (Some(Cause::Signal), false) => vetoes == 0.0 && votes == need && need >= 1.0,
+            (Some(Cause::Signal), true) => vetoes == 1.0,
+            (Some(Cause::Timeout), false) => vetoes == 0.0 && votes < need,
+            _ => false,
+        }
     }
 }

@@ -1,57 +1,88 @@
-//! A queue's two seals. Each is stored before what it guards, with a space between; an unsealed queue stores "-".
+//! A queue's seals. Each message has one field a line, and only its last is free text.
 
-use super::address::Address;
-use crate::canonical::Text;
+use std::sync::Arc;
+
+use super::address::quoted;
+use crate::canonical::{Digest, Text};
 use crate::envelope::SealKeys;
 
+/// An unsealed queue makes no seal, and accepts whatever is stored.
 #[derive(Clone)]
-pub struct Seals {
-    pub keys: Option<SealKeys>,
+pub struct Seals(Option<Arc<Sealer>>);
+
+struct Sealer {
+    keys: SealKeys,
     /// The key of the queue's records, JSON-quoted.
-    pub queue: Text,
+    queue: String,
+    key_ids: Vec<String>,
 }
 
 /// What a seal covers, besides the queue.
 #[derive(Clone, Copy)]
 pub enum Sealed<'a> {
-    Wait { id: &'a Text, address: &'a Address, body: &'a Text },
-    Signal { address: &'a Address, data: &'a [u8] },
+    Wait {
+        id: &'a str,
+        condition: &'a str,
+        body: &'a [u8],
+    },
+    /// It covers the digest of the data, so it can be checked when the data is left out. An absent part is empty.
+    Signal {
+        address: &'a str,
+        wait_id: &'a str,
+        by: &'a str,
+        data_digest: &'a str,
+    },
+    Format1Signal {
+        address: &'a str,
+        data: &'a str,
+    },
+}
+
+impl Sealer {
+    fn message<'a>(&'a self, sealed: Sealed<'a>) -> Vec<&'a [u8]> {
+        let (label, lines): (&str, &[&[u8]]) = match sealed {
+            Sealed::Wait { id, condition, body } => {
+                ("adjudicate-wait-v1", &[id.as_bytes(), condition.as_bytes(), body])
+            }
+            Sealed::Signal { address, wait_id, by, data_digest } => {
+                ("adjudicate-signal-v2", &[address, wait_id, by, data_digest].map(str::as_bytes))
+            }
+            Sealed::Format1Signal { address, data } => ("adjudicate-signal-v1", &[address, data].map(str::as_bytes)),
+        };
+        let lines = [self.queue.as_bytes()].into_iter().chain(lines.iter().copied());
+        [label.as_bytes()].into_iter().chain(lines.flat_map(|line| [&b"\n"[..], line])).collect()
+    }
 }
 
 impl Seals {
-    /// One field a line. Only the last is free text.
-    fn message<'a>(&'a self, sealed: Sealed<'a>) -> Vec<&'a [u8]> {
-        let queue = self.queue.as_bytes();
-        match sealed {
-            Sealed::Wait { id, address, body } => {
-                vec![
-                    b"adjudicate-wait-v1\n",
-                    queue,
-                    b"\n",
-                    id.as_bytes(),
-                    b"\n",
-                    address.json.as_bytes(),
-                    b"\n",
-                    body.as_bytes(),
-                ]
-            }
-            Sealed::Signal { address, data } => {
-                vec![b"adjudicate-signal-v1\n", queue, b"\n", address.json.as_bytes(), b"\n", data]
-            }
-        }
+    pub fn new(keys: Option<SealKeys>, records_key: &Text) -> Self {
+        Self(keys.map(|keys| {
+            let queue = quoted(records_key);
+            let ids = keys.seal_with_each(&[b"adjudicate-key-v1\n", queue.as_bytes()]);
+            let key_ids = ids.iter().map(|id| id.as_str()[..16].into()).collect();
+            Arc::new(Sealer { keys, queue, key_ids })
+        }))
     }
 
-    /// The stored form: a wait's seal and its address, or a signal's seal and its data.
-    pub fn stamp(&self, sealed: Sealed) -> Text {
-        let seal = self.keys.as_ref().map(|keys| keys.seal(&self.message(sealed)));
-        let guarded = match sealed {
-            Sealed::Wait { address, .. } => address.json.as_bytes(),
-            Sealed::Signal { data, .. } => data,
-        };
-        Text::concat(&[seal.as_ref().map_or("-", |seal| seal.as_str()).as_bytes(), b" ", guarded])
+    /// A name for each key, which tells nothing of the key. `None` if the queue is not sealed.
+    pub fn key_ids(&self) -> Option<&[String]> {
+        self.0.as_ref().map(|sealer| &sealer.key_ids[..])
+    }
+
+    pub fn is_sealed(&self) -> bool {
+        self.0.is_some()
+    }
+
+    pub fn seal(&self, sealed: Sealed) -> Option<String> {
+        self.0.as_ref().map(|sealer| sealer.keys.seal(&sealer.message(sealed)).as_str().into())
     }
 
     pub fn accepts(&self, sealed: Sealed, seal: &str) -> bool {
-        self.keys.as_ref().is_none_or(|keys| keys.accepts(&self.message(sealed), seal.as_bytes()))
+        self.0.as_ref().is_none_or(|sealer| sealer.keys.accepts(&sealer.message(sealed), seal.as_bytes()))
     }
+}
+
+/// Empty if there is no data.
+pub fn data_digest(data: Option<&[u8]>) -> String {
+    data.map(|data| Digest::of(data).as_str().into()).unwrap_or_default()
 }

@@ -1,60 +1,75 @@
-//! Delivers a signal, and sees its fan-out through.
+//! Prepares a signal, and sees its fan-out through.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+use serde_with::skip_serializing_none;
 
-use super::address::Address;
-use super::queue::{Access, Queue, foreign_reply};
-use super::seals::Sealed;
-use super::{limits, script};
+use super::address::{Address, AddressArgs};
+use super::limits::{self, Number};
+use super::operation::{Access, Operation, Reading, decode, foreign_reply};
+use super::queue::Settings;
+use super::request::{checked_id, note_text};
+use super::seals::{Sealed, data_digest};
 use crate::canonical::Text;
-use crate::host::{Failure, Host, Script};
+use crate::host::{Failure, to_json};
 
-pub static SIGNAL: Script = script!("state", "rounds", "signal");
-pub static FAN_OUT: Script = script!("state", "rounds", "fan_out");
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct SignalArgs {
+    address: AddressArgs,
+    retain_ms: Option<Number>,
+    wait_id: Option<Text>,
+    by: Option<Text>,
+}
 
+#[skip_serializing_none]
 #[derive(Serialize)]
-pub struct Delivery {
-    released: u64,
-    duplicate: bool,
+#[serde(rename_all = "camelCase")]
+struct Arguments<'a> {
+    digest: &'a str,
+    retain_ms: u64,
+    wait_id: Option<&'a str>,
+    by: Option<&'a str>,
+    /// The data's place among the operation's texts.
+    data: Option<u8>,
+    /// The seal, and then the digest of the data if there is any.
+    seal: Option<String>,
 }
 
-pub async fn signal(
-    host: &impl Host,
-    queue: &Queue,
-    [name, correlation_id]: [Text; 2],
-    data: Option<Text>,
-    retain_ms: Option<f64>,
-) -> Result<Delivery, Failure> {
-    let address = Address::new(&name, &correlation_id)?;
-    let retain_ms = limits::span("retainMs", retain_ms.unwrap_or(queue.retention_ms))?;
-    let (digest, seals) = (address.digest(), queue.seals.clone());
-    let stamp = host.compute(data.as_ref().map_or(0, Text::len), move || {
-        data.as_ref().map(|data| limits::json("data", data)).transpose()?;
-        Ok::<_, Failure>(
-            seals.stamp(Sealed::Signal { address: &address, data: data.as_ref().map_or(b"", Text::as_bytes) }),
-        )
+pub fn prepare(args: &SignalArgs, texts: Vec<Text>, settings: &Settings) -> Result<Operation, Failure> {
+    let address = Address::plain(&args.address)?;
+    let retain_ms = args.retain_ms.map_or(Ok(settings.retention_ms), |Number(ms)| limits::span("retainMs", ms))?;
+    let (by, wait_id) = (note_text("by", args.by.as_ref())?, args.wait_id.as_ref().map(checked_id));
+    let data = texts.first();
+    data.map(|data| limits::json("data", data)).transpose()?;
+
+    let data_digest = data_digest(data.filter(|_| settings.seals.is_sealed()).map(Text::as_bytes));
+    let seal = settings.seals.seal(Sealed::Signal {
+        address: &address.name,
+        wait_id: wait_id.unwrap_or_default(),
+        by: by.as_deref().unwrap_or_default(),
+        data_digest: &data_digest,
     });
-
-    let arguments = [digest.into(), stamp.await?.into(), retain_ms.into()];
-    let answer = queue.run(host, &SIGNAL, Access::Write(&host.unique_id()), arguments).await?;
-    match answer.words()[..] {
-        ["duplicate"] => Ok(Delivery { released: 0, duplicate: true }),
-        ["released", count, ref unfinished @ ..] => {
-            if let [round] = unfinished {
-                fan_out(host, queue, round).await;
-            }
-            Ok(Delivery { released: count.parse().map_err(|_| foreign_reply())?, duplicate: false })
-        }
-        _ => Err(foreign_reply()),
-    }
+    let (seal, data) = (seal.map(|seal| seal + &data_digest), data.map(|_| 1));
+    let arguments = Arguments { digest: &address.digest, retain_ms, wait_id, by: by.as_deref(), data, seal };
+    Ok(Operation::new("signal", Access::Add, arguments).with(texts, Reading::Signal { delivered: None }))
 }
 
-/// The signal is stored, so a failure here is not the caller's: workers finish what is left.
-async fn fan_out(host: &impl Host, queue: &Queue, round: &str) {
-    loop {
-        let answer = queue.run(host, &FAN_OUT, Access::Write(&host.unique_id()), [round.into()]).await;
-        if !answer.is_ok_and(|answer| answer.words() == ["more"]) {
-            return;
-        }
+/// Gives the caller's result, and the next batch of the fan-out if it is unfinished.
+pub fn read(result: &str, delivered: Option<Text>) -> Result<(Text, Option<Operation>), Failure> {
+    #[derive(Deserialize, Serialize)]
+    struct SignalResult {
+        released: Option<f64>,
+        #[serde(default)]
+        duplicate: bool,
+        #[serde(skip_serializing)]
+        unfinished: Option<String>,
     }
+    let result: SignalResult = decode(result)?;
+    let delivered = delivered.or_else(|| result.released.map(|_| to_json(&result))).ok_or_else(foreign_reply)?;
+    let next = result.unfinished.map(|round| {
+        let reading = Reading::Signal { delivered: Some(delivered.clone()) };
+        Operation::new("fan_out", Access::Change, json!({ "round": round })).with(Vec::new(), reading)
+    });
+    Ok((delivered, next))
 }

@@ -1,29 +1,104 @@
--- Begins every script of a queue: its keys, its clock, its format and its receipts. See docs/waits-format.md.
--- KEYS: records, index, chores, the six statuses' sets, then this call's receipt if it writes
--- ARGV[1]: the format that the caller writes, or only its version if the call needs no seal keys
-local records, index, chores, receipt = KEYS[1], KEYS[2], KEYS[3], KEYS[10]
-local sets =
-  { waiting = KEYS[4], ready = KEYS[5], running = KEYS[6], done = KEYS[7], dead = KEYS[8], cancelled = KEYS[9] }
+-- What all of a script's operations share: the request, Redis's time, the queue's format and its own record.
+local shape = require('shape')
+local store = require('store')
 
-local format = redis.call('HGET', records, 'format')
-if format and format ~= ARGV[1] and string.match(format, '^%S*') ~= ARGV[1] then return 'format ' .. format end
+-- The work after which a script takes on no more. One unit is about what a wait with one address costs to change.
+local SCRIPT_BUDGET = 160
+
+local STATE = {
+  seq = 'number',
+  clock = 'number',
+  dueUntil = 'number',
+  upkeepAt = 'number',
+  upgradedAt = 'number',
+  interrupts = 'number',
+  keyIds = 'table',
+  channel = 'string',
+  wakeAt = 'number',
+  watchUntil = 'number',
+  publishRefusedAt = 'number',
+}
 
 local time = redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
+local queue = { now = now, request = cjson.decode(ARGV[1]) }
+local spent, is_state_changed = 0, false
 
--- What this call answered the first time, if this is the second.
-local answered = receipt and redis.call('GET', receipt)
-
-local function answer(text)
-  redis.call('SET', receipt, text, 'EX', 60)
-  return text
+-- Reads the format and the queue's record. Gives whether this release knows that format.
+function queue.is_readable()
+  store.prefetch({ 'format', 'queue' })
+  queue.format = store.get('format')
+  queue.version, queue.sealing = string.match(queue.format or '', '^(%S*) ?(.*)$')
+  -- Without its record, a queue that has been used may still hold data of format 1.
+  local state = shape.decode(store.get('queue'), STATE, { 'seq' })
+    or { seq = 0, upgradedAt = queue.format and now or nil }
+  -- After a step back of Redis's clock, what was due before the step is still due.
+  if state.clock and state.clock > now then state.dueUntil = math.max(state.dueUntil or 0, state.clock) end
+  queue.state = state
+  return not queue.format or queue.version == '1' or queue.version == '2'
 end
 
-local function claim_format()
-  if not format then redis.call('HSET', records, 'format', ARGV[1]) end
+local function current_format()
+  return queue.sealing == '' and '2' or '2 ' .. queue.sealing
 end
 
--- A full Redis refuses a script at its first write or not at all, and it never refuses a removal.
-local function proceed_even_if_full()
-  redis.call('HDEL', records, '')
+-- Lets the script write, if it was sent to. A full Redis refuses a script at its first write or not at all, and never
+-- refuses a removal. So a script that adds waits or signals begins with HSET, and any other with HDEL.
+function queue.begin(is_replay)
+  if not queue.request.writes then return end
+  function store.before_first_write()
+    if queue.request.addsData and not is_replay then
+      -- A script that writes only its receipt leaves the format as it is.
+      queue.format = not store.is_changed and queue.format or current_format()
+      store.call('HSET', store.key.records, 'format', queue.format)
+    else
+      store.call('HDEL', store.key.records, '')
+    end
+  end
 end
+
+-- One of the running operation's texts, by its place among them.
+function queue.text(place)
+  return place and ARGV[queue.texts_offset + place]
+end
+
+-- Has the queue's record stored, even if nothing else changes.
+function queue.save()
+  is_state_changed = true
+end
+
+-- Numbers parks and signals in the order in which Redis received them.
+function queue.next_seq()
+  queue.state.seq = queue.state.seq + 1
+  return queue.state.seq
+end
+
+function queue.spend(units)
+  spent = spent + units
+end
+
+function queue.is_spent()
+  return spent >= SCRIPT_BUDGET
+end
+
+-- Workers skip upkeep until `upkeepAt`, so whatever falls due with time must call this.
+function queue.expect_upkeep(due)
+  if due < (queue.state.upkeepAt or 0) then queue.state.upkeepAt = due end
+end
+
+-- Adds a chore, which upkeep.lua does when it is due.
+function queue.schedule(chore, due)
+  store.add('chores', chore, due)
+  queue.expect_upkeep(due)
+end
+
+-- The first change upgrades a queue of format 1.
+function queue.commit()
+  if not queue.request.writes or not (store.is_changed or is_state_changed) then return end
+  queue.state.clock = now
+  store.put('queue', queue.state)
+  if queue.format ~= current_format() then store.put('format', current_format()) end
+  store.commit()
+end
+
+return queue

@@ -1,55 +1,120 @@
--- What falls due with time. Workers do a bounded share of it in each exchange.
-local UPKEEP_BATCH = 64
+-- What falls due with time. Each exchange of a worker does a bounded share of it.
+local attempts = require('attempts')
+local claims = require('claims')
+local decide = require('decide')
+local queue = require('queue')
+local record = require('record')
+local signals = require('signals')
+local store = require('store')
 
--- Calls `act` for each member that is due. Gives how many were.
-local function for_due(set, act)
-  local members = redis.call('ZRANGEBYSCORE', set, '-inf', now, 'LIMIT', 0, UPKEEP_BATCH)
-  for _, member in ipairs(members) do
+local UPKEEP_BATCH = 64
+-- The longest time for which upkeep is skipped.
+local NEVER_MS = 24 * 60 * 60 * 1000
+
+local upkeep = {}
+local now = queue.now
+
+-- Calls `act` for each member, until the script has done enough. The first is always reached.
+local function for_each(members, act)
+  for at, member in ipairs(members) do
+    if at > 1 and queue.is_spent() then return end
     act(member)
   end
-  return #members
 end
 
-local function remove(wait)
-  local id = wait.id
-  redis.call('ZREM', sets[wait.status], id)
-  redis.call('HDEL', records, 's:' .. id, 'b:' .. id, 'r:' .. id, 'e:' .. id)
-  redis.call('ZREM', index, session_entry(wait), 'i' .. id)
-  leave_round(wait)
+-- The chores, by their first letter. Each is given the rest of its name, and one that is unfinished schedules itself.
+local chores = {}
+
+function chores.o(round_name)
+  require('fan_out').resume(round_name)
 end
 
--- Calls `on_lapse` for each wait whose lease has run out. Gives whether anything was due, and whether more is.
-local function do_upkeep(on_lapse)
-  local has_fanned_out, is_unfinished = false, false
-  local busiest = math.max(
-    for_due(sets.running, function(id)
-      on_lapse(load(id, 'running'))
-    end),
-    for_due(sets.waiting, function(id)
-      local wait = load(id, 'waiting')
-      -- Its signal may have come in time, and the fan-out not reached it yet.
-      local signalled_at = closing_of(round_name(wait.address, wait.round))
-      wait.cause = signalled_at and signalled_at < wait.deadline and 'signal' or 'timeout'
-      move(wait, 'ready', math.min(wait.deadline, now))
-    end),
-    for_due(chores, function(chore)
-      local subject = string.sub(chore, 2)
-      if string.sub(chore, 1, 1) == 'o' then
-        is_unfinished = has_fanned_out or continue_fan_out(subject) or is_unfinished
-        has_fanned_out = true
+function chores.f(digest)
+  queue.spend(1)
+  local latest = signals.latest(digest)
+  if latest then signals.tidy(digest, latest.round) end
+end
+
+function chores.l(worker_id)
+  store.put('l:' .. worker_id, false)
+end
+
+function chores.t(id)
+  store.put('t:' .. id, false)
+end
+
+-- Removes the waits that ended in one millisecond. Those with a longer retention have a chore of their own.
+function chores.r(subject)
+  local closed, ended_at = string.match(subject, '^(%l+):(%d+):')
+  if closed ~= 'done' and closed ~= 'cancelled' then return end
+  local score, kept = '-' .. ended_at, 0
+  repeat
+    local ids =
+      store.query('ZRANGEBYSCORE', closed, score, score, 'LIMIT', store.digits(kept), store.digits(UPKEEP_BATCH))
+    for _, id in ipairs(ids) do
+      local wait = record.read(id, closed)
+      if (wait.removeAt or 0) > now then
+        kept = kept + 1
       else
-        local round = remembered(subject)
-        redis.call('ZREM', chores, chore)
-        redis.call('HDEL', records, 'a:' .. subject)
-        drop_if_unused(subject, round)
+        require('removal').remove(wait)
+        if queue.is_spent() then return queue.schedule('r' .. subject, now) end
       end
-    end),
-    for_due(sets.done, function(id)
-      remove(load(id, 'done'))
-    end),
-    for_due(sets.cancelled, function(id)
-      remove(load(id, 'cancelled'))
-    end)
-  )
-  return busiest > 0, busiest == UPKEEP_BATCH or is_unfinished
+    end
+  until #ids < UPKEEP_BATCH
 end
+
+local function do_chore(chore)
+  local act = chores[string.sub(chore, 1, 1)]
+  -- A chore that this release does not know is left for a later one.
+  if not act then return queue.schedule(chore, now + NEVER_MS) end
+  store.remove('chores', chore)
+  act(string.sub(chore, 2))
+end
+
+-- Removes the closed waits of format 1 whose retention has passed. Gives when the next one's does.
+local function remove_format1(closed)
+  local from = require('format1').CLOSED_FROM
+  local ids = store.query('ZRANGEBYSCORE', closed, from, store.digits(now), 'LIMIT', '0', store.digits(UPKEEP_BATCH))
+  for_each(ids, function(id)
+    require('removal').remove(record.read(id, closed))
+  end)
+  local score = store.query('ZRANGEBYSCORE', closed, from, '+inf', 'WITHSCORES', 'LIMIT', '0', '1')[2]
+  return score and tonumber(score) or math.huge
+end
+
+-- Makes due again the ready waits that a step back of Redis's clock has put in the future.
+function upkeep.follow_clock()
+  local from, to = '(' .. store.digits(now), store.digits(queue.state.dueUntil)
+  local ids = store.query('ZRANGEBYSCORE', 'ready', from, to, 'LIMIT', '0', store.digits(8 * UPKEEP_BATCH))
+  for _, id in ipairs(ids) do
+    store.add('ready', id, now)
+  end
+  if #ids < 8 * UPKEEP_BATCH then queue.state.dueUntil = nil end
+  queue.save()
+end
+
+-- Sets `upkeepAt` to when the next thing is due, which is now if this share was not enough.
+function upkeep.run(worker)
+  for_each(store.due('running', now, UPKEEP_BATCH), function(id)
+    local wait = record.read(id, 'running')
+    -- An exchange that an outage held up must not take from its own worker a wait that is still being handled.
+    if claims.is_own(wait, worker) then return attempts.renew(wait, worker) end
+    attempts.lose_lease(wait, worker)
+  end)
+  for_each(store.due('waiting', now, UPKEEP_BATCH), function(id)
+    local wait = decide.load(id, 'waiting')
+    if wait.status == 'waiting' then decide.time_out(wait) end
+  end)
+  for_each(store.due('chores', now, UPKEEP_BATCH), do_chore)
+
+  local next_at = now + NEVER_MS
+  if queue.state.upgradedAt then next_at = math.min(next_at, remove_format1('done'), remove_format1('cancelled')) end
+  for _, set in ipairs({ 'running', 'waiting', 'chores' }) do
+    next_at = math.min(next_at, store.score_at(set, '0') or math.huge)
+  end
+  queue.state.upkeepAt = math.floor(next_at)
+  -- An idle worker neither makes a queue nor upgrades one.
+  if queue.version == '2' then queue.save() end
+end
+
+return upkeep

@@ -1,88 +1,136 @@
-//! One round trip of a worker: reports out, claims in.
+//! One round trip of a worker: the arguments of `lua/operations/exchange.lua`, and its result.
 
-use super::job::Job;
-use super::outcome::Report;
-use super::{Pending, Shift};
-use crate::canonical::Text;
-use crate::host::{Failure, Host, Operand, Script};
-use crate::waits::queue::{Access, foreign_reply};
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+use serde_with::skip_serializing_none;
+
+use super::report::Report;
+use crate::host::{Failure, Host};
+use crate::waits::operation::{Access, Operation, Reading, decode};
+use crate::waits::request::Sleep;
+use crate::waits::reseal::SealedParts;
 use crate::waits::row::Row;
-use crate::waits::script;
+use crate::waits::seals::Seals;
 
-pub static EXCHANGE: Script = script!("state", "rounds", "upkeep", "exchange");
-
-// These bound the work of one script. What is left goes in the next.
-const MAX_REPORTS: usize = 128;
-const MAX_REPORT_BYTES: usize = 4 << 20;
-const MAX_CLAIMS: usize = 64;
-
-/// It is sent again as it is until Redis answers, and its receipt makes that safe.
-pub struct Exchange {
-    /// Names the receipt, and is the lease of the waits that it claims.
-    pub id: String,
-    pub first_sent_at: f64,
-    /// The run that each report is of, and whether it is that run's last.
-    pub reported: Vec<(u32, bool)>,
+#[skip_serializing_none]
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Arguments<'a> {
+    /// The worker's. With `number`, it makes the lease of the waits that this exchange claims.
+    pub id: &'a str,
+    pub number: u64,
+    /// The number of the last exchange whose answer the worker got. The script undoes any later claim.
+    pub answered: u64,
+    /// How long the waits of an undone claim are held back.
+    pub undo_delay_ms: u64,
+    /// By Redis's clock. An exchange that arrives later claims nothing.
+    pub claim_by: u64,
     pub capacity: usize,
-    exposure: u8,
-    /// The leases that the worker holds, and then its reports.
-    operands: Vec<Operand>,
+    pub reply_bytes: usize,
+    pub risk_allowed: u8,
+    pub does_upkeep: bool,
+    pub takes_vetoes: bool,
+    pub lease_ms: u64,
+    pub max_attempts: u32,
+    pub retention_ms: u64,
+    pub sleep: Option<Sleep>,
+    pub reports: Vec<PlacedReport<'a>>,
 }
 
-pub struct Exchanged {
-    pub has_more: bool,
-    /// Indices into `reported`.
-    pub refused: Vec<usize>,
-    pub died: Vec<Text>,
-    pub claimed: Vec<Row>,
+#[skip_serializing_none]
+#[derive(Serialize)]
+pub(super) struct PlacedReport<'a> {
+    pub id: &'a str,
+    pub lease: &'a str,
+    #[serde(flatten)]
+    pub report: &'a Report,
+    /// The place of the handler's result among the operation's texts.
+    pub result: Option<usize>,
 }
 
-impl Exchange {
-    /// `jobs` are served in order of their leases' age, so that none waits for ever behind the limits.
-    pub fn new(shift: Shift<impl Host>, jobs: &[Job], now: f64) -> Self {
-        let mut held: Vec<&Job> = jobs.iter().collect();
-        held.sort_by(|a, b| a.confirmed_at.total_cmp(&b.confirmed_at));
-        let mut leases: Vec<&[u8]> = jobs.iter().filter(|job| !job.is_lost).map(|job| job.lease.as_bytes()).collect();
-        leases.dedup();
-        let (mut reported, mut operands, mut bytes) = (Vec::new(), vec![Text::concat(&leases).into()], 0);
-        let (mut staying, mut exposure) = (0, 0);
-        for job in held {
-            let outcome = job.report().filter(|_| bytes < MAX_REPORT_BYTES);
-            let renewal = (now >= shift.renewal_due(job)).then_some(&Report::Renew);
-            let report = outcome.or(renewal).filter(|_| !job.is_lost && reported.len() < MAX_REPORTS);
-            if let Some(report) = report {
-                let [kind, first, second] = report.spell();
-                operands.extend([kind, job.id.clone().into(), job.lease.clone().into(), first, second]);
-                reported.push((job.run, outcome.is_some()));
-                bytes += report.bytes();
-            }
-            if report.and(outcome).is_none() {
-                (staying, exposure) = (staying + 1, exposure.max(job.exposure));
+/// What the host sends. It answers with `Event::Answered` or `Event::Failed`, or never.
+pub struct Exchange {
+    pub number: u64,
+    pub operation: Operation,
+    /// It must not share a script, because the worker is finding out what gets through.
+    pub goes_alone: bool,
+}
+
+impl Arguments<'_> {
+    pub fn into_operation(mut self) -> Operation {
+        let mut texts = Vec::new();
+        for placed in &mut self.reports {
+            if let Report::Done { result: Some(result), .. } = placed.report {
+                texts.push(result.clone());
+                placed.result = Some(texts.len());
             }
         }
-        let capacity = shift.settings.concurrency.saturating_sub(staying).min(MAX_CLAIMS);
-        Self { id: shift.host.unique_id(), first_sent_at: now, reported, capacity, exposure, operands }
+        Operation::new("exchange", Access::Change, self).with(texts, Reading::Exchange)
     }
+}
 
-    /// Without `may_claim` it still learns of what an earlier try claimed.
-    pub fn send<'a>(&self, shift: Shift<'a, impl Host>, may_claim: bool) -> Pending<'a, Result<Exchanged, Failure>> {
-        let Shift { host, queue, settings } = shift;
-        let capacity = if may_claim { self.capacity as f64 } else { 0.0 };
-        let numbers = [settings.lease_ms, capacity, self.exposure.into(), settings.max_attempts, queue.retention_ms];
-        let (id, operands, reports) = (self.id.clone(), self.operands.clone(), self.reported.len());
-        Box::pin(async move {
-            let arguments = [id.as_str().into()].into_iter().chain(numbers.map(Into::into)).chain(operands);
-            let answer = queue.run(host, &EXCHANGE, Access::Write(&id), arguments).await?;
-            let ["exchanged", more @ ("0" | "1"), refused, died] = answer.words()[..] else {
-                return Err(foreign_reply());
-            };
-            let index = |digits: &str| digits.parse().ok().filter(|&index| index < reports).ok_or_else(foreign_reply);
-            Ok(Exchanged {
-                has_more: more == "1",
-                refused: refused.split_terminator(',').map(index).collect::<Result<_, _>>()?,
-                died: died.split_terminator(',').map(Into::into).collect(),
-                claimed: Row::all(answer.rows)?,
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Exchanged {
+    /// The places of the reports that were refused, on waits that have lost a lease.
+    pub(super) lost: Vec<usize>,
+    /// The same for the other waits. An earlier copy of the report may be why.
+    pub(super) stale: Vec<usize>,
+    /// The places of the reports on waits that someone has cancelled while they ran.
+    pub(super) interrupted: Vec<usize>,
+    /// How many waits of the queue have ever been interrupted.
+    pub(super) interrupts: f64,
+    /// The ids of the waits that are now dead.
+    pub(super) died: Vec<String>,
+    /// A claim was undone that the worker never heard of.
+    pub(super) undone: bool,
+    pub(super) is_late: bool,
+    pub(super) has_more: bool,
+    /// A wait is due whose risk is above what the exchange allowed.
+    pub(super) has_risky: bool,
+    pub(super) sleep_ms: Option<f64>,
+    pub(super) is_publish_refused: bool,
+    pub(super) lacks_newest_key: bool,
+    #[serde(skip)]
+    pub(super) redis_now: f64,
+    #[serde(skip)]
+    pub(super) claimed: Vec<Claimed>,
+}
+
+pub(super) struct Claimed {
+    pub id: String,
+    pub cycle: u32,
+    pub attempt: u32,
+    pub has_lost_lease: bool,
+    /// Its JSON, if it verifies.
+    pub wait: Option<Box<RawValue>>,
+    pub sealed_parts: SealedParts,
+}
+
+impl Exchanged {
+    pub(in crate::waits) async fn read(
+        host: &impl Host,
+        seals: &Seals,
+        result: &str,
+        rows: Vec<Row>,
+        redis_now: f64,
+    ) -> Result<Self, Failure> {
+        let verify = |row: Row| {
+            let seals = seals.clone();
+            host.compute(row.bytes(), move || Claimed {
+                wait: row.verified(&seals),
+                cycle: row.record.cycle.unwrap_or(1.0) as u32,
+                attempt: row.record.attempt as u32,
+                has_lost_lease: row.record.lost_leases > 0.0,
+                id: row.id.clone(),
+                sealed_parts: SealedParts::of(row, &seals),
             })
-        })
+        };
+        let mut exchanged = Self { redis_now, ..decode(result)? };
+        // All are started before the first is awaited.
+        for verification in rows.into_iter().map(verify).collect::<Vec<_>>() {
+            exchanged.claimed.push(verification.await);
+        }
+        Ok(exchanged)
     }
 }

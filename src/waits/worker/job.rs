@@ -1,134 +1,141 @@
-//! One claimed wait, from its verification to the report of its outcome.
+//! One claimed wait, from its claim to the report of its outcome.
 
-use std::task::{Context, Poll};
+use serde_json::value::RawValue;
 
-use super::outcome::{Ending, Report, Subject};
-use super::{Pending, Shift};
-use crate::canonical::Text;
-use crate::host::{Code, Command, Host, Level, Reply, Thrown};
-use crate::waits::row::{Row, TAMPERED};
+use super::events::Action;
+use super::exchange::Claimed;
+use super::report::Report;
+use super::settings::WorkSettings;
+use crate::host::{Code, Level};
+use crate::waits::reseal::SealedParts;
 
-enum Stage<'a> {
-    /// Gives the wait's JSON if it holds, and the body, which a `defer` must seal again.
-    Verifying(Pending<'a, (Option<Text>, Text)>),
-    /// It starts once its lease is known to hold: a claim's reply may have been long on its way.
-    Verified(Text),
-    Running {
-        handler: Pending<'a, Result<Reply, Thrown>>,
-        timeout_at: f64,
-    },
+pub enum Stage {
+    /// With the wait's JSON. Its handler starts once its lease is known to hold.
+    Claimed(Box<RawValue>),
+    Running,
     Ended(Report),
 }
 
-pub struct Job<'a> {
+pub struct Job {
     /// Names this run of a handler within the worker.
-    pub run: u32,
-    pub id: Text,
-    pub lease: Text,
-    /// When the exchange was first sent that last confirmed the lease. Redis's own count began no sooner.
+    pub run: u64,
+    pub id: String,
+    pub lease: String,
+    pub cycle: u32,
+    pub attempt: u32,
+    pub sealed_parts: SealedParts,
+    /// See `isolation.rs`.
+    pub risk: u8,
+    pub stage: Stage,
+    /// When the exchange was sent that last confirmed the lease. Redis's own count began no sooner.
     pub confirmed_at: f64,
-    /// See `exchange.lua`.
-    pub exposure: u8,
-    /// Redis has said that the wait is no longer ours.
+    /// Its lease is renewed in the next exchange, whose answer says whether the wait has been interrupted.
+    pub needs_check: bool,
+    /// Redis has said that the wait is no longer this worker's.
     pub is_lost: bool,
+    /// The worker's grace has run out while its handler ran.
+    pub was_stopped: bool,
+    /// Its outcome was in an exchange that failed, so Redis may have it already.
+    pub was_sent: bool,
+    /// How many exchanges have failed with only its outcome in them.
+    pub lone_failures: u32,
     is_aborted: bool,
-    cycle: u64,
-    attempt: u64,
-    body: Text,
-    stage: Stage<'a>,
 }
 
-impl<'a> Job<'a> {
-    pub fn new(shift: Shift<'a, impl Host>, run: u32, row: Row, lease: Text, confirmed_at: f64) -> Self {
-        let (id, cycle, attempt, seals) =
-            (row.id.clone(), row.state.cycle, row.state.attempt, shift.queue.seals.clone());
-        let exposure = u8::from(row.state.has_lost_lease) * (1 + u8::from(shift.settings.is_final(attempt)));
-        let stage = Stage::Verifying(Box::pin(shift.host.compute(row.bytes(), move || (row.verify(&seals), row.body))));
+impl Job {
+    /// `stage` makes the first stage of the wait's JSON, which is `None` if the wait does not verify.
+    pub fn new(
+        run: u64,
+        claimed: Claimed,
+        lease: String,
+        confirmed_at: f64,
+        settings: &WorkSettings,
+        stage: impl FnOnce(Option<Box<RawValue>>) -> Stage,
+    ) -> Self {
+        let Claimed { id, cycle, attempt, has_lost_lease, wait, sealed_parts } = claimed;
+        let risk = u8::from(has_lost_lease) * (1 + u8::from(attempt >= settings.max_attempts));
         Self {
             run,
             id,
             lease,
-            confirmed_at,
-            exposure,
-            is_lost: false,
-            is_aborted: false,
             cycle,
             attempt,
-            body: Text::default(),
-            stage,
+            sealed_parts,
+            risk,
+            stage: stage(wait),
+            confirmed_at,
+            needs_check: false,
+            is_lost: false,
+            was_stopped: false,
+            was_sent: false,
+            lone_failures: 0,
+            is_aborted: false,
         }
     }
 
-    pub fn report(&self) -> Option<&Report> {
+    pub fn outcome(&self) -> Option<&Report> {
         if let Stage::Ended(report) = &self.stage { Some(report) } else { None }
     }
 
     pub fn is_running(&self) -> bool {
-        matches!(self.stage, Stage::Running { .. })
+        matches!(self.stage, Stage::Running)
     }
 
-    /// When its handler must next be told to stop.
-    pub fn next_alarm(&self, lease_ms: f64) -> f64 {
-        match self.stage {
-            Stage::Running { timeout_at, .. } if self.is_aborted => timeout_at,
-            Stage::Running { timeout_at, .. } => timeout_at.min(self.confirmed_at + lease_ms),
-            _ => f64::INFINITY,
-        }
+    pub fn is_unstarted(&self) -> bool {
+        matches!(self.stage, Stage::Claimed(_))
     }
 
-    /// Takes the job as far as it can go now. Gives whether that started its handler.
-    pub fn advance(&mut self, shift: Shift<'a, impl Host>, now: f64, context: &mut Context) -> bool {
-        let is_held = !self.is_lost && now < self.confirmed_at + shift.settings.lease_ms;
-        if let Stage::Verifying(verification) = &mut self.stage
-            && let Poll::Ready((wait, body)) = verification.as_mut().poll(context)
-        {
-            self.body = body;
-            self.stage = wait.map_or_else(|| Stage::Ended(Report::Dead { error: TAMPERED.into() }), Stage::Verified);
-        }
-        match &mut self.stage {
-            Stage::Verified(wait) if is_held => {
-                let handler = Box::pin(shift.host.send(Command::Handle { run: self.run, wait: std::mem::take(wait) }));
-                self.stage = Stage::Running { handler, timeout_at: now + shift.settings.handler_timeout_ms };
-                return true;
+    /// Its outcome is large, and an exchange has failed with it. From then on it travels alone.
+    pub fn is_suspect(&self) -> bool {
+        self.was_sent && self.outcome().is_some_and(Report::is_large)
+    }
+
+    pub fn lease_end(&self, settings: &WorkSettings) -> f64 {
+        self.confirmed_at + settings.lease_ms
+    }
+
+    pub fn renewal_at(&self, settings: &WorkSettings) -> Option<f64> {
+        let share = if self.needs_check { 0.0 } else { settings.lease_ms / 3.0 };
+        (!self.is_lost).then_some(self.confirmed_at + share)
+    }
+
+    /// When its handler must be told that the lease may be lost.
+    pub fn abort_at(&self, settings: &WorkSettings) -> Option<f64> {
+        (self.is_running() && !self.is_aborted).then(|| self.lease_end(settings))
+    }
+
+    pub fn start(&mut self) -> Option<Action> {
+        match std::mem::replace(&mut self.stage, Stage::Running) {
+            Stage::Claimed(wait) => Some(Action::Start { run: self.run, wait }),
+            other => {
+                self.stage = other;
+                None
             }
-            Stage::Running { handler, timeout_at } => match handler.as_mut().poll(context) {
-                Poll::Ready(reply) => self.end(shift, Ending::read(reply.unwrap_or(Reply::Nil))),
-                // The handler may never return, so its place is given up now.
-                Poll::Pending if now >= *timeout_at => {
-                    self.abort(shift, Code::HandlerTimeout, "The handler ran past handlerTimeoutMs");
-                    self.end(shift, Ending::Failed("handler_timeout".into()));
-                }
-                Poll::Pending if !is_held => {
-                    self.abort(shift, Code::LeaseLost, "Another worker may have taken this wait")
-                }
-                Poll::Pending => {}
-            },
-            _ => {}
-        }
-        false
-    }
-
-    fn abort(&mut self, shift: Shift<'a, impl Host>, code: Code, message: &'static str) {
-        if !std::mem::replace(&mut self.is_aborted, true) {
-            drop(shift.host.send(Command::Abort { run: self.run, code, message }));
         }
     }
 
-    fn end(&mut self, shift: Shift<'a, impl Host>, ending: Ending) {
-        let chance = || {
-            u32::from_str_radix(&shift.host.unique_id()[24..], 16).map_or(0.0, |bits| f64::from(bits) / 2f64.powi(32))
-        };
-        let subject = Subject { id: &self.id, body: &self.body, cycle: self.cycle, attempt: self.attempt };
-        self.stage = Stage::Ended(Report::of(ending, subject, shift.queue, shift.settings, chance));
+    /// A handler's signal fires once.
+    pub fn abort(&mut self, code: Code, message: &'static str) -> Option<Action> {
+        (self.is_running() && !std::mem::replace(&mut self.is_aborted, true)).then_some(Action::Abort {
+            run: self.run,
+            code,
+            message,
+        })
     }
 
-    /// Logs a report that Redis has taken. A handler's error may quote a payload, so it is stored and not logged.
-    pub fn log_outcome(&self, shift: Shift<'a, impl Host>) {
-        match self.report() {
-            Some(Report::Retry { .. }) => shift.log_wait(Level::Info, "[waits] attempt failed", &self.id),
-            Some(Report::Dead { .. }) => shift.log_wait(Level::Warn, "[waits] wait is dead", &self.id),
-            Some(Report::Done(Err(_))) => shift.log_wait(Level::Warn, "[waits] result could not be stored", &self.id),
-            _ => {}
+    pub fn abort_for_lease(&mut self) -> Option<Action> {
+        self.abort(Code::LeaseLost, "Another worker may have taken this wait")
+    }
+
+    /// The log line for an outcome that Redis has taken, and that left the wait neither dead nor cancelled.
+    /// A handler's error may quote a payload, so it is stored and not logged.
+    pub fn outcome_line(&self) -> Option<Action> {
+        match self.outcome()? {
+            Report::Fail { .. } => Some(Action::about_wait(Level::Info, "[waits] attempt failed", &self.id)),
+            Report::Done { error: Some(_), .. } => {
+                Some(Action::about_wait(Level::Warn, "[waits] result could not be stored", &self.id))
+            }
+            _ => None,
         }
     }
 }

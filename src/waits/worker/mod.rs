@@ -1,245 +1,260 @@
-//! The worker: when to claim, renew, resend and stop. It has one exchange in flight at a time, which carries all that
-//! has piled up since the last, so a busy worker sends few commands.
+//! The worker, as a machine that does no I/O and has no clock. Its host gives it events with `handle`, and takes from
+//! it actions with `poll`, exchanges with `transmit`, and the time of its next step with `next_deadline`.
+//!
+//! It has one exchange in flight at a time, which carries all that has piled up since the last. No exchange is ever
+//! sent twice: reports are fenced by their leases, and the next exchange undoes a claim whose reply was lost.
 
+mod answers;
+mod events;
 mod exchange;
+mod isolation;
 mod job;
-mod outcome;
+mod report;
+mod sending;
 mod settings;
+mod throttle;
 
-use std::future::poll_fn;
-use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::collections::VecDeque;
 
-use serde_json::json;
+pub use events::{Action, Ending, Event, Trouble};
+pub use exchange::{Exchange, Exchanged};
+pub use isolation::Isolation;
+use isolation::Membership;
+use job::{Job, Stage};
+use report::Report;
+use sending::InFlight;
+pub use settings::{WorkOptions, WorkSettings};
+use throttle::Throttle;
 
 use super::Queue;
-use crate::canonical::Text;
-use crate::host::{Code, Command, Failure, Host, Level, Reply, Thrown};
-pub(super) use exchange::EXCHANGE;
-use exchange::{Exchange, Exchanged};
-use job::Job;
-pub use settings::{WorkOptions, WorkSettings};
+use super::queue::Settings;
+use crate::canonical::Digest;
+use crate::host::Code;
 
-/// How long a closing worker waits for Redis when no lease of its own is at stake.
-const CLOSING_GRACE_MS: f64 = 1000.0;
-/// A drain stops claiming after this many failed exchanges in a row.
-const DRAIN_TRIES: u32 = 3;
-/// An alarm is always set, which is what keeps the process alive.
-const LONGEST_SLEEP_MS: f64 = 3_600_000.0;
+/// How long a closing worker waits for handlers that it has told to stop, and for Redis when no lease is at stake.
+const CLOSING_MS: f64 = 1000.0;
 
-type Pending<'a, T> = Pin<Box<dyn Future<Output = T> + 'a>>;
-
-/// What stays the same for a worker's whole life.
-struct Shift<'a, H> {
-    host: &'a H,
-    queue: &'a Queue,
-    settings: &'a WorkSettings,
-}
-
-impl<H> Clone for Shift<'_, H> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<H> Copy for Shift<'_, H> {}
-
-impl<H: Host> Shift<'_, H> {
-    fn renewal_due(self, job: &Job) -> f64 {
-        if job.is_lost { f64::INFINITY } else { job.confirmed_at + self.settings.lease_ms / 3.0 }
-    }
-
-    fn log_wait(self, level: Level, message: &str, id: &Text) {
-        self.host.log(level, message, &json!({ "queue": self.queue.name, "id": id.to_utf8() }));
-    }
-}
-
-enum Link<'a> {
-    Idle,
-    InFlight(Exchange, Pending<'a, Result<Exchanged, Failure>>),
-    Pausing(Exchange, f64),
-}
-
-struct Worker<'a, H> {
-    shift: Shift<'a, H>,
-    is_drain: bool,
-    jobs: Vec<Job<'a>>,
-    link: Link<'a>,
-    nudge: Pending<'a, Result<Reply, Thrown>>,
-    alarm: Option<(f64, Pending<'a, Result<Reply, Thrown>>)>,
-    /// When to look for work next. A drain that has found none does not look again by itself.
-    poll_at: f64,
-    is_closing: bool,
-    /// The last time at which it was open, or had a handler running.
-    busy_at: f64,
+/// What the worker knows of its connection to Redis.
+#[derive(Default)]
+struct Link {
+    in_flight: Option<InFlight>,
+    /// The number of the last exchange sent, and of the last one answered.
+    sent: u64,
+    answered: u64,
+    sent_at: f64,
+    answered_at: f64,
+    round_trip_ms: f64,
+    /// Redis's clock less the worker's, erring low.
+    clock_offset: f64,
+    /// Until then, an exchange that has not been answered could still claim.
+    may_claim_until: Option<f64>,
+    /// How many exchanges in a row have failed. After one has, only small ones are sent until Redis answers.
     failures: u32,
-    last_failure: Option<Failure>,
-    last_run: u32,
-    handled: f64,
+    paused_until: Option<f64>,
+    /// How many answers in a row have taken longer than a lease.
+    slow_answers: u32,
+    /// Whether the last exchange carried one large outcome, and nothing else.
+    was_lone: bool,
+    /// So that one outage is logged once.
+    last_warning: Option<String>,
 }
 
-/// Runs until it is closed, or if `is_drain` until nothing is due. Gives the number of handler runs.
-pub async fn work(host: &impl Host, queue: &Queue, settings: WorkSettings, is_drain: bool) -> Result<f64, Failure> {
-    let mut worker = Worker {
-        shift: Shift { host, queue, settings: &settings },
-        is_drain,
-        jobs: Vec::new(),
-        link: Link::Idle,
-        nudge: Box::pin(host.send(Command::AwaitNudge)),
-        alarm: None,
-        poll_at: 0.0,
-        is_closing: false,
-        busy_at: 0.0,
-        failures: 0,
-        last_failure: None,
-        last_run: 0,
-        handled: 0.0,
-    };
-    poll_fn(|context| worker.poll(context)).await;
-    match worker.last_failure {
-        Some(failure) if is_drain => Err(failure),
-        _ => Ok(worker.handled),
+struct Closing {
+    /// The last time at which the worker was open, or had a handler running.
+    busy_at: f64,
+    /// When running handlers are told to stop.
+    stop_at: Option<f64>,
+    /// When those that have not stopped are left to their leases.
+    abandon_at: Option<f64>,
+}
+
+pub struct Worker {
+    id: String,
+    queue: Settings,
+    settings: WorkSettings,
+    /// `None` once the worker has ended.
+    isolation: Option<Membership>,
+    jobs: Vec<Job>,
+    link: Link,
+    throttle: Throttle,
+    actions: VecDeque<Action>,
+    /// When to look for work next. A drain that has found none does not look again.
+    poll_at: Option<f64>,
+    is_subscribed: bool,
+    is_publish_refused: bool,
+    /// Whether a wait that has lost a lease was due at the last look.
+    sees_risky: bool,
+    /// The queue's count of interrupted waits, as last seen.
+    interrupts: f64,
+    closing: Option<Closing>,
+    trouble: Option<Trouble>,
+    last_run: u64,
+    handled: u64,
+    failed: u64,
+}
+
+impl Worker {
+    /// `id` is random. `now` is by any clock that never goes back, and `wall_now` is in milliseconds since 1970.
+    pub fn new(queue: &Queue, settings: WorkSettings, isolation: Isolation, id: &str, now: f64, wall_now: f64) -> Self {
+        Self {
+            id: id.into(),
+            queue: queue.settings.clone(),
+            settings,
+            isolation: Some(Membership::new(isolation, id.into())),
+            jobs: Vec::new(),
+            link: Link { clock_offset: wall_now - now, ..Link::default() },
+            throttle: Throttle::default(),
+            actions: VecDeque::new(),
+            poll_at: Some(now),
+            is_subscribed: false,
+            is_publish_refused: false,
+            sees_risky: false,
+            interrupts: 0.0,
+            closing: None,
+            trouble: None,
+            last_run: 0,
+            handled: 0,
+            failed: 0,
+        }
     }
-}
 
-impl<'a, H: Host> Worker<'a, H> {
-    fn poll(&mut self, context: &mut Context) -> Poll<()> {
-        let (shift, now) = (self.shift, self.shift.host.now());
-        if !self.is_closing || self.jobs.iter().any(Job::is_running) {
-            self.busy_at = now;
+    pub fn handle(&mut self, event: Event, now: f64) {
+        match event {
+            Event::Wake => self.poll_by(now),
+            Event::Subscribed(is_subscribed) => {
+                // A message may have been missed either way.
+                self.is_subscribed = is_subscribed;
+                self.poll_by(now);
+            }
+            Event::Close => self.close(now),
+            Event::Answered { number, answer } => self.take_answer(number, answer, now),
+            Event::Failed { number, message, is_hopeless } => {
+                self.take_failure(number, &message.to_utf8(), Trouble::Failed, is_hopeless, now);
+            }
+            Event::Ended { run, ending } => self.end_run(run, ending, now),
         }
-        if let Poll::Ready(nudge) = self.nudge.as_mut().poll(context) {
-            self.is_closing |= matches!(nudge, Ok(Reply::Text(word, _)) if word.as_bytes() == b"close");
-            (self.poll_at, self.nudge) = (0.0, Box::pin(shift.host.send(Command::AwaitNudge)));
-        }
+    }
 
-        loop {
-            self.hear(now, context);
+    /// The next action. A handler may block for long, so the host gives the time anew for each.
+    pub fn poll(&mut self, now: f64) -> Option<Action> {
+        self.isolation.as_ref()?;
+        if self.actions.is_empty() {
+            self.check_request(now);
+            self.check_handlers(now);
+        }
+        self.actions.pop_front().or_else(|| self.start_handler(now)).or_else(|| self.finish(now))
+    }
+
+    /// When `poll` or `transmit` will next have something to give, if no event comes first.
+    pub fn next_deadline(&self) -> Option<f64> {
+        self.isolation.as_ref()?;
+        let aborts = self.jobs.iter().filter_map(|job| job.abort_at(&self.settings));
+        let closing = self.closing.iter().flat_map(|closing| [closing.stop_at, closing.abandon_at]).flatten();
+        let request = self.link.in_flight.as_ref().map(InFlight::next_check);
+        aborts.chain(closing).chain(request).chain(self.transmit_at()).chain(self.gives_up_at()).reduce(f64::min)
+    }
+
+    fn poll_by(&mut self, time: f64) {
+        self.poll_at = Some(self.poll_at.map_or(time, |poll_at| poll_at.min(time)));
+    }
+
+    fn close(&mut self, now: f64) {
+        if self.closing.is_some() {
+            return;
+        }
+        let stop_at = self.settings.grace_ms.map(|grace_ms| now + grace_ms);
+        self.closing = Some(Closing { busy_at: now, stop_at, abandon_at: None });
+        // This leaves time for one more exchange, which undoes whatever the one in flight may claim.
+        if let Some(in_flight) = self.link.in_flight.as_mut().filter(|_| self.jobs.is_empty()) {
+            in_flight.hurry(now + CLOSING_MS / 2.0);
+        }
+    }
+
+    fn end_run(&mut self, run: u64, ending: Ending, now: f64) {
+        let Some(place) = self.jobs.iter().position(|job| job.run == run && job.is_running()) else { return };
+        if let Some(closing) = &mut self.closing {
+            closing.busy_at = now;
+        }
+        let threw = matches!(ending, Ending::Threw { .. });
+        self.failed += u64::from(threw);
+        if self.jobs[place].is_lost {
+            self.jobs.remove(place);
+            if self.link.in_flight.is_none() {
+                self.share_risk();
+            }
+            return;
+        }
+        let chance = if threw { self.chance(run) } else { 0.0 };
+        self.jobs[place].stage =
+            Stage::Ended(Report::of(ending, &self.jobs[place], &self.queue, &self.settings, chance));
+    }
+
+    /// A number from 0 to 1, which differs between runs and between workers.
+    fn chance(&self, run: u64) -> f64 {
+        let digest = Digest::of(format!("{} {run}", self.id).as_bytes());
+        f64::from(u16::from_str_radix(&digest.as_str()[..4], 16).unwrap_or_default()) / 65536.0
+    }
+
+    /// Tells the process's other workers the highest risk that this one holds, and ends its reservation.
+    fn share_risk(&self) {
+        if let Some(isolation) = &self.isolation {
+            isolation.settle(self.jobs.iter().map(|job| job.risk).max().unwrap_or_default());
+        }
+    }
+
+    fn check_handlers(&mut self, now: f64) {
+        for job in &mut self.jobs {
+            if job.abort_at(&self.settings).is_some_and(|at| at <= now) {
+                self.actions.extend(job.abort_for_lease());
+            }
+        }
+        let Some(closing) = &mut self.closing else { return };
+        if closing.stop_at.take_if(|at| *at <= now).is_some() {
+            closing.abandon_at = Some(now + CLOSING_MS);
             for job in &mut self.jobs {
-                self.handled += f64::from(job.advance(shift, now, context));
-            }
-            self.jobs.retain(|job| !job.is_lost || job.is_running());
-            if self.is_over(now) {
-                return Poll::Ready(());
-            }
-            // A new exchange leaves only when it is first polled.
-            if !self.speak(now) {
-                break;
+                job.was_stopped = true;
+                self.actions.extend(job.abort(Code::WorkerClosing, "The worker is closing, and graceMs has passed"));
             }
         }
-        self.set_alarm(now, context);
-        Poll::Pending
+        if closing.abandon_at.take_if(|at| *at <= now).is_some() {
+            self.jobs.retain(|job| !job.is_running());
+        }
     }
 
-    /// When the next exchange should leave.
-    fn exchange_due(&self) -> f64 {
-        match self.link {
-            Link::InFlight(..) => f64::INFINITY,
-            Link::Pausing(_, until) => until,
-            Link::Idle => {
-                let has_room = !self.is_closing && self.jobs.len() < self.shift.settings.concurrency;
-                let due = |job: &Job| if job.report().is_some() { 0.0 } else { self.shift.renewal_due(job) };
-                self.jobs.iter().map(due).fold(if has_room { self.poll_at } else { f64::INFINITY }, f64::min)
+    /// Handlers that block the event loop one after another would let the leases run out. So once a renewal is due,
+    /// the next handler waits for it, unless Redis has only just answered.
+    fn start_handler(&mut self, now: f64) -> Option<Action> {
+        let is_answer_fresh = now < self.link.answered_at + self.settings.lease_ms / 6.0;
+        for job in self.jobs.iter_mut().filter(|job| job.is_unstarted()) {
+            let is_lease_fresh = job.renewal_at(&self.settings).is_some_and(|at| now < at);
+            let is_timely = is_lease_fresh || is_answer_fresh && !job.needs_check;
+            if is_timely && now < job.lease_end(&self.settings) && !job.was_stopped {
+                self.handled += 1;
+                return job.start();
+            }
+            if self.closing.is_some() {
+                job.stage = Stage::Ended(Report::HandBack { delay_ms: 0 });
             }
         }
+        None
     }
 
-    fn speak(&mut self, now: f64) -> bool {
-        if now < self.exchange_due() {
-            return false;
+    /// When a closing worker stops waiting for Redis: not while a handler runs, while a lease may hold, or while an
+    /// exchange could still claim.
+    fn gives_up_at(&self) -> Option<f64> {
+        let closing = self.closing.as_ref().filter(|_| !self.jobs.iter().any(Job::is_running))?;
+        let leases = self.jobs.iter().map(|job| job.lease_end(&self.settings));
+        Some(leases.chain(self.link.may_claim_until).fold(closing.busy_at + CLOSING_MS, f64::max))
+    }
+
+    fn finish(&mut self, now: f64) -> Option<Action> {
+        let is_idle = self.jobs.is_empty() && self.link.answered == self.link.sent;
+        let is_done = is_idle && (self.closing.is_some() || self.settings.is_drain && self.poll_at.is_none());
+        if !is_done && self.gives_up_at().is_none_or(|at| now < at) {
+            return None;
         }
-        let exchange = match std::mem::replace(&mut self.link, Link::Idle) {
-            Link::Pausing(exchange, _) => exchange,
-            _ => {
-                self.poll_at = f64::INFINITY;
-                Exchange::new(self.shift, &self.jobs, now)
-            }
-        };
-        let reply = exchange.send(self.shift, !self.is_closing);
-        self.link = Link::InFlight(exchange, reply);
-        true
-    }
-
-    fn hear(&mut self, now: f64, context: &mut Context) {
-        self.link = match std::mem::replace(&mut self.link, Link::Idle) {
-            Link::InFlight(exchange, mut reply) => match reply.as_mut().poll(context) {
-                Poll::Pending => Link::InFlight(exchange, reply),
-                Poll::Ready(Ok(answer)) => return self.settle(&exchange, answer, now),
-                Poll::Ready(Err(failure)) => {
-                    self.note_failure(failure);
-                    Link::Pausing(exchange, now + self.shift.settings.pause(self.failures))
-                }
-            },
-            link => link,
-        };
-    }
-
-    fn settle(&mut self, exchange: &Exchange, answer: Exchanged, now: f64) {
-        let shift = self.shift;
-        // An answer from a receipt may be older than what has become due since.
-        let may_have_more = answer.has_more || answer.claimed.len() == exchange.capacity || self.failures > 0;
-        let is_drained = self.is_drain && self.jobs.len() == exchange.reported.iter().filter(|(_, last)| *last).count();
-        let next_poll =
-            if is_drained && answer.claimed.is_empty() { f64::INFINITY } else { now + shift.settings.poll_ms };
-        self.poll_at = self.poll_at.min(if may_have_more { 0.0 } else { next_poll });
-        (self.failures, self.last_failure) = (0, self.last_failure.take().filter(|_| self.is_closing));
-
-        for (index, &(run, is_last)) in exchange.reported.iter().enumerate() {
-            let Some(place) = self.jobs.iter().position(|job| job.run == run) else { continue };
-            if answer.refused.contains(&index) {
-                self.jobs[place].is_lost = true;
-                shift.log_wait(Level::Warn, "[waits] lease lost", &self.jobs[place].id);
-            } else if is_last {
-                self.jobs.remove(place).log_outcome(shift);
-            } else {
-                self.jobs[place].confirmed_at = exchange.first_sent_at;
-            }
-        }
-        answer.died.iter().for_each(|id| shift.log_wait(Level::Warn, "[waits] wait is dead", id));
-        for row in answer.claimed {
-            self.last_run = self.last_run.wrapping_add(1);
-            self.jobs.push(Job::new(shift, self.last_run, row, exchange.id.as_str().into(), exchange.first_sent_at));
-        }
-    }
-
-    fn note_failure(&mut self, failure: Failure) {
-        self.failures += 1;
-        let is_hopeless = matches!(failure, Failure::Coded { code: Code::QueueFormat | Code::AtomicUnavailable, .. });
-        self.is_closing |= self.is_drain && (is_hopeless || self.failures >= DRAIN_TRIES);
-        // An outage is logged once, and not at each try. A drain rejects instead.
-        if !self.is_drain && self.last_failure.as_ref().is_none_or(|last| last.message() != failure.message()) {
-            // The timeouts of node-redis 6 have no message.
-            let err = Some(failure.message()).filter(|message| !message.is_empty()).unwrap_or("no answer");
-            let fields = json!({ "queue": self.shift.queue.name, "err": err });
-            self.shift.host.log(Level::Warn, "[waits] cannot work the queue, and will keep trying", &fields);
-        }
-        self.last_failure = Some(failure);
-    }
-
-    /// When a closing worker stops waiting for Redis: not while a handler runs, or a lease may hold.
-    fn gives_up_at(&self) -> f64 {
-        if !self.is_closing || self.jobs.iter().any(Job::is_running) {
-            return f64::INFINITY;
-        }
-        let lapse = |job: &Job| job.confirmed_at + self.shift.settings.lease_ms;
-        self.jobs.iter().map(lapse).fold(self.busy_at + CLOSING_GRACE_MS, f64::max)
-    }
-
-    fn is_over(&self, now: f64) -> bool {
-        let is_idle = self.jobs.is_empty() && matches!(self.link, Link::Idle);
-        is_idle && (self.is_closing || self.poll_at == f64::INFINITY) || now >= self.gives_up_at()
-    }
-
-    /// An alarm that is set for sooner is left alone: it only causes one more poll.
-    fn set_alarm(&mut self, now: f64, context: &mut Context) {
-        let soonest = self.exchange_due().min(self.gives_up_at()).min(now + LONGEST_SLEEP_MS);
-        let at = self.jobs.iter().map(|job| job.next_alarm(self.shift.settings.lease_ms)).fold(soonest, f64::min);
-        if !self
-            .alarm
-            .as_mut()
-            .is_some_and(|(set_for, alarm)| *set_for <= at && alarm.as_mut().poll(context).is_pending())
-        {
-            self.alarm = Some((at, Box::pin(self.shift.host.send(Command::Sleep { ms: (at - now).ceil() }))));
-        }
+        self.isolation = None;
+        let trouble = self.trouble.take().filter(|_| self.settings.is_drain);
+        Some(Action::Finish { handled: self.handled, failed: self.failed, trouble })
     }
 }

@@ -1,12 +1,16 @@
 //! A worker's options, and the delays that follow from them.
 
-use crate::host::{Code, Failure};
+use crate::host::Failure;
 use crate::waits::limits;
 
-const MAX_CONCURRENCY: f64 = 1000.0;
+const MAX_CONCURRENCY: u32 = 1000;
 const MAX_BACKOFF_MS: f64 = 3_600_000.0;
+/// How often an idle worker looks when no message would wake it.
+pub const POLL_MS: f64 = 100.0;
+/// The same when one would. It is the net under a lost message.
+const SUBSCRIBED_POLL_MS: f64 = 10_000.0;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct WorkOptions {
     pub concurrency: Option<f64>,
     pub lease_ms: Option<f64>,
@@ -14,50 +18,71 @@ pub struct WorkOptions {
     pub backoff_ms: Option<f64>,
     pub poll_ms: Option<f64>,
     pub handler_timeout_ms: Option<f64>,
+    pub grace_ms: Option<f64>,
+    /// It stops once nothing is due.
+    pub is_drain: bool,
+    /// It has an `onVeto`.
+    pub takes_vetoes: bool,
+    /// Where its subscriber listens, if it has one.
+    pub channel: Option<String>,
 }
 
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct WorkSettings {
     pub(super) concurrency: usize,
     pub(super) lease_ms: f64,
-    pub(super) max_attempts: f64,
+    pub(super) max_attempts: u32,
     backoff_ms: f64,
     pub(super) poll_ms: f64,
-    /// Infinite if there is none.
-    pub(super) handler_timeout_ms: f64,
+    /// The worker's host keeps this time, since only it knows when a handler really starts.
+    pub handler_timeout_ms: Option<f64>,
+    pub(super) grace_ms: Option<f64>,
+    pub(super) is_drain: bool,
+    pub(super) takes_vetoes: bool,
+    pub(super) channel: Option<String>,
 }
 
 impl WorkSettings {
     pub fn new(options: WorkOptions) -> Result<Self, Failure> {
+        let span = |field, ms| limits::span(field, ms).map(|ms| ms as f64);
+        let positive_span = |field, ms| limits::positive_span(field, ms).map(|ms| ms as f64);
+        let finite = |ms: Option<f64>| ms.filter(|&ms| ms != f64::INFINITY);
+        let default_poll_ms = if options.channel.is_some() { SUBSCRIBED_POLL_MS } else { POLL_MS };
         let concurrency = options.concurrency.unwrap_or(16.0);
-        if limits::count("concurrency", concurrency, 1)? > MAX_CONCURRENCY {
-            return Err(Code::OutOfRange.for_number("concurrency", &format!("at most {MAX_CONCURRENCY}"), concurrency));
-        }
-        let timeout = options.handler_timeout_ms.filter(|&ms| ms != f64::INFINITY);
         Ok(Self {
-            concurrency: concurrency as usize,
-            lease_ms: limits::positive_span("leaseMs", options.lease_ms.unwrap_or(30_000.0))?,
+            concurrency: limits::count_up_to("concurrency", concurrency, MAX_CONCURRENCY)? as usize,
+            lease_ms: positive_span("leaseMs", options.lease_ms.unwrap_or(30_000.0))?,
             max_attempts: limits::count("maxAttempts", options.max_attempts.unwrap_or(5.0), 1)?,
-            backoff_ms: limits::span("backoffMs", options.backoff_ms.unwrap_or(1000.0))?,
-            poll_ms: limits::positive_span("pollMs", options.poll_ms.unwrap_or(100.0))?,
-            handler_timeout_ms: timeout
-                .map_or(Ok(f64::INFINITY), |ms| limits::positive_span("handlerTimeoutMs", ms))?,
+            backoff_ms: span("backoffMs", options.backoff_ms.unwrap_or(1000.0))?,
+            poll_ms: positive_span("pollMs", options.poll_ms.unwrap_or(default_poll_ms))?,
+            handler_timeout_ms: (finite(options.handler_timeout_ms).map(|ms| positive_span("handlerTimeoutMs", ms)))
+                .transpose()?,
+            grace_ms: finite(options.grace_ms).map(|ms| span("graceMs", ms)).transpose()?,
+            is_drain: options.is_drain,
+            takes_vetoes: options.takes_vetoes,
+            channel: options.channel,
         })
     }
 
-    pub(super) fn is_final(&self, attempt: u64) -> bool {
-        attempt as f64 >= self.max_attempts
-    }
-
     /// The delay after a failed attempt. `chance`, from 0 to 1, adds up to a quarter.
-    pub(super) fn backoff(&self, attempt: u64, chance: f64) -> f64 {
+    pub(super) fn backoff(&self, attempt: u32, chance: f64) -> u64 {
         let doubled = self.backoff_ms * 2f64.powi(attempt.clamp(1, 64) as i32 - 1);
-        (doubled * (1.0 + chance / 4.0)).min(MAX_BACKOFF_MS).ceil()
+        (doubled * (1.0 + chance / 4.0)).min(MAX_BACKOFF_MS).ceil() as u64
     }
 
     /// The pause after this many failed exchanges in a row. It stays short enough to renew a lease in time.
     pub(super) fn pause(&self, failures: u32) -> f64 {
         (25.0 * 2f64.powi(failures.min(16) as i32)).min(self.lease_ms / 4.0).clamp(10.0, 5000.0)
+    }
+
+    /// How long an exchange may go unanswered before it has failed.
+    pub(super) fn request_timeout_ms(&self) -> f64 {
+        (self.lease_ms / 2.0).clamp(1000.0, 30_000.0)
+    }
+
+    /// How long it may go unanswered before the worker says so.
+    pub(super) fn stall_ms(&self) -> f64 {
+        (self.lease_ms * 0.75).min(self.request_timeout_ms())
     }
 }
 
@@ -68,10 +93,8 @@ mod tests {
     #[test]
     fn the_backoff_doubles_with_jitter_up_to_an_hour() {
         let settings = WorkSettings::new(WorkOptions::default()).unwrap();
-        assert_eq!(
-            [1, 2, 3, 13, u64::MAX].map(|attempt| settings.backoff(attempt, 0.0)),
-            [1e3, 2e3, 4e3, 3.6e6, 3.6e6]
-        );
-        assert_eq!(settings.backoff(2, 1.0), 2500.0);
+        let delays = [1, 2, 3, 13, u32::MAX].map(|attempt| settings.backoff(attempt, 0.0));
+        assert_eq!(delays, [1000, 2000, 4000, 3_600_000, 3_600_000]);
+        assert_eq!(settings.backoff(2, 1.0), 2500);
     }
 }

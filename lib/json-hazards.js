@@ -1,0 +1,64 @@
+// Finds the values that `JSON.stringify` empties or garbles without a word.
+"use strict";
+
+const { types } = require("node:util");
+
+/** A path is cut to this length, since keys are users' text. */
+const LONGEST_PATH = 200;
+
+/** @typedef {{ path: string, what: string }} Hazard */
+
+/** By kind and not by class, since a value may come from another realm. @param {object} value */
+function kindOf(value) {
+  if (types.isMap(value)) return "a Map";
+  if (types.isSet(value)) return "a Set";
+  if (ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value)) return "a typed array";
+  return types.isNativeError(value) ? "an Error" : undefined;
+}
+
+/**
+ * @param {any} value
+ * @returns {Hazard | undefined}
+ */
+function walk(value) {
+  if (typeof value === "number") return Number.isFinite(value) ? undefined : { path: "", what: "NaN or Infinity" };
+  if (typeof value !== "object" || value === null) return undefined;
+  const isArray = Array.isArray(value);
+  const what = isArray || Object.getPrototypeOf(value) === Object.prototype ? undefined : kindOf(value);
+  // A Buffer has a `toJSON`, but does not come back as a Buffer. Any other `toJSON` is the author's own choice.
+  if (typeof value.toJSON === "function" && !Buffer.isBuffer(value)) return undefined;
+  if (what) return { path: "", what };
+
+  if (isArray) {
+    for (let at = 0; at < value.length; at++) {
+      const hazard = walk(value[at]);
+      if (hazard) return { ...hazard, path: `[${at}]${hazard.path}` };
+    }
+    return undefined;
+  }
+  for (const key of Object.keys(value)) {
+    const hazard = walk(value[key]);
+    if (!hazard) continue;
+    const step = /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key.slice(0, LONGEST_PATH))}]`;
+    return { ...hazard, path: step + hazard.path };
+  }
+  return undefined;
+}
+
+/**
+ * The first such value and its path from `field`. Call it once `JSON.stringify` has taken the value.
+ * @param {string} field
+ * @param {unknown} value
+ * @returns {Hazard | undefined}
+ */
+function findHazard(field, value) {
+  try {
+    const hazard = walk(value);
+    return hazard && { ...hazard, path: (field + hazard.path).slice(0, LONGEST_PATH) };
+  } catch {
+    // A getter has thrown, or the nesting is deeper than the stack.
+    return undefined;
+  }
+}
+
+module.exports = { findHazard };

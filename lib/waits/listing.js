@@ -1,0 +1,93 @@
+// `list` and `page`.
+"use strict";
+
+const read = require("../arguments.js");
+const { codedError } = require("../errors.js");
+const { warnOfUnknownOptions } = require("../warnings.js");
+const { isGiven, readAddress, readName, readSessionId, refuseEmpty, refuseUnknown } = require("./arguments.js");
+const { toWait } = require("./results.js");
+
+/**
+ * @import * as api from "./index.js"
+ * @import { OpenQueue } from "./open.js"
+ */
+
+const FILTER_FIELDS = new Set(["sessionId", "status", "signal", "correlationId"]);
+const PAGE_FIELDS = new Set([...FILTER_FIELDS, "idPrefix", "limit", "cursor"]);
+const [DEFAULT_LIMIT, MAX_LIMIT] = [50, 500];
+/** How many waits `list` asks for at a time. */
+const LIST_LIMIT = 100;
+/** A page whose filter matches few waits comes back short after this many scripts. */
+const MAX_SCRIPTS = 50;
+
+/**
+ * @param {Record<string, unknown>} args
+ * @param {{ isStrict: boolean, log?: OpenQueue["log"] }} form
+ */
+function readFilter(args, form) {
+  const hasAddress = isGiven(args.signal) || isGiven(args.correlationId);
+  if (hasAddress && !(isGiven(args.signal) && isGiven(args.correlationId))) {
+    throw codedError("ERR_INVALID_ARG_TYPE", "signal and correlationId must be given together");
+  }
+  const sessionId = read.optional(readSessionId, "sessionId", args.sessionId);
+  return {
+    sessionId: form.isStrict && sessionId !== undefined ? refuseEmpty("sessionId", sessionId) : sessionId,
+    status: read.optional(readName, "status", args.status),
+    address: hasAddress ? readAddress(args, form) : undefined,
+  };
+}
+
+/** @param {OpenQueue} queue @param {api.WaitFilter | undefined} given */
+async function* list({ link, log }, given) {
+  const args = read.optional(read.readObject, "filter", given) ?? {};
+  warnOfUnknownOptions("list", args, FILTER_FIELDS, log);
+  const filter = readFilter(args, { isStrict: false, log });
+  let cursor;
+  do {
+    /** @type {{ result: { cursor?: object }, waits: unknown[] }} */
+    const { result, waits } = await link.call({ list: { filter, limit: LIST_LIMIT, cursor } });
+    cursor = result.cursor;
+    yield* waits.map(toWait);
+  } while (cursor);
+}
+
+const foreignCursor = () => codedError("ERR_INVALID_ARG_VALUE", "cursor must come from a page with the same filter");
+
+/** @param {string} field @param {unknown} value */
+function readCursor(field, value) {
+  const parts = /^(\d{1,15})_(-?\d{1,15})?_([\da-z:-]{1,120})$/.exec(read.readString(field, value));
+  if (!parts) throw foreignCursor();
+  return { seq: Number(parts[1]), maxScore: parts[2] && Number(parts[2]), place: parts[3] };
+}
+
+/** @param {string} field @param {unknown} value */
+function readIdPrefix(field, value) {
+  const prefix = read.readString(field, value).trim().toLowerCase();
+  if (!/^[\da-f]{1,32}$/.test(prefix)) throw codedError("ERR_INVALID_ARG_VALUE", `${field} must be 1 to 32 hex digits`);
+  return prefix;
+}
+
+/** @param {OpenQueue} queue @param {api.PageArgs | undefined} given */
+async function page({ link }, given) {
+  const args = read.optional(read.readObject, "args", given) ?? {};
+  refuseUnknown("page", args, PAGE_FIELDS);
+  const idPrefix = read.optional(readIdPrefix, "idPrefix", args.idPrefix);
+  const filter = { ...readFilter(args, { isStrict: true }), idPrefix };
+  const limit = read.optional(read.readNumber, "limit", args.limit) ?? DEFAULT_LIMIT;
+  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIMIT) {
+    throw codedError("ERR_OUT_OF_RANGE", `limit must be a whole number from 1 to ${MAX_LIMIT}, got ${limit}`);
+  }
+
+  let cursor = read.optional(readCursor, "cursor", args.cursor);
+  const found = [];
+  for (let scripts = 0; scripts < MAX_SCRIPTS && found.length < limit; scripts++) {
+    const { result, waits } = await link.call({ list: { filter, limit: limit - found.length, cursor } });
+    if (result.isForeignCursor) throw foreignCursor();
+    found.push(...waits.map(toWait));
+    cursor = result.cursor;
+    if (!cursor || result.isFull) break;
+  }
+  return { waits: found, cursor: cursor ? `${cursor.seq}_${cursor.maxScore ?? ""}_${cursor.place}` : null };
+}
+
+module.exports = { list, page, readFilter };

@@ -1,0 +1,147 @@
+// `outcome`: waits for waits to end. All the pending calls of a queue share one read.
+"use strict";
+
+const { TEN_YEARS_MS } = require("../addon.js");
+const read = require("../arguments.js");
+const { codedError } = require("../errors.js");
+const { readName, refuseUnknown } = require("./arguments.js");
+const { Clock } = require("./clock.js");
+
+/**
+ * @import * as api from "./index.js"
+ * @typedef {{ resolve(wait: api.Wait | null): void, reject(reason: unknown): void }} Pending
+ */
+
+const OPTIONS = new Set(["timeoutMs", "abortSignal"]);
+const ENDED = new Set(["done", "dead", "cancelled"]);
+const POLL_MS = 100;
+const IDS_IN_A_READ = 2000;
+/** How long a call whose time is up waits for its last read. */
+const LAST_READ_MS = 2000;
+
+class Outcomes {
+  #queue;
+  #get;
+  #clock = new Clock();
+  /** By the wait's id. @type {Map<string, Set<Pending>>} */
+  #pending = new Map();
+  /** The ids that no read has covered yet. @type {Set<string>} */
+  #unread = new Set();
+  /** @type {NodeJS.Timeout | undefined} */
+  #timer;
+
+  /** @param {import("./open.js").OpenQueue} queue @param {(id: string) => Promise<api.Wait | null>} get */
+  constructor(queue, get) {
+    this.#queue = queue;
+    this.#get = get;
+  }
+
+  /**
+   * @param {string} givenId
+   * @param {api.OutcomeOptions} options
+   * @returns {Promise<api.Wait | null>}
+   */
+  async await(givenId, options) {
+    const id = readName("id", givenId);
+    refuseUnknown("outcome's options", read.readObject("options", options), OPTIONS);
+    const timeoutMs = read.readNumber("timeoutMs", options.timeoutMs);
+    if (!(timeoutMs >= 0 && timeoutMs <= TEN_YEARS_MS)) {
+      throw codedError("ERR_OUT_OF_RANGE", `timeoutMs must be from 0 to ten years, in milliseconds, got ${timeoutMs}`);
+    }
+    const abortSignal = read.optional(read.readAbortSignal, "abortSignal", options.abortSignal);
+    if (abortSignal?.aborted) throw abortSignal.reason;
+
+    /** @type {Pending} */
+    let pending = /** @type {never} */ (undefined);
+    const settled = new Promise((resolve, reject) => (pending = { resolve, reject }));
+    const abort = () => pending.reject(abortSignal?.reason);
+    const stopTimer = this.#endAt(this.#clock.now() + timeoutMs, id, pending);
+    abortSignal?.addEventListener("abort", abort);
+    this.#add(id, pending);
+    try {
+      return await settled;
+    } finally {
+      stopTimer();
+      abortSignal?.removeEventListener("abort", abort);
+      this.#remove(id, pending);
+    }
+  }
+
+  /**
+   * At `due`, settles the call with the wait as it then is. Gives the function that stops its timer.
+   * @param {number} due
+   * @param {string} id
+   * @param {Pending} pending
+   */
+  #endAt(due, id, pending) {
+    const giveUp = () =>
+      pending.reject(codedError("ERR_REDIS_TIMEOUT", "Redis did not answer when timeoutMs had passed"));
+    const check = () => {
+      const left = due - this.#clock.now();
+      if (left > 0) return void (timer = this.#clock.setTimeout(check, left));
+      this.#get(id).then(pending.resolve, pending.reject);
+      // The timer is set after a pause, so that one jump of a fake clock does not pass it too.
+      void Promise.resolve().then(() => isStopped || (timer = this.#clock.setTimeout(giveUp, LAST_READ_MS)));
+    };
+    let [timer, isStopped] = [this.#clock.setTimeout(check, due - this.#clock.now()), false];
+    return () => {
+      isStopped = true;
+      clearTimeout(timer);
+    };
+  }
+
+  /** @param {string} id @param {Pending} pending */
+  #add(id, pending) {
+    this.#pending.set(id, (this.#pending.get(id) ?? new Set()).add(pending));
+    if (this.#unread.size === 0) void Promise.resolve().then(() => this.#readNew());
+    this.#unread.add(id);
+    this.#timer ??= this.#clock.setTimeout(() => this.#poll(), POLL_MS);
+  }
+
+  /** @param {string} id @param {Pending} pending */
+  #remove(id, pending) {
+    const calls = this.#pending.get(id);
+    if (calls?.delete(pending) && calls.size === 0) this.#pending.delete(id);
+    if (this.#pending.size > 0) return;
+    clearTimeout(this.#timer);
+    this.#timer = undefined;
+  }
+
+  #readNew() {
+    const ids = [...this.#unread];
+    this.#unread.clear();
+    return this.#read(ids);
+  }
+
+  async #poll() {
+    const timer = this.#timer;
+    await this.#read([...this.#pending.keys()]);
+    if (this.#timer === timer) this.#timer = this.#clock.setTimeout(() => this.#poll(), POLL_MS);
+  }
+
+  /** Settles the calls on those of these waits that have ended. @param {string[]} allIds */
+  async #read(allIds) {
+    for (let from = 0; from < allIds.length; from += IDS_IN_A_READ) {
+      const ids = allIds.slice(from, from + IDS_IN_A_READ);
+      try {
+        const { result } = await this.#queue.link.call({ watch: { ids } });
+        await Promise.all((result.ended ?? []).map((/** @type {number} */ at) => this.#settleIfEnded(ids[at])));
+      } catch (error) {
+        // An outage may end before the calls' time is up. This process's mismatch with the queue will not.
+        if (!/^ERR_(QUEUE_FORMAT|ATOMIC_UNAVAILABLE)$/.test(Object(error).code)) return;
+        for (const id of ids) for (const { reject } of this.#pending.get(id) ?? []) reject(error);
+      }
+    }
+  }
+
+  /** A dead wait may have been retried since the read. @param {string} id */
+  async #settleIfEnded(id) {
+    if (!this.#pending.has(id)) return;
+    const wait = await this.#get(id);
+    if (wait && !ENDED.has(wait.status)) return;
+    // Each caller may change its own copy.
+    [...(this.#pending.get(id) ?? [])].forEach(({ resolve }, at) => resolve(at === 0 ? wait : structuredClone(wait)));
+  }
+}
+
+exports.Outcomes = Outcomes;

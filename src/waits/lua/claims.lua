@@ -1,0 +1,118 @@
+-- Hands ready waits to a worker.
+--
+-- A worker numbers its exchanges, and its lease is its id and that number. Its record lists what it last claimed, so
+-- that the next exchange can undo a claim whose reply never reached the worker.
+local attempts = require('attempts')
+local queue = require('queue')
+local record = require('record')
+local reply = require('reply')
+local rows = require('rows')
+local shape = require('shape')
+local status = require('status')
+local store = require('store')
+
+-- How many waits a claim may pass over.
+local LOOK_AHEAD = 16
+-- How long the record of a worker that has gone is kept, beyond its lease.
+local RECORD_MS = 24 * 60 * 60 * 1000
+local CLAIM = { number = 'number', ids = 'table', keepUntil = 'number' }
+
+local claims = {}
+
+local function lease_of(worker, number)
+  return string.format('%s-%d', worker.id, number)
+end
+
+function claims.is_own(wait, worker)
+  return wait.lease and string.sub(wait.lease, 1, #worker.id + 1) == worker.id .. '-'
+end
+
+local function read(text)
+  return shape.decode(text, CLAIM, { 'number', 'ids' })
+end
+
+function claims.last(worker)
+  return store.record('l:' .. worker.id, read)
+end
+
+-- Hands back the waits of a claim that the worker never heard of. Gives whether there were any.
+function claims.undo(claim, worker)
+  local lease, has_undone = lease_of(worker, claim.number), false
+  for _, id in ipairs(claim.ids) do
+    local wait = record.read(id)
+    has_undone = wait and attempts.undo_claim(wait, worker, lease, worker.undoDelayMs) or has_undone
+  end
+  return has_undone
+end
+
+-- Gives the same waits again, to an exchange that a client has sent twice. Those whose lease has been lost meanwhile
+-- were seen by no handler.
+function claims.repeat_last(claim, worker)
+  local lease = lease_of(worker, claim.number)
+  for _, id in ipairs(claim.ids) do
+    local wait = record.read(id)
+    if wait and wait.status == 'running' and wait.lease == lease then
+      rows.add(wait)
+    elseif wait then
+      attempts.undo_claim(wait, worker, lease, 0)
+    end
+  end
+end
+
+-- Records this exchange's claim. After an exchange that went unanswered, even an empty claim is recorded: its number
+-- keeps that exchange from claiming, should it arrive later.
+function claims.save(worker, ids)
+  local former, field = claims.last(worker), 'l:' .. worker.id
+  local keep_until = worker.answered < worker.number - 1 and worker.claimBy or former and former.keepUntil or 0
+  if #ids > 0 or keep_until > queue.now then
+    store.put(field, { number = worker.number, ids = ids, keepUntil = keep_until > queue.now and keep_until or nil })
+    queue.schedule('l' .. worker.id, queue.now + worker.leaseMs + RECORD_MS)
+  elseif former then
+    store.put(field, false)
+    store.remove('chores', 'l' .. worker.id)
+  end
+end
+
+-- A wait that lost a lease may be what crashed the process. Its risk is 1, or 2 if this would be its last attempt.
+local function risk_of(wait, worker)
+  return wait.lostLeases and ((wait.attempt or 0) + 1 >= worker.maxAttempts and 2 or 1) or 0
+end
+
+local function start(wait, worker, lease)
+  local attempt = (wait.attempt or 0) + 1
+  status.move(wait, 'running', queue.now + worker.leaseMs, 'started', wait.logged and { attempt = attempt })
+  wait.attempt, wait.startedAt, wait.lapsedLease = attempt, queue.now, nil
+  wait.lease, wait.maxAttempts = lease, worker.maxAttempts
+  rows.add(wait)
+end
+
+-- Claims up to `worker.capacity` waits, and gives their ids. It notes in `result` if more are due (`hasMore`), and if
+-- it passed over one whose risk is above `worker.riskAllowed` (`hasRisky`).
+function claims.take(worker, result)
+  local ids, lease, risk_allowed = {}, lease_of(worker, worker.number), worker.riskAllowed
+  local due = store.due('ready', queue.now, worker.capacity + LOOK_AHEAD)
+  record.prefetch(due)
+  for _, id in ipairs(due) do
+    if #ids == worker.capacity or #ids > 0 and reply.is_full(worker.replyBytes) then
+      result.hasMore = true
+      break
+    end
+    local wait = record.read(id, 'ready')
+    local risk = risk_of(wait, worker)
+    if wait.vetoed and not worker.takesVetoes then
+      status.close(wait, 'cancelled', worker.retentionMs)
+      result.hasMore = result.hasMore or #due == worker.capacity + LOOK_AHEAD or nil
+    elseif risk > risk_allowed then
+      -- It goes to the back of the line, so that it holds up no other.
+      store.add('ready', id, queue.now)
+      result.hasRisky = true
+    else
+      risk_allowed = math.min(risk_allowed, 2 - risk)
+      start(wait, worker, lease)
+      ids[#ids + 1] = id
+    end
+  end
+  return ids
+end
+
+return claims

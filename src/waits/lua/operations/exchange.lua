@@ -1,0 +1,81 @@
+-- A worker's one operation: it reports on the waits that the worker holds, does upkeep, and claims more.
+-- src/waits/worker/exchange.rs describes the arguments and the result. The claimed waits are given as rows.
+local attempts = require('attempts')
+local claims = require('claims')
+local queue = require('queue')
+local record = require('record')
+local store = require('store')
+local wakeup = require('wakeup')
+
+local function append(result, list, item)
+  result[list] = result[list] or {}
+  result[list][#result[list] + 1] = item
+end
+
+local function take_reports(worker, result)
+  local ids = {}
+  for at, report in ipairs(worker.reports) do
+    ids[at] = report.id
+  end
+  record.prefetch(ids)
+  for at, report in ipairs(worker.reports) do
+    local wait, is_taken = record.read(report.id), false
+    if wait and report.kind == 'handBack' then
+      is_taken = attempts.undo_claim(wait, worker, report.lease, report.delayMs)
+    elseif wait and wait.status == 'running' and wait.lease == report.lease then
+      is_taken = true
+      if wait.interrupted then append(result, 'interrupted', at - 1) end
+      require('reports')[report.kind](wait, report, worker)
+    end
+    -- If the wait has lost no lease, then an earlier copy of this report is what ended the attempt.
+    if not is_taken then append(result, wait and wait.lostLeases and 'lost' or 'stale', at - 1) end
+  end
+end
+
+-- Tells a worker with a subscriber how long it may sleep, and asks for a message if something comes sooner.
+local function sleep(worker, result)
+  local ready_at = not queue.state.paused and not result.hasRisky and store.score_at('ready', '0') or math.huge
+  local wake_at = math.max(math.min(queue.state.upkeepAt, ready_at, queue.now + worker.sleep.ms), queue.now)
+  wakeup.sleep(worker.sleep.channel, wake_at)
+  result.sleepMs, result.isPublishRefused = wake_at - queue.now, wakeup.is_refused() or nil
+end
+
+local function run(worker)
+  local result, state, last = {}, queue.state, claims.last(worker)
+  worker.died = {}
+  if state.dueUntil then require('upkeep').follow_clock() end
+  -- Reports come before upkeep: a lease that has run out still counts if no worker has noticed.
+  take_reports(worker, result)
+
+  if last and last.number == worker.number then
+    claims.repeat_last(last, worker)
+    result.hasMore = true
+  elseif not last or last.number < worker.number then
+    if last and last.number > worker.answered then result.undone = claims.undo(last, worker) end
+    -- A request that a client held back for this long may be from a worker that has closed since.
+    result.isLate = queue.now > worker.claimBy or nil
+    local may_upkeep = worker.doesUpkeep and not result.isLate
+    if may_upkeep and (state.upkeepAt or 0) <= queue.now then require('upkeep').run(worker) end
+    local may_claim = worker.capacity > 0 and not result.isLate
+    local ids = may_claim and not state.paused and claims.take(worker, result) or {}
+    claims.save(worker, ids)
+    result.hasMore = result.hasMore or (state.upkeepAt or 0) <= queue.now or state.dueUntil ~= nil
+    if may_claim and not result.hasMore and not result.hasRisky then wakeup.taken() end
+    if may_claim and not result.hasMore and worker.sleep then sleep(worker, result) end
+  end
+
+  result.died = #worker.died > 0 and worker.died or nil
+  result.interrupts, result.lacksNewestKey = state.interrupts, require('seal_keys').is_behind()
+  return result
+end
+
+local function replay(worker, result)
+  local last = claims.last(worker)
+  worker.died = {}
+  if last and last.number == worker.number then claims.repeat_last(last, worker) end
+  -- More may have become due since the first answer.
+  result.hasMore = true
+  return result
+end
+
+return { run = run, replay = replay, writes = true, needs_keys = true }

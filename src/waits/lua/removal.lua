@@ -1,0 +1,43 @@
+-- Deletes what a wait holds: all of it when its retention ends, or what users wrote when it is erased.
+local history = require('history')
+local index = require('index')
+local queue = require('queue')
+local signals = require('signals')
+local store = require('store')
+
+local removal = {}
+
+-- Deletes the wait's texts, and its place on its addresses and in its session.
+function removal.drop_contents(wait)
+  local addresses = wait.addresses
+  -- Were its id to be free while a signal that it heard is remembered, a repeated park would run at once.
+  for _, address in ipairs(addresses) do
+    local signal = address.seq and signals.of_round(address.digest, address.round)
+    if signal and signal.expiry then wait.duplicateUntil = math.max(wait.duplicateUntil or 0, signal.expiry) end
+  end
+  for _, address in ipairs(addresses) do
+    signals.discard(wait, address)
+  end
+  index.leave_session(wait)
+  store.put('b:' .. wait.id, false)
+  store.put('r:' .. wait.id, false)
+  store.put('e:' .. wait.id, false)
+  wait.addresses, wait.session, wait.need, wait.seal = {}, nil, nil, nil
+  -- Each address costs a look at its round.
+  queue.spend(#addresses)
+end
+
+-- Removes a closed wait. A tombstone keeps its id a duplicate for as long as is needed.
+function removal.remove(wait)
+  removal.drop_contents(wait)
+  history.remove(wait)
+  store.remove(wait.status, wait.id)
+  store.remove('index', 'i' .. wait.id)
+  store.put('s:' .. wait.id, false)
+  if (wait.duplicateUntil or 0) > queue.now then
+    store.put('t:' .. wait.id, wait.status)
+    queue.schedule('t' .. wait.id, wait.duplicateUntil)
+  end
+end
+
+return removal

@@ -1,0 +1,75 @@
+-- Keeps a process whose seal keys are not the queue's from storing or claiming anything. A key's id is a digest that
+-- tells nothing of the key. The queue lists the ids that it has learnt, oldest first.
+local queue = require('queue')
+
+local MAX_KEYS = 32
+local SAMPLES_OF_A_STATUS = 3
+
+local seal_keys = {}
+local request, state = queue.request, queue.state
+local is_accepted, has_given_samples = false, false
+
+local function has(list, wanted)
+  for _, item in ipairs(list) do
+    if item == wanted then return true end
+  end
+  return false
+end
+
+-- A process that holds one of the queue's keys vouches for its other keys. That is how a rotation brings a new one.
+local function learn()
+  state.keyIds = state.keyIds or {}
+  for at = math.min(#request.keyIds, MAX_KEYS), 1, -1 do
+    if not has(state.keyIds, request.keyIds[at]) then
+      state.keyIds[#state.keyIds + 1] = request.keyIds[at]
+      if #state.keyIds > MAX_KEYS then table.remove(state.keyIds, 1) end
+      if queue.version == '2' then queue.save() end
+    end
+  end
+end
+
+-- Adds a few sealed waits to the reply, the latest of each status. Gives whether there was any.
+local function give_samples()
+  local record, reply, store = require('record'), require('reply'), require('store')
+  for _, status in ipairs(record.STATUSES) do
+    for _, id in ipairs(store.query('ZRANGE', status, store.digits(-SAMPLES_OF_A_STATUS), '-1')) do
+      local wait = record.read(id)
+      if wait and wait.seal and not (has_given_samples and reply.is_full()) then
+        require('rows').add(wait)
+        has_given_samples = true
+      end
+    end
+  end
+  return has_given_samples
+end
+
+-- Gives the result that refuses an operation, or nil if it may run.
+function seal_keys.check(operation)
+  local sealing = request.keyIds and 'sealed' or 'plain'
+  if queue.sealing == '' then
+    -- The first park or signal decides whether the queue is sealed.
+    if not operation.adds_data then return nil end
+    queue.sealing, is_accepted = sealing, true
+    if request.keyIds then learn() end
+  end
+  if queue.sealing ~= sealing then return { refused = queue.sealing } end
+  if is_accepted or not request.keyIds then return nil end
+
+  if state.keyIds then
+    for _, id in ipairs(request.keyIds) do
+      is_accepted = is_accepted or has(state.keyIds, id)
+    end
+    if not is_accepted then return { refused = 'otherKeys' } end
+  elseif not request.hasProvenKeys then
+    -- Format 1 kept no ids. So the caller must first find a stored seal that its keys verify, if there is any.
+    return (has_given_samples or give_samples()) and { refused = 'unproven' } or nil
+  end
+  learn()
+end
+
+-- Whether the queue's newest key is one that the caller lacks.
+function seal_keys.is_behind()
+  return request.keyIds and state.keyIds and not has(request.keyIds, state.keyIds[#state.keyIds]) or nil
+end
+
+return seal_keys

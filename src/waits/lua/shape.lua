@@ -1,0 +1,24 @@
+-- Reads stored JSON without trusting it. Fields that a shape does not name are kept, for a later release to use.
+local shape = {}
+
+-- Whether the fields that `types` names have those types, and those that `required` lists are there.
+function shape.fits(record, types, required)
+  if type(record) ~= 'table' then return false end
+  for field, value in pairs(record) do
+    local expected = types[field]
+    if expected and type(value) ~= expected then return false end
+  end
+  for _, field in ipairs(required) do
+    if record[field] == nil then return false end
+  end
+  return true
+end
+
+-- The record in a text, or nil if there is none of this shape.
+function shape.decode(text, types, required)
+  if not text then return nil end
+  local is_json, record = pcall(cjson.decode, text)
+  return is_json and shape.fits(record, types, required) and record or nil
+end
+
+return shape

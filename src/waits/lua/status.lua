@@ -1,0 +1,48 @@
+-- The one way in which a wait's status changes.
+local history = require('history')
+local index = require('index')
+local queue = require('queue')
+local record = require('record')
+local store = require('store')
+local wakeup = require('wakeup')
+
+local HAS_ENDED = { done = true, dead = true, cancelled = true }
+
+local status = {}
+
+-- Gives the wait a status, and records `event` with its `details` in the history. For an open status, `due` is when
+-- something next happens to the wait. An ended wait is scored by minus the time, so that the newest comes first.
+function status.move(wait, to, due, event, details)
+  if event then history.note(wait, event, details) end
+  if wait.status then store.remove(wait.status, wait.id) end
+  if wait.renewed and wait.startedAt then store.remove('index', index.long_run_entry(wait)) end
+  wait.status, wait.lease, wait.maxAttempts, wait.renewed = to, nil, nil, nil
+  if HAS_ENDED[to] then
+    wait.endedAt = queue.now
+    store.add(to, wait.id, -queue.now)
+    wakeup.ended(wait.id)
+  else
+    wait.endedAt = nil
+    store.add(to, wait.id, due)
+    if to ~= 'ready' then queue.expect_upkeep(due) end
+    wakeup.due(due)
+  end
+  record.save(wait)
+end
+
+-- Makes the wait `done` or `cancelled`. One chore removes all the waits that end together with the same retention.
+function status.close(wait, to, retention, details)
+  index.leave_session(wait)
+  status.move(wait, to, nil, to, details)
+  index.join_session(wait)
+  wait.removeAt = queue.now + retention
+  queue.schedule(string.format('r%s:%d:%d', to, queue.now, wait.removeAt), wait.removeAt)
+end
+
+-- Asks a running wait's worker to stop. Workers notice the queue's count, and learn which wait by renewing its lease.
+function status.interrupt(wait, details)
+  history.note(wait, 'interrupted', details)
+  wait.interrupted, queue.state.interrupts = true, (queue.state.interrupts or 0) + 1
+end
+
+return status

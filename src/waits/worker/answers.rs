@@ -1,0 +1,234 @@
+//! What a worker makes of an exchange's answer, of its failure, and of its silence.
+
+use super::Worker;
+use super::events::{Action, Trouble};
+use super::exchange::Exchanged;
+use super::job::{Job, Stage};
+use super::report::Report;
+use super::sending::{InFlight, Purpose};
+use super::settings::POLL_MS;
+use crate::host::{Code, Level};
+use crate::waits::view::TAMPERED;
+
+/// A drain stops claiming after this many failed exchanges in a row.
+const DRAIN_TRIES: u32 = 3;
+/// A large outcome is given up after failing alone this often, each time straight after a smaller exchange got through.
+const LONE_TRIES: u32 = 5;
+/// After this many answers in a row that each took longer than a lease, the worker stops claiming.
+const SLOW_ANSWERS: u32 = 3;
+/// How long a wait is left to other workers, if it may be sealed under a key that this one lacks.
+const UNKNOWN_KEY_DELAY_MS: u64 = 5000;
+/// How soon a worker asks again, if another worker of its process was claiming risky waits.
+const OUTBID_MS: f64 = 5.0;
+
+const STUCK: &str = "[waits] cannot work the queue, and will keep trying";
+
+impl Worker {
+    pub(super) fn is_link_too_slow(&self) -> bool {
+        self.link.slow_answers >= SLOW_ANSWERS
+    }
+
+    /// An answer that comes after its exchange was given up is ignored.
+    fn take_in_flight(&mut self, number: u64) -> Option<InFlight> {
+        self.link.in_flight.take_if(|_| number == self.link.sent)
+    }
+
+    pub(super) fn take_answer(&mut self, number: u64, mut answer: Exchanged, now: f64) {
+        let Some(exchange) = self.take_in_flight(number) else { return };
+        let link = &mut self.link;
+        (link.answered, link.answered_at, link.round_trip_ms) = (number, now, now - link.sent_at);
+        (link.clock_offset, link.failures, link.may_claim_until) = (answer.redis_now - now, 0, None);
+        self.trouble.take_if(|_| self.closing.is_none());
+        if matches!(exchange.purpose, Purpose::Work | Purpose::Lone) {
+            self.throttle.note_success(!answer.claimed.is_empty());
+            link.last_warning.take_if(|_| link.round_trip_ms < self.settings.stall_ms());
+        }
+        if answer.undone && self.throttle.note_undone_claim() {
+            self.actions
+                .push_back(Action::about_queue(STUCK, "replies with a claim keep failing: a wait may be too large"));
+        }
+        if std::mem::replace(&mut self.interrupts, answer.interrupts) != answer.interrupts {
+            self.jobs.iter_mut().for_each(|job| job.needs_check = true);
+        }
+
+        self.take_verdicts(&exchange, &answer);
+        let claimed = answer.claimed.len();
+        self.take_claims(&mut answer);
+        self.check_speed(now);
+        self.share_risk();
+        self.plan_next_poll(&exchange, &answer, claimed, now);
+    }
+
+    fn take_verdicts(&mut self, exchange: &InFlight, answer: &Exchanged) {
+        for (index, &(run, is_outcome)) in exchange.reported.iter().enumerate() {
+            let Some(place) = self.jobs.iter().position(|job| job.run == run) else { continue };
+            let (job, is_interrupted) = (&mut self.jobs[place], answer.interrupted.contains(&index));
+            let is_stale = answer.stale.contains(&index);
+            // If its outcome went out before and the wait has lost no lease, then that copy arrived.
+            let is_recorded = if is_stale { job.was_sent } else { is_outcome && !answer.lost.contains(&index) };
+            if is_recorded {
+                let has_line = !is_interrupted && !answer.died.contains(&job.id);
+                self.actions.extend(self.jobs.remove(place).outcome_line().filter(|_| has_line));
+            } else if is_stale || answer.lost.contains(&index) {
+                self.lose(place, is_outcome);
+            } else {
+                (job.confirmed_at, job.needs_check) = (self.link.sent_at, false);
+                if is_interrupted && job.is_unstarted() {
+                    job.stage = Stage::Ended(Report::HandBack { delay_ms: 0 });
+                } else if is_interrupted {
+                    self.actions.extend(job.abort(Code::WaitCancelled, "The wait has been cancelled"));
+                }
+            }
+        }
+        self.actions.extend(answer.died.iter().map(|id| Action::about_wait(Level::Warn, "[waits] wait is dead", id)));
+    }
+
+    /// Redis has refused a report on this job.
+    fn lose(&mut self, place: usize, was_outcome: bool) {
+        let job = &mut self.jobs[place];
+        let is_unseen = job.is_unstarted() || matches!(job.stage, Stage::Ended(Report::HandBack { .. }));
+        if is_unseen && !was_outcome {
+            // No handler saw it, so it can still have its attempt back.
+            job.stage = Stage::Ended(Report::HandBack { delay_ms: 0 });
+            return;
+        }
+        self.actions.push_back(Action::about_wait(Level::Warn, "[waits] lease lost", &job.id));
+        self.actions.extend(job.abort_for_lease());
+        job.is_lost = true;
+        if !job.is_running() {
+            self.jobs.remove(place);
+        }
+    }
+
+    fn take_claims(&mut self, answer: &mut Exchanged) {
+        let lease = format!("{}-{}", self.id, self.link.answered);
+        for claimed in answer.claimed.drain(..) {
+            if claimed.wait.is_none() && answer.lacks_newest_key {
+                let message = "[waits] wait may be sealed under a key that this process lacks";
+                self.actions.push_back(Action::about_wait(Level::Warn, message, &claimed.id));
+            }
+            let stage = |wait| match wait {
+                _ if self.closing.is_some() => Stage::Ended(Report::HandBack { delay_ms: 0 }),
+                Some(wait) => Stage::Claimed(wait),
+                None if answer.lacks_newest_key => Stage::Ended(Report::HandBack { delay_ms: UNKNOWN_KEY_DELAY_MS }),
+                None => Stage::Ended(Report::kill(TAMPERED)),
+            };
+            self.last_run += 1;
+            self.jobs.push(Job::new(self.last_run, claimed, lease.clone(), self.link.sent_at, &self.settings, stage));
+        }
+    }
+
+    /// No handler can start if each lease has run out by the time that its answer comes.
+    fn check_speed(&mut self, now: f64) {
+        let lease_ms = self.settings.lease_ms;
+        self.link.slow_answers = if self.link.round_trip_ms >= lease_ms { self.link.slow_answers + 1 } else { 0 };
+        if !self.is_link_too_slow() {
+            return;
+        }
+        for job in self.jobs.iter_mut().filter(|job| job.is_unstarted()) {
+            job.stage = Stage::Ended(Report::HandBack { delay_ms: 0 });
+        }
+        let message = format!("leaseMs is {lease_ms}, which is shorter than the round trip to Redis: raise it");
+        self.warn(&message);
+        if self.settings.is_drain {
+            self.trouble = Some(Trouble::Coded { code: Code::OutOfRange, message });
+            self.close(now);
+        }
+    }
+
+    fn plan_next_poll(&mut self, exchange: &InFlight, answer: &Exchanged, claimed: usize, now: f64) {
+        if exchange.purpose != Purpose::Work {
+            return;
+        }
+        // Without a subscriber that works, a worker that was given one polls as one that was not.
+        let poll_ms = match self.settings.channel {
+            Some(_) => self.settings.poll_ms.min(POLL_MS),
+            None => self.settings.poll_ms,
+        };
+        if answer.sleep_ms.is_some()
+            && !std::mem::replace(&mut self.is_publish_refused, answer.is_publish_refused)
+            && answer.is_publish_refused
+        {
+            let err = "Redis refused to publish: give every user of the queue its channel";
+            self.actions.push_back(Action::about_queue("[waits] no messages come, so the worker polls", err));
+        }
+        if exchange.capacity > 0 && !answer.is_late {
+            self.sees_risky = answer.has_risky;
+        }
+        let own_risk = self.jobs.iter().map(|job| job.risk).max().unwrap_or_default();
+        let could_allow_more = self.isolation.as_ref().is_some_and(|it| it.allowed(own_risk) > exchange.risk_allowed);
+
+        let delay = if self.is_link_too_slow() {
+            poll_ms
+        } else if answer.has_more || answer.is_late || claimed == exchange.capacity {
+            0.0
+        } else if answer.has_risky && could_allow_more {
+            if exchange.was_outbid { OUTBID_MS } else { 0.0 }
+        } else if self.settings.is_drain && self.jobs.is_empty() {
+            return;
+        } else if answer.has_risky {
+            poll_ms.min(POLL_MS)
+        } else {
+            answer.sleep_ms.map_or(poll_ms, |ms| if answer.is_publish_refused { ms.min(poll_ms) } else { ms }.max(1.0))
+        };
+        self.poll_by(now + delay);
+    }
+
+    pub(super) fn take_failure(&mut self, number: u64, message: &str, trouble: Trouble, is_hopeless: bool, now: f64) {
+        let Some(exchange) = self.take_in_flight(number) else { return };
+        self.link.failures += 1;
+        self.link.paused_until = Some(now + self.settings.pause(self.link.failures));
+        self.poll_by(now);
+        self.share_risk();
+        if exchange.purpose == Purpose::Work {
+            self.throttle.lower(exchange.reported.len(), exchange.capacity);
+        }
+        let has_outcome_of = |job: &&mut Job| exchange.reported.contains(&(job.run, true));
+        for job in self.jobs.iter_mut().filter(has_outcome_of) {
+            job.was_sent = true;
+            job.lone_failures += u32::from(exchange.purpose == Purpose::Lone);
+            if let (Stage::Ended(report), LONE_TRIES) = (&mut job.stage, job.lone_failures) {
+                *report = report.shrunk();
+            }
+        }
+
+        // A drain rejects in place of a warning. The timeouts of node-redis 6 have no message.
+        if trouble == Trouble::Failed && !self.settings.is_drain {
+            self.warn(if message.is_empty() { "no answer" } else { message });
+        }
+        // A drain that was told to stop, and has nothing to report, has no trouble if it merely stops waiting.
+        if trouble == Trouble::Failed || self.closing.is_none() || !self.jobs.is_empty() {
+            self.trouble = Some(trouble);
+        }
+        if self.settings.is_drain && (is_hopeless || self.link.failures >= DRAIN_TRIES) {
+            self.close(now);
+        }
+        // Redis refused the exchange, so there is no claim to undo.
+        if is_hopeless && self.closing.is_some() && self.jobs.is_empty() && self.link.answered + 1 == number {
+            (self.link.answered, self.link.may_claim_until) = (number, None);
+        }
+    }
+
+    /// Warns of an exchange that is slow to be answered, and gives up on one that is too slow.
+    pub(super) fn check_request(&mut self, now: f64) {
+        let (stall_ms, timeout_ms) = (self.settings.stall_ms(), self.settings.request_timeout_ms());
+        let Some(exchange) = &mut self.link.in_flight else { return };
+        let is_stalled = exchange.stall.take_if(|stall| stall.has_run_out(now, stall_ms)).is_some();
+        let is_timed_out = exchange.timeout.has_run_out(now, timeout_ms);
+        if is_stalled && !self.is_link_too_slow() {
+            let lease_ms = self.settings.lease_ms;
+            self.warn(&format!("Redis has not answered in {stall_ms:.0} ms, and leaseMs is {lease_ms}"));
+        }
+        if is_timed_out {
+            let message = format!("Redis did not answer in {timeout_ms:.0} ms");
+            self.take_failure(self.link.sent, "", Trouble::Coded { code: Code::RedisTimeout, message }, false, now);
+        }
+    }
+
+    fn warn(&mut self, err: &str) {
+        if self.link.last_warning.as_deref() != Some(err) {
+            self.link.last_warning = Some(err.into());
+            self.actions.push_back(Action::about_queue(STUCK, err));
+        }
+    }
+}

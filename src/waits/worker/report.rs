@@ -1,0 +1,117 @@
+//! What a worker tells Redis of a wait that it holds. `lua/reports.lua` has a function for each kind.
+
+use serde::Serialize;
+use serde_with::skip_serializing_none;
+
+use super::events::Ending;
+use super::job::Job;
+use super::settings::WorkSettings;
+use crate::canonical::Text;
+use crate::host::to_json;
+use crate::waits::address::quoted;
+use crate::waits::condition::{Condition, EncodedCondition};
+use crate::waits::limits::{self, Number};
+use crate::waits::queue::Settings;
+use crate::waits::reseal::SignalSeal;
+
+const MAX_ERROR_CHARS: usize = 2000;
+/// A report up to this size is never blamed for a failed exchange.
+const SMALL_BYTES: usize = 2 << 10;
+const UNSENDABLE: &str = "could not be sent: Redis, the link or the client refuses a request of its size";
+
+/// Each `error` is the JSON of a message.
+#[skip_serializing_none]
+#[derive(Debug, Serialize)]
+#[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
+pub enum Report {
+    Renew,
+    Done {
+        #[serde(skip)]
+        result: Option<Text>,
+        error: Option<String>,
+    },
+    /// Without `delay_ms` the wait is dead at once. `was_stopped` if its closing worker had told the handler to stop.
+    Fail {
+        error: String,
+        details: Option<String>,
+        delay_ms: Option<u64>,
+        was_stopped: bool,
+    },
+    Kill {
+        error: String,
+    },
+    Defer {
+        condition: EncodedCondition,
+        seals: Vec<SignalSeal>,
+    },
+    /// No handler saw the wait.
+    HandBack {
+        delay_ms: u64,
+    },
+}
+
+fn stored(message: &str) -> String {
+    quoted(&message.chars().take(MAX_ERROR_CHARS).collect::<String>().into())
+}
+
+impl Report {
+    pub(super) fn kill(error: &str) -> Self {
+        Self::Kill { error: stored(error) }
+    }
+
+    fn without_result(error: &str) -> Self {
+        Self::Done { result: None, error: Some(stored(error)) }
+    }
+
+    /// `chance` is a number from 0 to 1.
+    pub(super) fn of(ending: Ending, job: &Job, queue: &Settings, settings: &WorkSettings, chance: f64) -> Self {
+        let backoff = settings.backoff(job.attempt, chance);
+        match ending {
+            Ending::Returned { result } => match result.as_ref().map(|result| limits::json("result", result).err()) {
+                Some(Some(refusal)) => Self::without_result(refusal.message()),
+                _ => Self::Done { result, error: None },
+            },
+            Ending::Unstorable { message } => Self::without_result(&message.to_utf8()),
+            Ending::Threw { message, details, is_fatal, retry_after_ms } => {
+                let was_stopped = job.was_stopped && !is_fatal;
+                let asked = retry_after_ms.and_then(|Number(ms)| limits::span("ms", ms).ok());
+                let delay_ms = (!is_fatal).then(|| if was_stopped { 0 } else { asked.unwrap_or(backoff) });
+                Self::Fail { error: stored(&message.to_utf8()), details: Some(details), delay_ms, was_stopped }
+            }
+            Ending::Deferred(_) if job.cycle >= queue.max_cycles => Self::kill("cycle_cap_exceeded"),
+            Ending::Deferred(args) => match Condition::new(&args) {
+                Ok(condition) => {
+                    let (condition, seals) = job.sealed_parts.reseal(&job.id, condition, &queue.seals);
+                    Self::Defer { condition, seals }
+                }
+                Err(refusal) => Self::kill(refusal.message()),
+            },
+        }
+    }
+
+    /// About how much it adds to a request.
+    pub(super) fn bytes(&self) -> usize {
+        let length = |text: &Option<String>| text.as_ref().map_or(0, String::len);
+        match self {
+            Self::Done { result, error } => result.as_ref().map_or(0, Text::len) + length(error),
+            Self::Fail { error, details, .. } => error.len() + length(details),
+            Self::Defer { .. } => to_json(self).len(),
+            Self::Renew | Self::Kill { .. } | Self::HandBack { .. } => 0,
+        }
+    }
+
+    pub(super) fn is_large(&self) -> bool {
+        self.bytes() > SMALL_BYTES
+    }
+
+    /// What to say instead, once this report has proved too large to get through.
+    pub(super) fn shrunk(&self) -> Self {
+        match *self {
+            Self::Fail { delay_ms, was_stopped, .. } => {
+                Self::Fail { error: stored(&format!("error {UNSENDABLE}")), details: None, delay_ms, was_stopped }
+            }
+            Self::Defer { .. } => Self::kill(&format!("defer {UNSENDABLE}")),
+            _ => Self::without_result(&format!("result {UNSENDABLE}")),
+        }
+    }
+}

@@ -1,0 +1,200 @@
+//! When a worker sends an exchange, and what it puts in it.
+
+use super::Worker;
+use super::exchange::{Arguments, Exchange, PlacedReport};
+use super::job::Job;
+use super::report::Report;
+use crate::waits::request::Sleep;
+
+/// How often a worker with a handler running asks whether a wait has been interrupted.
+const INTERRUPT_CHECK_MS: f64 = 400.0;
+/// An exchange may claim for this long after it is sent, and two round trips more.
+const CLAIM_WINDOW_MS: f64 = 1000.0;
+/// The least time that a reply is given to be read, once its timer has fired.
+const READING_MS: f64 = 10.0;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Purpose {
+    /// Reports, upkeep and claims.
+    Work,
+    /// It only asks whether a wait has been interrupted.
+    Check,
+    /// The small exchange after a failure, which tells an outage from a request that is too large. It renews leases,
+    /// so it fails on a Redis that takes no writes.
+    Probe,
+    /// One large outcome that has failed before, and nothing else.
+    Lone,
+}
+
+/// A timer that does not count the time for which this process was blocked: a reply may be waiting to be read.
+pub(super) struct Patience {
+    at: f64,
+    is_extended: bool,
+}
+
+impl Patience {
+    fn until(at: f64) -> Self {
+        Self { at, is_extended: false }
+    }
+
+    pub fn has_run_out(&mut self, now: f64, most_extra_ms: f64) -> bool {
+        if now >= self.at && !std::mem::replace(&mut self.is_extended, true) {
+            self.at = now + (now - self.at).min(most_extra_ms) + READING_MS;
+        }
+        now >= self.at
+    }
+}
+
+pub(super) struct InFlight {
+    pub purpose: Purpose,
+    /// The run that each report is of, and whether the report is that run's outcome.
+    pub reported: Vec<(u64, bool)>,
+    pub capacity: usize,
+    pub risk_allowed: u8,
+    /// Another worker of the process was claiming risky waits, so this exchange could not.
+    pub was_outbid: bool,
+    /// Until the worker warns, if it has not.
+    pub stall: Option<Patience>,
+    pub timeout: Patience,
+}
+
+impl InFlight {
+    pub fn next_check(&self) -> f64 {
+        self.stall.as_ref().map_or(self.timeout.at, |stall| stall.at.min(self.timeout.at))
+    }
+
+    pub fn hurry(&mut self, deadline: f64) {
+        self.timeout.at = self.timeout.at.min(deadline);
+    }
+}
+
+impl Worker {
+    /// When `transmit` will have an exchange to give.
+    pub fn transmit_at(&self) -> Option<f64> {
+        if self.isolation.is_none() || self.link.in_flight.is_some() {
+            return None;
+        }
+        let check_at = self.jobs.iter().any(|job| job.is_running() && !job.is_lost);
+        let check_at = check_at.then_some(self.link.sent_at + INTERRUPT_CHECK_MS);
+        let has_suspect = self.jobs.iter().any(Job::is_suspect).then_some(self.link.sent_at);
+        self.link
+            .paused_until
+            .or_else(|| [self.work_at(), check_at, has_suspect].into_iter().flatten().reduce(f64::min))
+    }
+
+    /// When there is an outcome to report, a lease to renew, or room for a wait that may be due.
+    fn work_at(&self) -> Option<f64> {
+        let has_room = self.closing.is_none() && self.jobs.len() < self.settings.concurrency;
+        let due = |job: &Job| match job.outcome() {
+            Some(_) if !job.is_suspect() => Some(self.link.sent_at),
+            _ => job.renewal_at(&self.settings),
+        };
+        self.jobs.iter().filter_map(due).chain(self.poll_at.filter(|_| has_room)).reduce(f64::min)
+    }
+
+    fn purpose(&self, now: f64) -> Purpose {
+        let has_work = self.work_at().is_some_and(|at| at <= now);
+        if self.link.failures > 0 {
+            Purpose::Probe
+        } else if self.jobs.iter().any(Job::is_suspect) && !(has_work && self.link.was_lone) {
+            Purpose::Lone
+        } else if has_work {
+            Purpose::Work
+        } else {
+            Purpose::Check
+        }
+    }
+
+    /// The places of the jobs to report on, and for each whether to report its outcome or to renew its lease. The
+    /// oldest leases go first, so that no job waits for ever behind the limits.
+    fn choose_reports(&self, purpose: Purpose, now: f64) -> Vec<(usize, bool)> {
+        let mut places: Vec<usize> = (0..self.jobs.len()).filter(|&place| !self.jobs[place].is_lost).collect();
+        places.sort_by(|&a, &b| self.jobs[a].confirmed_at.total_cmp(&self.jobs[b].confirmed_at));
+        let (limit, mut bytes) = (self.throttle.reports, 0);
+        let places = places.into_iter();
+        match purpose {
+            Purpose::Check => Vec::new(),
+            Purpose::Lone => {
+                places.filter(|&place| self.jobs[place].is_suspect()).take(1).map(|it| (it, true)).collect()
+            }
+            Purpose::Probe => {
+                places.take((limit >> (self.link.failures - 1).min(8)).max(1)).map(|it| (it, false)).collect()
+            }
+            Purpose::Work => {
+                let choose = |place: usize| {
+                    let job = &self.jobs[place];
+                    let size = job.outcome().filter(|_| !job.is_suspect()).map(Report::bytes);
+                    let fits = size.filter(|size| bytes == 0 || bytes + size <= self.throttle.bytes);
+                    bytes += fits.unwrap_or_default();
+                    let is_renewal_due = job.renewal_at(&self.settings).is_some_and(|at| at <= now);
+                    (fits.is_some() || is_renewal_due).then_some((place, fits.is_some()))
+                };
+                places.filter_map(choose).take(limit).collect()
+            }
+        }
+    }
+
+    /// The next exchange, if one is due. The host asks as late as it can, so that the exchange carries the most.
+    pub fn transmit(&mut self, now: f64) -> Option<Exchange> {
+        self.transmit_at().filter(|&at| at <= now)?;
+        let purpose = self.purpose(now);
+        let chosen = self.choose_reports(purpose, now);
+
+        let mut stays = vec![true; self.jobs.len()];
+        chosen.iter().for_each(|&(place, is_outcome)| stays[place] = !is_outcome);
+        let staying = || self.jobs.iter().zip(&stays).filter(|(_, stays)| **stays).map(|(job, _)| job.risk);
+        let may_claim = purpose == Purpose::Work && self.closing.is_none() && !self.is_link_too_slow();
+        let room = self.settings.concurrency.saturating_sub(staying().count());
+        let capacity = if may_claim { room.min(self.throttle.claims) } else { 0 };
+        let reservation = (self.isolation.as_ref().filter(|_| self.sees_risky && capacity > 0))
+            .map(|isolation| isolation.reserve(staying().max().unwrap_or_default()));
+        let risk_allowed = reservation.flatten().unwrap_or_default();
+
+        let (number, claim_until) = (self.link.sent + 1, now + CLAIM_WINDOW_MS + 2.0 * self.link.round_trip_ms);
+        let reports = chosen.iter().map(|&(place, is_outcome)| {
+            let job = &self.jobs[place];
+            let report = job.outcome().filter(|_| is_outcome).unwrap_or(&Report::Renew);
+            PlacedReport { id: &job.id, lease: &job.lease, report, result: None }
+        });
+        let channel = self.settings.channel.as_ref().filter(|_| self.is_subscribed);
+        let operation = Arguments {
+            id: &self.id,
+            number,
+            answered: self.link.answered,
+            undo_delay_ms: self.throttle.undo_delay_ms(),
+            claim_by: (claim_until + self.link.clock_offset) as u64,
+            capacity,
+            reply_bytes: self.throttle.bytes,
+            risk_allowed,
+            does_upkeep: purpose == Purpose::Work,
+            takes_vetoes: self.settings.takes_vetoes,
+            lease_ms: self.settings.lease_ms as u64,
+            max_attempts: self.settings.max_attempts,
+            retention_ms: self.queue.retention_ms,
+            sleep: channel.map(|channel| Sleep { channel: channel.clone(), ms: self.settings.poll_ms as u64 }),
+            reports: reports.collect(),
+        }
+        .into_operation();
+
+        if capacity > 0 {
+            self.link.may_claim_until = Some(claim_until);
+        }
+        if purpose == Purpose::Work {
+            self.poll_at = None;
+        }
+        if purpose != Purpose::Probe {
+            self.link.was_lone = purpose == Purpose::Lone;
+        }
+        (self.link.sent, self.link.sent_at, self.link.paused_until) = (number, now, None);
+        self.link.in_flight = Some(InFlight {
+            purpose,
+            reported: chosen.iter().map(|&(place, is_outcome)| (self.jobs[place].run, is_outcome)).collect(),
+            capacity,
+            risk_allowed,
+            was_outbid: reservation == Some(None),
+            stall: Some(Patience::until(now + self.settings.stall_ms())),
+            timeout: Patience::until(now + self.settings.request_timeout_ms()),
+        });
+        Some(Exchange { number, operation, goes_alone: self.throttle.is_lowered() || purpose == Purpose::Lone })
+    }
+}
