@@ -1,51 +1,19 @@
 // The life of a wait, on every client, alone and as a cluster, in memory, sealed, and with every script sent twice.
-import { beforeAll, describe, expect, test } from "vitest";
-import { clients, conformingClients, forSuite, intercepted } from "../support/clients.mjs";
+import { expect, test } from "vitest";
 import { envelopeFor } from "../support/envelopes.mjs";
-import { memoryQueue } from "../support/memory.mjs";
-import { ADDRESS, HOUR, NONE, START, all, clockedQueue, gate } from "../support/queue.mjs";
-import { useCluster } from "../support/servers.mjs";
-
-function onCluster(kind) {
-  const nodes = useCluster();
-  const cluster = {};
-  beforeAll(async () => {
-    const { redis, ready, close } = kind.cluster(nodes.map(({ url }) => url));
-    await ready();
-    cluster.redis = redis;
-    return close;
-  });
-  return cluster;
-}
-
-// Only the second reply is heard, as after a lost one.
-const twice = (redis) => intercepted(redis, async (_, send) => (await send(), send()));
-
-const setups = [
-  ...conformingClients.map((kind) => ({ name: kind.name, use: () => ({ redis: forSuite(kind) }) })),
-  { name: "in memory", use: () => ({ open: memoryQueue }) },
-  { name: "sealed", use: () => ({ redis: forSuite(clients[2]), options: { sealKeys: ["k".repeat(32)] } }) },
-  { name: "every script twice", use: () => ({ redis: twice(forSuite(clients[2])), isResent: true }) },
-  // The clock's adapter would hide a node-redis 4 cluster from the package. cluster.test.mjs has that one.
-  ...conformingClients
-    .slice(1)
-    .filter((kind) => kind.cluster)
-    .map((kind) => ({ name: `${kind.name} cluster`, use: () => onCluster(kind) })),
-];
+import { ADDRESS, HOUR, NONE, START, all, gate } from "../support/queue.mjs";
+import { describeSetups } from "../support/waits-setups.mjs";
 
 const iso = (ms) => new Date(ms).toISOString();
 const other = (nonce, sessionId = "s") => envelopeFor({ nonce, actor: { sessionId } });
 const failing = () => Promise.reject(new Error("declined"));
 
-describe.each(setups)("$name", ({ use }) => {
-  const setup = use();
-  const open = setup.open ?? ((options) => clockedQueue(setup.redis, { ...setup.options, ...options }));
-
+describeSetups(({ open, isResent }) => {
   test("a wait is parked, signalled, handled once and kept with its result", async () => {
     const { waits, park, signal, drain } = open();
     const { id, ...parked } = await park({ meta: { trace: "t" } });
     expect(id).toMatch(/^[0-9a-f]{32}$/);
-    expect(parked).toEqual({ parked: true, status: "waiting", duplicate: Boolean(setup.isResent) });
+    expect(parked).toEqual({ parked: true, status: "waiting", duplicate: isResent });
     const times = { parkedAt: iso(START), deadline: iso(START + HOUR) };
     const wait = { id, envelope: envelopeFor(), ...ADDRESS, meta: { trace: "t" }, ...times, cycle: 1 };
     expect(await waits.get(id)).toStrictEqual({ ...wait, status: "waiting", attempt: 0 });
