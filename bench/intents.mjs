@@ -53,12 +53,13 @@ function order(bytes, seed) {
  * Envelopes of different sessions, each with its own payload of about `bytes`. The baseline computes their hashes.
  * @param {number} count
  * @param {number} bytes
+ * @param {string} [series] Envelopes of different series have different hashes.
  * @returns {IntentEnvelope[]}
  */
-export function makeEnvelopes(count, bytes) {
+export function makeEnvelopes(count, bytes, series = "") {
   return Array.from({ length: count }, (_, n) => {
     const sessionId = `session-${n}`;
-    const fields = { version: 2, kind: "order.submit", payload: order(bytes, n), nonce: `nonce-${n}` };
+    const fields = { version: 2, kind: "order.submit", payload: order(bytes, n), nonce: `nonce${series}-${n}` };
     const intentHash = bestPlainJs.sha256Canonical({
       ...fields,
       actor: { principal: "llm", sessionId },

@@ -19,9 +19,10 @@ export async function withRedis(measure, { delayed = false } = {}) {
   const proxy = delayed
     ? new Worker(new URL("delay.mjs", import.meta.url), { workerData: server.port, execArgv: [] })
     : undefined;
-  const client = await connect(proxy ? (await once(proxy, "message"))[0] : server.url);
+  const url = proxy ? (await once(proxy, "message"))[0] : server.url;
+  const client = await connect(url);
   try {
-    return await measure(client, server.port);
+    return await measure(client, Number(new URL(url).port));
   } finally {
     client.destroy();
     await proxy?.terminate();

@@ -1,197 +1,106 @@
-// Durable waits beside BullMQ on one Redis, and against themselves at a hundred times the size.
-import { randomUUID } from "node:crypto";
-import { createWaits } from "@adjudicate/runtime/waits";
-import { Queue, Worker } from "bullmq";
+// How many waits are parked, signalled and handled in a second, beside BullMQ on the same Redis.
+import { createRequire } from "node:module";
+import { resolve } from "node:path";
 import { KB, makeEnvelopes } from "../intents.mjs";
+import { ourQueue, theirQueue } from "../queues.mjs";
 import { withRedis } from "../server.mjs";
 import { atLeast, atMost, formatRatios, formatTime } from "../table.mjs";
-import { inFlight, interleave, median, pairedRatios, timeEach } from "../timing.mjs";
+import { interleave, median, pairedRatios } from "../timing.mjs";
 
 /**
  * @import { Client } from "../server.mjs"
- * @import { IntentEnvelope, ScriptRedis } from "@adjudicate/runtime"
- * @import { Measured } from "../table.mjs"
+ * @import { Measured, Row } from "../table.mjs"
+ * @typedef {{ width: number, isRemote?: boolean, isQuorum?: boolean, isDelayed?: boolean }} Load
  */
 
-const [HOUR, WIDTH] = [3_600_000, 64];
-const signal = "payment.confirmed";
+/** A built checkout of another version, to compare with. */
+const { BENCH_OTHER_BUILD } = process.env;
 
-/** Lets a life wait for its handler, by the name that both know. */
-function meetingPlace() {
-  /** @type {Map<string, (at: number) => void>} */
-  const expected = new Map();
-  return {
-    /** @param {string} name @returns {Promise<number>} When it arrived. */
-    expect: (name) => new Promise((resolve) => expected.set(name, resolve)),
-    /** @param {string} name */
-    arrive(name) {
-      expected.get(name)?.(performance.now());
-      if (!expected.delete(name)) throw new Error("A handler ran twice");
+/** @param {Record<string, number[]>} costs @returns {Measured} */
+function perSecond({ ours, theirs }) {
+  const ratios = pairedRatios(theirs, ours);
+  const [Ours, Beside] = [ours, theirs].map((cost) => `${Math.round(1000 / median(cost))} a second`);
+  return { figure: median(ratios), cells: { Ours, Beside, Ratio: formatRatios(ratios) } };
+}
+
+/** @param {Load} load */
+const envelopesFor = ({ width, isDelayed }) => makeEnvelopes(isDelayed ? 30 : width === 1 ? 200 : 1000, KB);
+
+/** @param {Load} load @returns {Promise<Measured>} */
+const besideBullMq = (load) =>
+  withRedis(
+    async (redis, port) => {
+      const { width, isRemote, isQuorum } = load;
+      const [ours, theirs, envelopes] = [ourQueue({ redis }, { isQuorum }), theirQueue(port), envelopesFor(load)];
+      const workers = await Promise.all([ours, theirs].map((it) => (isRemote ? it.workElsewhere(port) : it.work())));
+      // A wait with a condition takes its id from its intent alone, so each turn needs intents of its own.
+      let turns = 0;
+      const intents = () => (isQuorum ? makeEnvelopes(envelopes.length, KB, `${turns++}`) : envelopes);
+      const costs = await interleave(
+        { ours: () => ours.lives(intents(), width), theirs: () => theirs.lives(envelopes, width) },
+        10,
+      );
+      await Promise.all([...workers, theirs].map((part) => part.close()));
+      return perSecond(costs);
     },
-  };
-}
+    { delayed: load.isDelayed },
+  );
 
-/** A queue, and the parts of a wait's life. @param {ScriptRedis} redis @param {number} [retentionMs] */
-export function ourQueue(redis, retentionMs) {
-  const waits = createWaits({ redis, name: randomUUID(), quotaPerSession: Infinity, retentionMs });
-  const { expect, arrive } = meetingPlace();
-  /** @param {IntentEnvelope} envelope @param {string} correlationId */
-  async function park(envelope, correlationId = randomUUID()) {
-    if (!(await waits.park({ envelope, signal, correlationId, timeoutMs: HOUR })).parked) throw new Error("Refused");
-    return correlationId;
-  }
-  /** Gives when the handler started. @param {string} correlationId */
-  async function release(correlationId) {
-    return (await Promise.all([expect(correlationId), waits.signal({ signal, correlationId })]))[0];
-  }
-  return {
-    waits,
-    park,
-    release,
-    work: () => waits.work(({ correlationId }) => arrive(correlationId), { concurrency: WIDTH }),
-    /** @param {IntentEnvelope[]} envelopes */
-    lives: (envelopes, width = WIDTH) =>
-      timeEach(envelopes.length, async () => {
-        await inFlight(envelopes, width, async (envelope) => release(await park(envelope)));
-        while ((await waits.stats()).running > 0);
-      }),
-  };
-}
-
-/** The same life in BullMQ, on connections of its own: a delayed job, promoted and completed. @param {number} port */
-function theirQueue(port) {
-  const [name, connection] = [randomUUID(), { host: "127.0.0.1", port }];
-  const queue = new Queue(name, { connection });
-  const { expect, arrive } = meetingPlace();
-  /** @param {IntentEnvelope} envelope */
-  const park = (envelope) => queue.add(signal, envelope, { delay: HOUR });
-  return {
-    queue,
-    park,
-    work: () => new Worker(name, async ({ id }) => arrive(`${id}`), { connection, concurrency: WIDTH }),
-    /** @param {IntentEnvelope[]} envelopes */
-    lives: (envelopes) =>
-      timeEach(envelopes.length, async () => {
-        await inFlight(envelopes, WIDTH, async (envelope) => {
-          const job = await park(envelope);
-          await Promise.all([expect(`${job.id}`), job.promote()]);
-        });
-        while ((await queue.getActiveCount()) > 0);
-      }),
-  };
-}
-
-/** @param {Client} client @param {number} port @returns {Promise<Measured>} */
-async function wholeLives(client, port) {
-  const [ours, theirs, envelopes] = [ourQueue(client), theirQueue(port), makeEnvelopes(1000, KB)];
-  const workers = [ours.work(), theirs.work()];
-  const costs = await interleave({ ours: () => ours.lives(envelopes), theirs: () => theirs.lives(envelopes) }, 15);
-  await Promise.all([...workers, theirs.queue].map((part) => part.close()));
-  const ratios = pairedRatios(costs.theirs, costs.ours);
-  const [Ours, Beside] = [costs.ours, costs.theirs].map((cost) => `${Math.round(1000 / median(cost))} a second`);
-  return { figure: median(ratios), cells: { Ours, Beside, Ratio: formatRatios(ratios) } };
-}
-
-/** @param {Client} client @returns {Promise<Measured>} */
-async function commandsInALife(client) {
-  const [ours, envelopes] = [ourQueue(client), makeEnvelopes(10_000, KB)];
-  const worker = ours.work();
-  await ours.lives(envelopes);
-  await worker.close();
-  const calls = [...(await client.info("commandstats")).matchAll(/cmdstat_eval(?:sha)?:calls=(\d+)/g)];
-  const figure = calls.reduce((sum, [, count]) => sum + Number(count), 0) / envelopes.length;
-  return { figure, cells: { Ours: figure.toFixed(2) } };
-}
-
-/** @param {Client} client @param {number} port @returns {Promise<Measured>} */
-async function memoryForEach(client, port) {
-  const [theirs, envelopes] = [theirQueue(port), makeEnvelopes(20_000, KB)];
-  const used = async () => Number(/used_memory:(\d+)/.exec(await client.info("memory"))?.[1]);
-  const bytes = [];
-  for (const { park } of [ourQueue(client), theirs]) {
-    await park(envelopes[0]);
-    const before = await used();
-    await inFlight(envelopes, WIDTH, (envelope) => park(envelope));
-    bytes.push(((await used()) - before) / envelopes.length);
-  }
-  await theirs.queue.close();
-  const [figure, [Ours, Beside]] = [bytes[0] / bytes[1], bytes.map((count) => `${Math.round(count)} B`)];
-  return { figure, cells: { Ours, Beside, Ratio: `${figure.toFixed(2)}x` } };
-}
-
-/** @param {ReturnType<typeof ourQueue>} queue @param {IntentEnvelope[]} envelopes @param {number} count */
-async function fill({ park }, envelopes, count) {
-  for (let parked = 0; parked < count; parked += envelopes.length) {
-    await inFlight(envelopes, 4 * WIDTH, (envelope) => park(envelope));
-  }
-}
-
-/** Each queue has a server of its own, and keeps its size: what is timed is removed at once. @param {Client[]} clients */
-async function largeAgainstSmall(...clients) {
-  const [[large, small], envelopes] = [clients.map((client) => ourQueue(client, 0)), makeEnvelopes(1000, KB)];
-  await fill(large, envelopes, 500_000);
-  await fill(small, envelopes, 5000);
-  const workers = [large.work(), small.work()];
-  const costs = await interleave({ large: () => large.lives(envelopes), small: () => small.lives(envelopes) });
-  await Promise.all(workers.map((worker) => worker.close()));
-  const ratios = pairedRatios(costs.large, costs.small);
-  const [Ours, Beside] = [costs.large, costs.small].map((cost) => formatTime(median(cost)));
-  return { figure: median(ratios), cells: { Ours, Beside, Ratio: formatRatios(ratios) } };
-}
-
-/** @param {Client} client @returns {Promise<Measured>} */
-async function signalToHandler(client) {
-  const [ours, envelopes] = [ourQueue(client), makeEnvelopes(50, KB)];
-  const worker = ours.work();
-  /** @param {(envelope: IntentEnvelope) => Promise<number>} sample */
-  const medianOf = (sample) => async () => {
-    const samples = [];
-    for (const envelope of envelopes) samples.push(await sample(envelope));
-    return median(samples);
-  };
-  const costs = await interleave({
-    ours: medianOf(async (envelope) => {
-      const correlationId = await ours.park(envelope);
-      const sentAt = performance.now();
-      return (await ours.release(correlationId)) - sentAt;
-    }),
-    bare: medianOf(() => timeEach(1, () => client.ping())),
+/** @param {Load} load @returns {Promise<Measured>} */
+const besideOtherBuild = (load) =>
+  withRedis(async (redis) => {
+    const open = createRequire(import.meta.url)(resolve(`${BENCH_OTHER_BUILD}`, "lib/waits/index.js")).createWaits;
+    const [ours, theirs, envelopes] = [ourQueue({ redis }), ourQueue({ redis }, { open }), envelopesFor(load)];
+    const workers = [ours.work(), theirs.work()];
+    const turns = { ours: () => ours.lives(envelopes, load.width), theirs: () => theirs.lives(envelopes, load.width) };
+    const costs = await interleave(turns);
+    await Promise.all(workers.map((worker) => worker.close()));
+    return perSecond(costs);
   });
-  await worker.close();
-  const ratios = pairedRatios(costs.ours, costs.bare);
-  const [Ours, Beside] = [costs.ours, costs.bare].map((cost) => formatTime(median(cost)));
+
+/** @param {Client} redis @param {number} port @returns {Promise<Measured>} */
+async function redisCpu(redis, port) {
+  const [ours, theirs, envelopes] = [ourQueue({ redis }), theirQueue(port), makeEnvelopes(2000, KB)];
+  const workers = [ours.work(), theirs.work()];
+  const usedMs = async () =>
+    [...(await redis.info("cpu")).matchAll(/used_cpu_(?:sys|user):([\d.]+)/g)].reduce(
+      (sum, [, s]) => sum + +s * 1000,
+      0,
+    );
+  /** @param {typeof ours | typeof theirs} queue */
+  const turn = (queue) => async () => {
+    const before = await usedMs();
+    await queue.lives(envelopes, 64);
+    return ((await usedMs()) - before) / envelopes.length;
+  };
+  const costs = await interleave({ ours: turn(ours), theirs: turn(theirs) }, 10);
+  await Promise.all([...workers, theirs].map((part) => part.close()));
+  const ratios = pairedRatios(costs.ours, costs.theirs);
+  const [Ours, Beside] = [costs.ours, costs.theirs].map((cost) => formatTime(median(cost)));
   return { figure: median(ratios), cells: { Ours, Beside, Ratio: formatRatios(ratios) } };
 }
 
-/** Redis's own slow log is the clock. @param {Client} client @returns {Promise<Measured>} */
-async function longestInFanOut(client) {
-  const [ours, envelopes] = [ourQueue(client), makeEnvelopes(100_000, KB)];
-  await inFlight(envelopes, 4 * WIDTH, (envelope) => ours.park(envelope, "restock"));
-  await client.configSet({ "slowlog-log-slower-than": "100", "slowlog-max-len": "100000" });
-  const { released } = await ours.waits.signal({ signal, correlationId: "restock" });
-  if (released !== envelopes.length) throw new Error(`The signal released ${released}`);
-  const log = /** @type {[number, number, number][]} */ (await client.sendCommand(["SLOWLOG", "GET", "100000"]));
-  const times = log.map(([, , microseconds]) => microseconds / 1000);
-  const figure = Math.max(...times);
-  return { figure, cells: { Ours: formatTime(figure), Beside: `median ${formatTime(median(times))}` } };
-}
+/** @param {string} name @param {number} least @param {Load} load @returns {Row} */
+const row = (name, least, load) => ({ name, target: atLeast(least, "x"), measure: () => besideBullMq(load) });
 
-export const title = "Durable waits, 1 KB, node-redis";
+export const title = "Durable waits beside BullMQ, 1 KB, node-redis";
 
+/** @type {Row[]} */
 export const rows = [
-  { name: "Whole lives, 64 in flight, beside BullMQ", target: atLeast(1.2, "x"), measure: () => withRedis(wholeLives) },
-  { name: "Commands in a life", target: atMost(2.2, ""), measure: () => withRedis(commandsInALife) },
-  { name: "Redis memory for each, beside BullMQ", target: atMost(1.3, "x"), measure: () => withRedis(memoryForEach) },
-  {
-    name: "A life among 500,000 waiting, beside 5,000",
-    target: atMost(1.3, "x"),
-    measure: () => withRedis((large) => withRedis((small) => largeAgainstSmall(large, small))),
-  },
-  { name: "Signal to handler, beside a PING", target: atMost(5, "x"), measure: () => withRedis(signalToHandler) },
-  {
-    name: "The same, with 1 ms added each way",
-    target: atMost(5, "x"),
-    measure: () => withRedis(signalToHandler, { delayed: true }),
-  },
-  { name: "Longest script, fan-out to 100,000", target: atMost(10, " ms"), measure: () => withRedis(longestInFanOut) },
+  row("One process, alone", 1, { width: 1 }),
+  row("One process, 64 in flight", 3, { width: 64 }),
+  row("One process, 256 in flight", 1.5, { width: 256 }),
+  row("Worker in another process, alone", 1, { width: 1, isRemote: true }),
+  row("Worker in another process, 64 in flight", 1, { width: 64, isRemote: true }),
+  row("Worker in another process, 256 in flight", 1, { width: 256, isRemote: true }),
+  row("Two of three signals, alone", 0.5, { width: 1, isQuorum: true }),
+  row("Two of three signals, 64 in flight", 1, { width: 64, isQuorum: true }),
+  row("Two of three signals, 256 in flight", 0.5, { width: 256, isQuorum: true }),
+  row("Through a proxy that adds 1 ms each way, alone", 1, { width: 1, isDelayed: true }),
+  { name: "Redis's CPU for each, 64 in flight", target: atMost(0.45, "x"), measure: () => withRedis(redisCpu) },
+  ...(BENCH_OTHER_BUILD ? [1, 64, 256] : []).map((width) => ({
+    name: `Beside the other build, ${width} in flight`,
+    target: atLeast(1, "x"),
+    measure: () => besideOtherBuild({ width }),
+  })),
 ];

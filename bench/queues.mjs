@@ -1,0 +1,130 @@
+// A queue of waits and a BullMQ queue behind one interface. A life is a park, its signal and a finished handler. In
+// BullMQ it is a delayed job that is added, promoted and completed.
+import { fork } from "node:child_process";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { createWaits } from "@adjudicate/runtime/waits";
+import { Queue, Worker } from "bullmq";
+import { inFlight, timeEach } from "./timing.mjs";
+
+/**
+ * @import { IntentEnvelope } from "@adjudicate/runtime"
+ * @import { WaitsOptions } from "@adjudicate/runtime/waits"
+ * @typedef {{ close(): Promise<unknown> }} Closable
+ * @typedef {(name: string, at: number) => void} Arrive Called as a handler starts, with the name of its life.
+ */
+
+export const [HOUR, CONCURRENCY, SIGNAL] = [3_600_000, 64, "payment.confirmed"];
+
+/** Milliseconds on a clock that all processes share. */
+export const sharedNow = () => Number(process.hrtime.bigint()) / 1e6;
+
+/** @param {import("@adjudicate/runtime/waits").Waits} waits @param {Arrive} arrive */
+export const ourWorker = (waits, arrive) =>
+  waits.work(({ correlationId }) => arrive(correlationId, sharedNow()), { concurrency: CONCURRENCY });
+
+/** @param {string} name @param {number} port @param {Arrive} arrive */
+export const theirWorker = (name, port, arrive) =>
+  new Worker(name, async ({ id }) => arrive(`${id}`, sharedNow()), {
+    connection: { host: "127.0.0.1", port },
+    concurrency: CONCURRENCY,
+  });
+
+/**
+ * @template Ticket
+ * @param {object} parts
+ * @param {"ours" | "theirs"} parts.kind
+ * @param {string} parts.name
+ * @param {(envelope: IntentEnvelope) => Promise<Ticket>} parts.park
+ * @param {(ticket: Ticket) => [string, () => Promise<unknown>]} parts.signal Gives the life's name, and sends its signals.
+ * @param {(arrive: Arrive) => Closable} parts.work
+ * @param {() => Promise<number>} parts.countRunning
+ */
+function contender({ kind, name, park, signal, work, countRunning }) {
+  /** @type {Map<string, (at: number) => void>} */
+  const expected = new Map();
+  /** @type {Arrive} */
+  function arrive(life, at) {
+    expected.get(life)?.(at);
+    if (!expected.delete(life)) throw new Error("A handler ran twice");
+  }
+  /** Gives when the handler started. @param {Ticket} ticket @returns {Promise<number>} */
+  async function release(ticket) {
+    const [life, send] = signal(ticket);
+    return (await Promise.all([new Promise((resolve) => expected.set(life, resolve)), send()]))[0];
+  }
+  return {
+    park,
+    release,
+    work: () => work(arrive),
+    /** @param {number} port @returns {Promise<Closable>} */
+    async workElsewhere(port) {
+      const child = fork(new URL("remote-worker.mjs", import.meta.url), [kind, name, `${port}`], { execArgv: [] });
+      await once(child, "message");
+      child.on("message", (/** @type {Parameters<Arrive>[]} */ arrivals) => arrivals.forEach((it) => arrive(...it)));
+      return { close: () => (child.kill(), once(child, "exit")) };
+    },
+    /** Gives the milliseconds for each. @param {IntentEnvelope[]} envelopes @param {number} width */
+    lives: (envelopes, width) =>
+      timeEach(envelopes.length, async () => {
+        await inFlight(envelopes, width, async (envelope) => release(await park(envelope)));
+        while ((await countRunning()) > 0);
+      }),
+  };
+}
+
+/**
+ * @param {WaitsOptions} options
+ * @param {{ isQuorum?: boolean, open?: typeof createWaits }} [variant] A quorum is two of three addresses. `open` is
+ *   another build's `createWaits`.
+ */
+export function ourQueue(options, { isQuorum = false, open = createWaits } = {}) {
+  const name = randomUUID();
+  const waits = open({ name, quotaPerSession: Infinity, ...options });
+  const signals = isQuorum ? ["first.approved", "second.approved"] : [SIGNAL];
+  const parts = contender({
+    kind: "ours",
+    name,
+    async park(envelope) {
+      const correlationId = randomUUID();
+      const condition = isQuorum
+        ? { on: [...signals, "third.approved"].map((signal) => ({ signal, correlationId })), need: 2 }
+        : { signal: SIGNAL, correlationId };
+      const result = await waits.park({ envelope, ...condition, timeoutMs: HOUR });
+      if (!result.parked || result.duplicate) throw new Error("A park made no wait");
+      return correlationId;
+    },
+    signal: (correlationId) => [
+      correlationId,
+      isQuorum
+        ? () =>
+            waits
+              .signal({ signal: signals[0], correlationId })
+              .then(() => waits.signal({ signal: signals[1], correlationId }))
+        : () => waits.signal({ signal: SIGNAL, correlationId }),
+    ],
+    work: (arrive) => ourWorker(waits, arrive),
+    countRunning: async () => (await waits.stats()).running,
+  });
+  return { ...parts, waits, name };
+}
+
+/** It has connections of its own, as BullMQ does by default. @param {number} port */
+export function theirQueue(port) {
+  const name = randomUUID();
+  const queue = new Queue(name, { connection: { host: "127.0.0.1", port } });
+  const parts = contender({
+    kind: "theirs",
+    name,
+    park: (envelope) => queue.add(SIGNAL, envelope, { delay: HOUR }),
+    signal: (job) => [`${job.id}`, () => job.promote()],
+    work: (arrive) => theirWorker(name, port, arrive),
+    countRunning: () => queue.getActiveCount(),
+  });
+  return { ...parts, close: () => queue.close() };
+}
+
+/** @param {ReturnType<typeof ourQueue>} queue @param {IntentEnvelope[]} envelopes @param {number} count */
+export async function fill({ park }, envelopes, count) {
+  for (let parked = 0; parked < count; parked += envelopes.length) await inFlight(envelopes, 256, park);
+}
