@@ -5,7 +5,7 @@ import { createWaits } from "@adjudicate/runtime/waits";
 import { withRewrittenScripts } from "../../../scripts/rewritten-scripts.mjs";
 import { connect, note, settings } from "./member.mjs";
 
-const FENCE = "wait and wait.status == 'running' and wait.lease == ARGV[at + 2]";
+const FENCE = "wait and wait.status == 'running' and wait.lease == report.lease";
 
 const client = await connect();
 const redis = settings.isUnfenced ? withRewrittenScripts(client, (source) => source.replace(FENCE, "wait")) : client;
