@@ -92,7 +92,7 @@ class HandlerRun {
     this.controller.abort(codedError(code, message));
   }
 
-  /** @param {api.WaitHandler<any, any, any>} handler @param {api.RunningWait} wait */
+  /** @param {api.QueueHandler<any, any, any>} handler @param {api.QueueRunningWait} wait */
   async start(handler, wait) {
     const { clock, timeoutMs } = this.#setting;
     if (timeoutMs !== undefined) this.#timeOutAt(clock.now() + timeoutMs, true);
@@ -125,7 +125,7 @@ class HandlerRun {
     }, due - clock.now());
   }
 
-  /** @param {api.WaitHandler<any, any, any>} handler @param {api.RunningWait} wait */
+  /** @param {api.QueueHandler<any, any, any>} handler @param {api.QueueRunningWait} wait */
   #call(handler, wait) {
     const handle = () => handler(wait, /** @type {any} */ (new HandlerContext(this)));
     if (channels.handler.hasSubscribers === false) return handle();

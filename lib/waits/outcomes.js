@@ -9,7 +9,7 @@ const { Clock } = require("./clock.js");
 
 /**
  * @import * as api from "./index.js"
- * @typedef {{ resolve(wait: api.Wait | null): void, reject(reason: unknown): void }} Pending
+ * @typedef {{ resolve(wait: api.QueueWait | null): void, reject(reason: unknown): void }} Pending
  */
 
 const OPTIONS = new Set(["timeoutMs", "abortSignal"]);
@@ -30,7 +30,7 @@ class Outcomes {
   /** @type {NodeJS.Timeout | undefined} */
   #timer;
 
-  /** @param {import("./open.js").OpenQueue} queue @param {(id: string) => Promise<api.Wait | null>} get */
+  /** @param {import("./open.js").OpenQueue} queue @param {(id: string) => Promise<api.QueueWait | null>} get */
   constructor(queue, get) {
     this.#queue = queue;
     this.#get = get;
@@ -39,7 +39,7 @@ class Outcomes {
   /**
    * @param {string} givenId
    * @param {api.OutcomeOptions} options
-   * @returns {Promise<api.Wait | null>}
+   * @returns {Promise<api.QueueWait | null>}
    */
   async await(givenId, options) {
     const id = readName("id", givenId);

@@ -54,7 +54,7 @@ class Worker extends AsyncResource {
 
   /**
    * @param {import("./open.js").OpenQueue} queue
-   * @param {api.WaitHandler<any, any, any>} handler
+   * @param {api.QueueHandler<any, any, any>} handler
    * @param {api.WorkOptions<any, any, any> | undefined} options
    * @param {boolean} isDrain
    */
@@ -172,7 +172,7 @@ class Worker extends AsyncResource {
     }
   }
 
-  /** @param {number} number @param {api.RunningWait} wait */
+  /** @param {number} number @param {api.QueueRunningWait} wait */
   #start(number, wait) {
     const run = new HandlerRun(this.#setting, (ending, result) => {
       this.#runs.delete(number);
