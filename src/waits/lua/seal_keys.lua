@@ -67,9 +67,14 @@ function seal_keys.check(operation)
   learn()
 end
 
--- Whether the queue's newest key is one that the caller lacks.
+-- Whether the caller lacks a key that is newer than one of its own. A key that is older than all of them is retired.
 function seal_keys.is_behind()
-  return request.keyIds and state.keyIds and not has(request.keyIds, state.keyIds[#state.keyIds]) or nil
+  local holds_older = false
+  for _, id in ipairs(request.keyIds and state.keyIds or {}) do
+    local holds = has(request.keyIds, id)
+    if holds_older and not holds then return true end
+    holds_older = holds
+  end
 end
 
 return seal_keys
