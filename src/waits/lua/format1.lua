@@ -14,17 +14,17 @@ local function unless_dash(word)
   return word ~= '-' and word or nil
 end
 
--- The record of a closed round, "<closedAt> <cursor>". Its data stays as it is, "<seal> <data>".
+-- The record of a closed round, "<closedAt> <cursor>". Its data stays as it is, "<seal> <data>". A finished fan-out
+-- kept its last cursor, which is harmless: only the round's chore resumes one.
 function format1.signal(text, name)
   local at, cursor = string.match(text, '^(%d+) (%x*)$')
   if not at then return nil end
-  local is_unfinished = cursor ~= '' and store.query('ZSCORE', 'chores', 'o' .. name)
   return {
     round = select(2, index.split_round_name(name)),
     seq = tonumber(at) - SEQ_OFFSET,
     at = tonumber(at),
     size = store.call('HSTRLEN', store.key.records, 'd:' .. name),
-    cursor = is_unfinished and cursor or nil,
+    cursor = cursor ~= '' and cursor or nil,
     format1 = true,
   }
 end
@@ -40,8 +40,7 @@ local function open_round(digest)
   return round
 end
 
--- Gives the address its record of format 2, if it has had a signal. `text` is "<round> <expiry>" if one is remembered.
-function format1.latest_signal(text, digest)
+local function convert_address(text, digest)
   local remembered, expiry = string.match(text or '', '^(%d+) (%d+)$')
   remembered, expiry = tonumber(remembered or '0'), tonumber(expiry or '0')
   local round = expiry > queue.now and remembered or open_round(digest) - 1
@@ -61,6 +60,15 @@ function format1.latest_signal(text, digest)
   signal.expiry = remembered == round and expiry or nil
   store.put('g:' .. name, false)
   store.put('a:' .. digest, signal)
+  return signal
+end
+
+-- Gives the address its record of format 2, if it has had a signal. `text` is "<round> <expiry>" if one is remembered.
+-- The conversion is stored only beside a real change, so that a call which is refused or does nothing upgrades nothing.
+function format1.latest_signal(text, digest)
+  local was_changed = store.is_changed
+  local signal = convert_address(text, digest)
+  store.is_changed = was_changed
   return signal
 end
 
