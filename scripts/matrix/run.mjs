@@ -4,8 +4,9 @@ import { startRedis } from "../redis-server.mjs";
 import { installs } from "./installs.mjs";
 import { runtimes } from "./runtimes.mjs";
 import { tooling } from "./tooling.mjs";
+import { upgrades } from "./upgrade.mjs";
 
-const checks = { ...installs, ...tooling, ...runtimes };
+const checks = { ...installs, ...tooling, ...runtimes, ...upgrades };
 const chosen = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(checks);
 if (!chosen.every((name) => Object.hasOwn(checks, name)))
   throw new Error(`The checks are ${Object.keys(checks).join(", ")}`);
