@@ -9,10 +9,9 @@ import { memoryQueue } from "../support/memory.mjs";
 import { root } from "../support/programs.mjs";
 import { NONE, gate, queue } from "../support/queue.mjs";
 import { redisUrl, useClient } from "../support/redis.mjs";
+import { aborted, claimAndDie } from "./worker/trouble.mjs";
 
 const client = useClient();
-
-const aborted = async (signal) => (signal.aborted || (await once(signal, "abort")), signal.reason.code);
 
 function workerProcess(name, options) {
   const args = ["__test__/programs/waits-worker.mjs", redisUrl(), name, JSON.stringify(options)];
@@ -112,10 +111,10 @@ test("a holder from before a retry is fenced off, though its attempt number has 
   const { waits, ready, drain, clock, reaches } = memoryQueue();
   const id = await ready();
   const stall = gate();
-  const stalled = drain(() => stall.opened, { concurrency: 1 });
+  const stalled = drain(() => stall.opened, { concurrency: 1, maxAttempts: 1 });
   await reaches(id, "running");
   clock.now += 30_000;
-  await drain(undefined, { maxAttempts: 1 });
+  await drain();
   expect(await waits.retry(id)).toBe(true);
   await drain(async () => (stall.open("stale"), await stalled, "fresh"));
   expect(await waits.get(id)).toMatchObject({ attempt: 1, result: "fresh" });
@@ -128,30 +127,22 @@ async function companyOf({ waits, drain }, options) {
   return company;
 }
 
-/** A worker claims what is ready, and dies. */
-async function claimAndDie({ redis, name, clock }) {
-  const claimed = gate();
-  const dying = intercepted(redis, (_, send) => send().then(() => (claimed.open(), new Promise(() => {}))));
-  const worker = queue(dying, { name }).work(() => {});
-  await claimed.opened;
-  void worker.close();
-  clock.now += 30_000;
-}
-
 test("a final attempt after a lost lease does not share with a suspect that has attempts left", async () => {
   const subject = memoryQueue();
-  await subject.ready();
+  const ids = [await subject.ready()];
   await claimAndDie(subject);
-  await subject.ready();
   await claimAndDie(subject);
+  ids.push(await subject.ready());
+  await claimAndDie(subject);
+  expect(await Promise.all(ids.map(subject.waits.get))).toMatchObject([{ attempt: 2 }, { attempt: 1 }]);
   expect(await companyOf(subject, { maxAttempts: 3 })).toEqual([1, 1]);
 });
 
 test("a retry clears the suspicion of a lost lease", async () => {
   const subject = memoryQueue();
   const ids = [await subject.ready(), await subject.ready()];
-  await claimAndDie(subject);
-  await subject.drain(undefined, { maxAttempts: 1 });
+  await claimAndDie(subject, { maxAttempts: 1 });
+  await subject.drain();
   for (const id of ids) expect(await subject.waits.retry(id)).toBe(true);
   expect(await companyOf(subject, { maxAttempts: 1 })).toEqual([2, 2]);
 });

@@ -92,10 +92,10 @@ test("drain counts handler runs, and its abortSignal stops the claiming", async 
   for (let count = 0; count < 3; count++) await ready();
   const controller = new AbortController();
   const options = { concurrency: 1, abortSignal: controller.signal };
-  expect(await waits.drain(() => controller.abort(), options)).toStrictEqual({ handled: 1 });
-  expect(await waits.drain(() => {}, options)).toEqual({ handled: 0 });
+  expect(await waits.drain(() => controller.abort(), options)).toStrictEqual({ handled: 1, failed: 0 });
+  expect(await waits.drain(() => {}, options)).toEqual({ handled: 0, failed: 0 });
   const flaky = ({ attempt }) => attempt > 1 || Promise.reject(new Error("once"));
-  expect(await waits.drain(flaky, { backoffMs: 0 })).toEqual({ handled: 4 });
+  expect(await waits.drain(flaky, { backoffMs: 0 })).toEqual({ handled: 4, failed: 2 });
 });
 
 test("drain rejects with the client's own error when Redis stays away", async () => {
@@ -124,17 +124,22 @@ test("close gives up on a Redis that never answers", async () => {
 });
 
 test.for(clients)("$name: a claim and a finish whose replies are cut off each happen once", async (kind) => {
-  let cuts = 0;
-  const proxy = await startProxy(Number(new URL(redisUrl()).port), (cut) => ({
-    request: (_, forward) => forward(),
-    reply: (chunk, forward) => (chunk.includes("exchanged") && cuts < 4 && cuts++ % 2 === 0 ? cut() : forward()),
-  }));
-  onTestFinished(proxy.stop);
   const { waits, name, ready } = queue(client);
   const id = await ready();
+  const cuts = [];
+  let hasRun = false;
+  function isCut(chunk) {
+    const reply = hasRun ? "finish" : chunk.includes(id) && "claim";
+    return reply && !cuts.includes(reply) && cuts.push(reply);
+  }
+  const proxy = await startProxy(Number(new URL(redisUrl()).port), (cut) => ({
+    request: (_, forward) => forward(),
+    reply: (chunk, forward) => (isCut(chunk) ? cut() : forward()),
+  }));
+  onTestFinished(proxy.stop);
   const { drain, lines } = queue(await forTest(kind.single(proxy.url)), { name });
-  expect(await drain(() => "once")).toHaveLength(1);
-  expect([await waits.get(id), lines, cuts]).toMatchObject([{ result: "once", attempt: 1 }, [], 4]);
+  expect(await drain(() => ((hasRun = true), "once"))).toHaveLength(1);
+  expect([await waits.get(id), lines, cuts]).toMatchObject([{ result: "once", attempt: 1 }, [], ["claim", "finish"]]);
 });
 
 const cyclic = {};
