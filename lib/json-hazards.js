@@ -8,12 +8,15 @@ const LONGEST_PATH = 200;
 
 /** @typedef {{ path: string, what: string }} Hazard */
 
-/** By kind and not by class, since a value may come from another realm. @param {object} value */
+/**
+ * By kind, since a value may come from another realm. Only its class tells that a `DOMException` is an error.
+ * @param {object} value
+ */
 function kindOf(value) {
   if (types.isMap(value)) return "a Map";
   if (types.isSet(value)) return "a Set";
   if (ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value)) return "a typed array";
-  return types.isNativeError(value) ? "an Error" : undefined;
+  return types.isNativeError(value) || value instanceof Error ? "an Error" : undefined;
 }
 
 /**

@@ -1,6 +1,7 @@
 // What a handler can throw to say what it means, and the record of whatever it throws.
 "use strict";
 
+const { inspect } = require("node:util");
 const { TEN_YEARS_MS } = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
@@ -74,7 +75,18 @@ function messageFor(thrown, causesLeft = MAX_CAUSES) {
   if (message) return message.slice(0, LONGEST_MESSAGE);
   const cause = causesLeft > 0 ? causeOf(thrown) : undefined;
   const told = [textOf(thrown, "name"), codeOf(thrown), cause === undefined ? "" : messageFor(cause, causesLeft - 1)];
-  return told.filter(Boolean).join(": ").slice(0, LONGEST_MESSAGE);
+  return told.filter(Boolean).join(": ").slice(0, LONGEST_MESSAGE) || fieldsOf(thrown);
+}
+
+/** Only the outermost fields, since an HTTP client's response holds its request and credentials. @param {any} thrown */
+function fieldsOf(thrown) {
+  try {
+    if (Object.keys(thrown).length === 0) return "";
+    const options = { depth: 0, maxStringLength: 200, maxArrayLength: 10, breakLength: Infinity };
+    return inspect(thrown, options).slice(0, LONGEST_MESSAGE);
+  } catch {
+    return "";
+  }
 }
 
 /**
