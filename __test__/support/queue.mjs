@@ -28,7 +28,10 @@ export function gate() {
 export function queue(redis, { clock, name = randomUUID(), ...options } = {}) {
   const log = recordingLog();
   const waits = createWaits({ redis: clock ? withClock(redis, clock) : redis, name, log, ...options });
-  const park = (args) => waits.park({ envelope: envelopeFor(), ...ADDRESS, timeoutMs: HOUR, ...args });
+  function park(args = {}) {
+    const defaults = { ...(!("on" in args) && ADDRESS), ...(!("deadline" in args) && { timeoutMs: HOUR }) };
+    return waits.park({ envelope: envelopeFor(), ...defaults, ...args });
+  }
   const signal = (args) => waits.signal({ ...ADDRESS, ...args });
   return {
     waits,
@@ -65,3 +68,11 @@ export function queue(redis, { clock, name = randomUUID(), ...options } = {}) {
 }
 
 export const clockedQueue = (redis, options) => queue(redis, { clock: { now: START }, ...options });
+
+export const iso = (ms) => new Date(ms).toISOString();
+
+/** A manager's vote on one request, and the other addresses that the tests of conditions share. */
+export const voteOf = (name) => ({ signal: "approved", correlationId: name });
+export const [ANA, BO, CY] = ["ana", "bo", "cy"].map(voteOf);
+export const REJECTED = { signal: "rejected", correlationId: "refund-1" };
+export const QUORUM = { on: [ANA, BO, CY], need: 2, unless: [REJECTED] };

@@ -2,7 +2,7 @@
 import { beforeAll, describe } from "vitest";
 import { clients, conformingClients, forSuite, intercepted } from "./clients.mjs";
 import { memoryQueue } from "./memory.mjs";
-import { clockedQueue, queue } from "./queue.mjs";
+import { clockedQueue, gate, queue } from "./queue.mjs";
 import { useCluster } from "./servers.mjs";
 
 const usual = clients[2];
@@ -58,4 +58,19 @@ export function describeSetups(suite, { isBrief = false } = {}) {
       suite(setupOf({ name: `${kind.name} cluster` }, () => connection.redis));
     });
   });
+}
+
+/**
+ * Has another process claim the ready wait and then stall, so that it renews no lease. `finish(result)` lets its
+ * handler return, and resolves once it has reported that.
+ */
+export async function stalledRun(reopen) {
+  const [started, stall] = [gate(), gate()];
+  let hasStarted = false;
+  const { drain, lines } = reopen({}, (redis) =>
+    intercepted(redis, (_, send) => (hasStarted ? stall.opened.then(send) : send())),
+  );
+  const drained = drain(() => ((hasStarted = true), started.open(), stall.opened));
+  await started.opened;
+  return { lines, finish: async (result) => (stall.open(result), void (await drained)) };
 }

@@ -1,27 +1,27 @@
 // The life of a wait, on every client, alone and as a cluster, in memory, sealed, and with every script sent twice.
 import { expect, test } from "vitest";
 import { envelopeFor } from "../support/envelopes.mjs";
-import { ADDRESS, HOUR, NONE, START, all, gate } from "../support/queue.mjs";
-import { describeSetups } from "../support/waits-setups.mjs";
+import { ADDRESS, HOUR, NONE, START, all, iso } from "../support/queue.mjs";
+import { describeSetups, stalledRun } from "../support/waits-setups.mjs";
 
-const iso = (ms) => new Date(ms).toISOString();
 const other = (nonce, sessionId = "s") => envelopeFor({ nonce, actor: { sessionId } });
 const failing = () => Promise.reject(new Error("declined"));
 
-describeSetups(({ open, isResent }) => {
+describeSetups(({ open }) => {
   test("a wait is parked, signalled, handled once and kept with its result", async () => {
     const { waits, park, signal, drain } = open();
     const { id, ...parked } = await park({ meta: { trace: "t" } });
     expect(id).toMatch(/^[0-9a-f]{32}$/);
-    expect(parked).toEqual({ parked: true, status: "waiting", duplicate: isResent });
+    expect(parked).toEqual({ parked: true, status: "waiting", duplicate: false });
     const times = { parkedAt: iso(START), deadline: iso(START + HOUR) };
     const wait = { id, envelope: envelopeFor(), ...ADDRESS, meta: { trace: "t" }, ...times, cycle: 1 };
-    expect(await waits.get(id)).toStrictEqual({ ...wait, status: "waiting", attempt: 0 });
+    expect(await waits.get(id)).toStrictEqual({ ...wait, status: "waiting", attempt: 0, signals: [] });
     expect(await drain()).toEqual([]);
 
     expect(await signal({ data: { amount: 5 } })).toStrictEqual({ released: 1, duplicate: false });
     expect(await waits.stats()).toStrictEqual({ ...NONE, ready: 1 });
-    const released = { ...wait, cause: "signal", data: { amount: 5 }, attempt: 1 };
+    const signals = [{ ...ADDRESS, data: { amount: 5 }, at: iso(START) }];
+    const released = { ...wait, cause: "signal", data: { amount: 5 }, signals, attempt: 1 };
     expect(await drain(() => "booked")).toStrictEqual([{ ...released, status: "running" }]);
     expect(await waits.get(id)).toStrictEqual({ ...released, status: "done", result: "booked" });
     expect([await drain(), await waits.stats()]).toEqual([[], { ...NONE, done: 1 }]);
@@ -240,16 +240,14 @@ describeSetups(({ open, isResent }) => {
   });
 
   test("a lost lease is a new attempt, and the stalled holder's outcome is refused", async () => {
-    const { waits, ready, drain, clock, reaches, lines } = open();
+    const { waits, ready, drain, clock, reopen } = open();
     const id = await ready();
-    const stall = gate();
-    const stalled = drain(() => stall.opened);
-    await reaches(id, "running");
+    const { finish, lines } = await stalledRun(reopen);
     clock.now += 29_999;
     expect(await drain()).toEqual([]);
     clock.now += 1;
     // The old holder reports while the new one runs.
-    const seen = await drain(async () => (stall.open("stale"), await stalled, "fresh"));
+    const seen = await drain(async () => (await finish("stale"), "fresh"));
     expect(seen).toMatchObject([{ attempt: 2, error: "lease_lost" }]);
     expect(await waits.get(id)).toMatchObject({ status: "done", result: "fresh" });
     expect(lines).toMatchObject([["warn", "[waits] lease lost", { id }]]);

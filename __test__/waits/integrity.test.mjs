@@ -16,6 +16,16 @@ async function edit({ key }, start, change) {
   await (changed === null ? client.hDel(key("records"), field) : client.hSet(key("records"), field, changed));
 }
 
+/** Takes a field from a record, or from a part of it. */
+const without =
+  (field, partOf = (record) => record) =>
+  (text) => {
+    const record = JSON.parse(text);
+    expect(partOf(record)).toHaveProperty(field);
+    delete partOf(record)[field];
+    return JSON.stringify(record);
+  };
+
 const forged = JSON.stringify({ envelope: envelopeFor({ payload: { amount: 1e6 } }) });
 
 const DAMAGE = [
@@ -25,8 +35,8 @@ const DAMAGE = [
   ["a missing body", "b:", () => null],
   ["a state that is junk", "s:", () => "junk"],
   ["a missing state", "s:", () => null],
-  ["another address", "s:", (state) => state.replace('"paid"', '"sent"')],
-  ["a state without a cause", "s:", (state) => state.replace(" signal ", " - ")],
+  ["another address", "s:", (state) => state.replace('\\"paid\\"', '\\"sent\\"')],
+  ["a state without a cause", "s:", without("cause")],
   ["data that is not JSON", "d:", (signal) => `${signal}}`],
   ["a missing signal", "d:", () => null],
 ];
@@ -35,8 +45,8 @@ const FORGERY = [
   ["a forged envelope with a true hash", "b:", () => forged],
   ["edited meta", "b:", (body) => body.replace("m-1", "m-2")],
   ["edited data", "d:", (signal) => signal.replace(/5$/, "6")],
-  ["a signal without its seal", "d:", (signal) => signal.replace(/^\w+/, "-")],
-  ["a wait without its seal", "s:", (state) => state.replace(/\w{64}/, "-")],
+  ["a signal without its seal", "s:", without("seal", ({ addresses }) => addresses[0])],
+  ["a wait without its seal", "s:", without("seal")],
 ];
 
 describe.each([
@@ -70,7 +80,7 @@ test("a body and a signal with another writer's spacing and escapes read as they
   const q = queue(client);
   await q.ready({ data: [1] });
   await edit(q, "b:", (body) => JSON.stringify(JSON.parse(body), null, 2).replace("é", "\\u00E9"));
-  await edit(q, "d:", () => "- [ 1.0 ]\n");
+  await edit(q, "d:", () => " [ 1.0 ]\n");
   expect(await q.drain()).toMatchObject([{ envelope: envelopeFor(), data: [1] }]);
 });
 
@@ -79,15 +89,26 @@ test("a sealed signal or body cannot be moved to another address, wait or queue"
   await source.park();
   await source.signal({ data: 1 });
   for (const suffix of ["records", "index", "ready"]) await client.copy(source.key(suffix), target.key(suffix));
+  await expect(target.drain()).rejects.toMatchObject({ code: "ERR_QUEUE_FORMAT" });
+  // The ids of a queue's keys are its own too, so the forger puts in those that the target would have.
+  await client.del(target.key("records"));
+  await target.signal({ correlationId: "another" });
+  const { queue: _, ...copied } = await client.hGetAll(source.key("records"));
+  await client.hSet(target.key("records"), copied);
   expect([await target.drain(), await target.waits.stats()]).toEqual([[], { ...NONE, dead: 1 }]);
 
   const before = await client.hGetAll(source.key("records"));
   const stolen = (start) => Object.entries(before).find(([field]) => field.startsWith(start))[1];
   for (const start of ["d:", "b:"]) {
-    await source.ready({ envelope: envelopeFor({ nonce: start }) });
+    const id = await source.ready({ envelope: envelopeFor({ nonce: start }), data: 2 });
     const fields = await client.hKeys(source.key("records"));
     const field = fields.find((name) => name.startsWith(start) && !(name in before));
     await client.hSet(source.key("records"), field, stolen(start));
+    if (start === "d:") {
+      // The data's seal goes with it.
+      const { seal } = JSON.parse(stolen("s:")).addresses[0];
+      await edit(source, `s:${id}`, (state) => state.replace(JSON.parse(state).addresses[0].seal, seal));
+    }
     for (const name of fields) before[name] ??= "";
   }
   expect(await source.drain()).toHaveLength(1);
