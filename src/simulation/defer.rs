@@ -3,8 +3,9 @@
 use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
+use super::process::Process;
 use super::samples::{blob, resume_request, scripting};
-use super::world::{Odds, Process, Request, Scene, Task, World, for_seeds, texts};
+use super::world::{Odds, Request, Scene, Task, World, for_seeds, texts};
 use crate::canonical::Text;
 use crate::defer::{Park, ParkRequest, Resume, SessionId, park, resume};
 use crate::host::Failure;

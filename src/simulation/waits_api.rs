@@ -1,153 +1,175 @@
-//! Waits as an application meets them. No other file of the simulation calls into `crate::waits`, or knows how a worker
-//! talks to its handlers. Every wait is of one queue and one session, and listens for the signal "go".
+//! A queue's calls, in the form that `lib/waits/` gives them. Every wait is of one session, and every address has the
+//! signal "go".
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
 
+use super::process::Process;
 use super::samples::envelope;
-use super::world::{Process, Scene, World};
+use super::world::World;
 use crate::canonical::Text;
-use crate::host::{Command, Failure, Held, Reply, to_json};
-use crate::waits::{self, Filter, Listen, Queue, QueueOptions, WorkOptions, WorkSettings};
+use crate::envelope::SealKeys;
+use crate::host::Failure;
+use crate::waits::{self, Answer, Queue, QueueOptions, Submission};
 
-pub const CONCURRENCY: usize = 2;
-pub const LEASE_MS: u64 = 300;
-pub const HANDLER_TIMEOUT_MS: u64 = 700;
-pub const MAX_ATTEMPTS: u64 = 3;
 pub const MAX_CYCLES: u64 = 2;
 pub const RETENTION_MS: u64 = 14 * 86_400_000;
 
-/// How a run of a handler ends.
-#[derive(Clone, Debug, PartialEq)]
-pub enum Ending {
-    /// With this JSON.
-    Returned(String),
-    Threw,
-    Deferred {
-        correlation_id: String,
-        timeout_ms: u64,
-    },
+#[derive(Debug, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Wait {
+    pub id: String,
+    pub status: String,
+    pub correlation_id: String,
+    #[serde(default)]
+    pub envelope: Value,
+    #[serde(deserialize_with = "whole")]
+    pub parked_at: u64,
+    #[serde(deserialize_with = "whole")]
+    pub deadline: u64,
+    #[serde(deserialize_with = "whole")]
+    pub cycle: u64,
+    #[serde(deserialize_with = "whole")]
+    pub attempt: u64,
+    pub cause: Option<String>,
+    #[serde(default)]
+    pub vetoed: bool,
+    #[serde(default)]
+    pub interrupted: bool,
+    #[serde(default)]
+    pub erased: bool,
+    pub signals: Vec<Value>,
+    pub data: Option<Value>,
+    pub result: Option<Value>,
+    pub error: Option<String>,
 }
 
-pub enum Nudge {
-    Wake,
-    Close,
-}
-
-/// The code around the workers. Each answer comes with its delay.
-pub trait Application {
-    /// `run` names this run of the handler within its process, and `wait` is JSON.
-    fn handle(&self, world: &World, process: usize, run: u32, wait: &Text) -> (u64, Ending);
-
-    fn abort(&self, _world: &World, _process: usize, _run: u32) {}
-
-    fn next_nudge(&self, _world: &World, _process: usize) -> Option<(u64, Nudge)> {
-        None
-    }
-}
-
-impl<A: Application> Scene for A {
-    fn attend(&self, world: &World, process: usize, command: Command) -> Option<(u64, Reply)> {
-        match command {
-            Command::Handle { run, wait } => {
-                let (delay, ending) = self.handle(world, process, run, &wait);
-                let texts = match ending {
-                    Ending::Returned(json) => vec!["returned".into(), json.into()],
-                    Ending::Threw => vec!["threw".into(), "it failed".into()],
-                    Ending::Deferred { correlation_id, timeout_ms } => {
-                        vec!["deferred".into(), "go".into(), correlation_id.into(), timeout_ms.to_string().into()]
-                    }
-                };
-                Some((delay, Reply::List(texts)))
-            }
-            Command::Abort { run, .. } => {
-                self.abort(world, process, run);
-                None
-            }
-            Command::AwaitNudge => self.next_nudge(world, process).map(|(delay, nudge)| {
-                let word = if matches!(nudge, Nudge::Close) { "close" } else { "wake" };
-                (delay, Reply::Text(word.into(), Held(0)))
-            }),
-            other => panic!("nothing answers {other:?}"),
-        }
-    }
-}
-
-fn queue() -> Queue {
-    let keys = Queue::raw_keys(&"q".into()).unwrap().into_iter().map(Into::into).collect();
-    let (max_cycles, retention_ms) = (Some(MAX_CYCLES as f64), Some(RETENTION_MS as f64));
-    Queue::new(QueueOptions { name: "q".into(), quota: None, max_cycles, retention_ms, seal_keys: None }, keys).unwrap()
+fn whole<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
+    f64::deserialize(deserializer).map(|number| number as u64)
 }
 
 pub fn parse<T: DeserializeOwned>(json: &Text) -> T {
     serde_json::from_slice(json.as_bytes()).unwrap()
 }
 
-#[derive(Deserialize)]
-pub struct Parked {
-    pub id: String,
-    pub duplicate: bool,
+fn address(correlation_id: &str) -> Value {
+    json!({ "signal": "go", "correlationId": correlation_id })
 }
 
-pub async fn park(
-    process: Process<'_>,
-    payload: &str,
-    correlation_id: &str,
-    timeout_ms: u64,
-) -> Result<Parked, Failure> {
-    let listen = Listen::new(&"go".into(), &correlation_id.into(), timeout_ms as f64)?;
-    Ok(parse(&to_json(&waits::park(&process, &queue(), envelope(payload).into(), None, listen).await?)))
+/// The condition of a wait on one address.
+pub fn on(correlation_id: &str, timeout_ms: u64) -> Value {
+    json!({ "address": address(correlation_id), "expiry": { "timeoutMs": timeout_ms } })
 }
 
-/// Gives whether the signal was a duplicate.
-pub async fn signal(process: Process<'_>, correlation_id: &str, data: &str) -> Result<bool, Failure> {
-    let names = ["go".into(), correlation_id.into()];
-    let delivery = waits::signal(&process, &queue(), names, Some(data.into()), None).await?;
-    Ok(parse::<Value>(&to_json(&delivery))["duplicate"] == true)
+pub fn condition(on: &[&str], need: usize, unless: &[&str], timeout_ms: u64) -> Value {
+    let [on, unless] = [on, unless].map(|ids| ids.iter().map(|id| address(id)).collect::<Vec<_>>());
+    json!({ "on": on, "need": need, "unless": unless, "expiry": { "timeoutMs": timeout_ms } })
 }
 
-pub async fn cancel(process: Process<'_>, id: &str) -> Result<bool, Failure> {
-    waits::cancel(&process, &queue(), id.into()).await
+#[derive(Clone, Debug)]
+pub struct Call {
+    pub request: Value,
+    pub texts: Vec<String>,
 }
 
-pub async fn retry(process: Process<'_>, id: &str) -> Result<bool, Failure> {
-    waits::retry(&process, &queue(), id.into()).await
+impl Call {
+    pub fn new(request: Value) -> Self {
+        Self { request, texts: Vec::new() }
+    }
+
+    pub fn park(payload: &str, condition: Value) -> Self {
+        Self { request: json!({ "park": condition }), texts: vec![envelope(payload)] }
+    }
+
+    pub fn signal(correlation_id: &str, data: &str) -> Self {
+        Self { request: json!({ "signal": { "address": address(correlation_id) } }), texts: vec![data.into()] }
+    }
+
+    pub fn get(id: &str) -> Self {
+        Self::new(json!({ "get": { "id": id } }))
+    }
+
+    /// The first page.
+    pub fn list(status: &str) -> Self {
+        Self::new(json!({ "list": { "filter": { "status": status }, "limit": 100 } }))
+    }
+
+    pub fn cancel(id: &str, interrupt: bool) -> Self {
+        Self::new(json!({ "cancel": { "id": id, "interrupt": interrupt, "note": {} } }))
+    }
+
+    pub fn retry(id: &str) -> Self {
+        Self::new(json!({ "retry": { "id": id, "note": {} } }))
+    }
+
+    pub fn reschedule(id: &str, timeout_ms: u64) -> Self {
+        Self::new(json!({ "reschedule": { "id": id, "expiry": { "timeoutMs": timeout_ms }, "note": {} } }))
+    }
+
+    pub fn pause(paused: bool) -> Self {
+        Self::new(json!({ "pause": { "paused": paused } }))
+    }
+
+    pub fn erase(id: &str) -> Self {
+        Self::new(json!({ "erase": { "filter": { "id": id }, "note": {} } }))
+    }
+
+    pub fn submission(&self) -> Submission {
+        let texts = self.texts.iter().map(|text| text.as_str().into()).collect();
+        Submission::Call(serde_json::from_str(&self.request.to_string()).unwrap(), texts)
+    }
 }
 
-/// A JSON array of the wait, or an empty one.
-pub async fn get(process: Process<'_>, id: &str) -> Result<Text, Failure> {
-    waits::get(&process, &queue(), id.into()).await
+/// The options with which a process opens a queue.
+#[derive(Clone, Copy)]
+pub struct QueueSetup {
+    pub name: &'static str,
+    pub retention_ms: u64,
+    /// Each byte stands for a key.
+    pub seal_keys: &'static [u8],
 }
 
-/// A JSON array of the first page of waits with this status.
-pub async fn list(process: Process<'_>, status: &str) -> Result<Text, Failure> {
-    let filter = Filter::new(None, Some(status.into()), [None, None])?;
-    Ok(waits::list(&process, &queue(), filter, Text::default()).await?.0)
+impl Default for QueueSetup {
+    fn default() -> Self {
+        Self { name: "q", retention_ms: RETENTION_MS, seal_keys: b"" }
+    }
 }
 
-pub async fn find(process: Process<'_>, start: &str) -> Result<Vec<String>, Failure> {
-    waits::find(&process, &queue(), start.into()).await
-}
+impl QueueSetup {
+    pub fn open(self) -> Queue {
+        let keys = Queue::raw_keys(&self.name.into()).unwrap().into_iter().map(Into::into).collect();
+        let options = QueueOptions {
+            name: self.name.into(),
+            quota: Some(f64::INFINITY),
+            max_cycles: Some(MAX_CYCLES as f64),
+            retention_ms: Some(self.retention_ms as f64),
+            seal_keys: SealKeys::new(self.seal_keys.iter().map(|&byte| vec![byte; 32]).collect()).ok(),
+        };
+        Queue::new(options, keys).unwrap()
+    }
 
-/// The count of each status.
-pub async fn stats(process: Process<'_>) -> Result<Value, Failure> {
-    Ok(parse(&waits::stats(&process, &queue()).await?))
-}
+    /// Gives the answer's JSON.
+    pub async fn call(self, process: Process<'_>, call: &Call) -> Result<Text, Failure> {
+        let mut outcome = None;
+        waits::run(&process, &self.open(), vec![call.submission()], |_, answer| outcome = Some(answer)).await;
+        let Answer::Json(json) = outcome.expect("a call got no answer")? else {
+            panic!("a call got a worker's answer")
+        };
+        Ok(json)
+    }
 
-pub async fn count_overdue(process: Process<'_>) -> Result<Value, Failure> {
-    Ok(parse::<Value>(&to_json(&waits::survey(&process, &queue()).await?))["overdue"].take())
-}
+    /// Makes a call that takes no time and cannot fail.
+    pub fn observe(self, world: &World, call: &Call) -> Value {
+        parse(&world.observe(async |process| self.call(process, call).await.unwrap()))
+    }
 
-/// Works until it is closed, or if `is_drain` until nothing is due. Gives the number of handler runs.
-pub async fn work(process: Process<'_>, is_drain: bool) -> Result<usize, Failure> {
-    let settings = WorkSettings::new(WorkOptions {
-        concurrency: Some(CONCURRENCY as f64),
-        lease_ms: Some(LEASE_MS as f64),
-        max_attempts: Some(MAX_ATTEMPTS as f64),
-        backoff_ms: Some(10.0),
-        poll_ms: None,
-        handler_timeout_ms: Some(HANDLER_TIMEOUT_MS as f64),
-    })?;
-    Ok(waits::work(&process, &queue(), settings, is_drain).await? as usize)
+    pub fn get(self, world: &World, id: &str) -> Option<Wait> {
+        serde_json::from_value(self.observe(world, &Call::get(id))["waits"][0].take()).unwrap()
+    }
+
+    /// The count of each status.
+    pub fn stats(self, world: &World) -> Value {
+        self.observe(world, &Call::new(json!({ "stats": {} })))["result"].take()
+    }
 }

@@ -1,21 +1,20 @@
-//! A store, a virtual clock, a network that fails, and processes that crash, all drawn from one seed.
+//! A store, a virtual clock, and processes that block and crash, all drawn from one seed.
 
-use std::cell::{Cell, RefCell};
+use std::cell::{Cell, RefCell, RefMut};
 use std::collections::BTreeMap;
-use std::future::poll_fn;
 use std::pin::{Pin, pin};
 use std::rc::Rc;
 use std::task::{Context, Poll, Waker};
 
+use super::network::Network;
+use super::process::{OBSERVER, Process};
 use crate::canonical::Text;
-use crate::host::{Command, Held, Host, Level, Operand, Reply, Script, Thrown};
+use crate::host::Held;
 use crate::store::{Response, Store};
+use crate::waits::worker::Isolation;
 
 /// The store's time when a world begins. Scripts must meet times with as many digits as real ones.
 const EPOCH_MS: u64 = 1_767_225_600_000;
-
-/// The process whose commands take no time and never fail.
-const OBSERVER: usize = usize::MAX;
 
 /// A command as a server gets it.
 pub struct Request {
@@ -29,12 +28,10 @@ pub trait Scene {
     fn serve(&self, world: &World, request: &Request) -> Response {
         world.execute(&request.words)
     }
-
-    /// The application. Gives a reply and when it comes, or `None` for never.
-    fn attend(&self, _world: &World, _process: usize, _command: Command) -> Option<(u64, Reply)> {
-        None
-    }
 }
+
+/// Requests reach the store as they are.
+impl Scene for () {}
 
 /// The odds of each fault, in a thousand.
 #[derive(Clone, Copy, Default)]
@@ -61,8 +58,17 @@ impl Dice {
     }
 }
 
+/// What the tasks of one process share.
+#[derive(Default)]
+pub struct Machine {
+    pub network: Network,
+    pub isolation: Isolation,
+    /// None of its tasks runs before this time.
+    pub blocked_until: u64,
+}
+
 pub struct World {
-    scene: Rc<dyn Scene>,
+    pub(super) scene: Rc<dyn Scene>,
     store: Store,
     pub odds: Cell<Odds>,
     dice: Dice,
@@ -74,6 +80,9 @@ pub struct World {
     /// The process of each command that failed.
     pub failures: RefCell<Vec<usize>>,
     crashed: RefCell<Vec<usize>>,
+    /// How far the store's clock has been set back.
+    pub store_lag: Cell<u64>,
+    machines: RefCell<BTreeMap<usize, Machine>>,
 }
 
 impl World {
@@ -89,6 +98,8 @@ impl World {
             held: RefCell::default(),
             failures: RefCell::default(),
             crashed: RefCell::default(),
+            store_lag: 0.into(),
+            machines: RefCell::default(),
         }
     }
 
@@ -108,7 +119,7 @@ impl World {
     /// Nothing here gives the store a reason to refuse a command, so an error is a fault of a script.
     pub fn execute(&self, words: &[impl AsRef<[u8]>]) -> Response {
         let words: Vec<&[u8]> = words.iter().map(AsRef::as_ref).collect();
-        self.store.execute(self.now() as i64, &words).expect("the store refused a command")
+        self.store.execute((self.now() - self.store_lag.get()) as i64, &words).expect("the store refused a command")
     }
 
     /// Makes calls between two events, with no faults.
@@ -117,6 +128,10 @@ impl World {
             Poll::Ready(output) => output,
             Poll::Pending => panic!("an observer cannot wait"),
         }
+    }
+
+    pub fn machine(&self, process: usize) -> RefMut<'_, Machine> {
+        RefMut::map(self.machines.borrow_mut(), |machines| machines.entry(process).or_default())
     }
 
     pub fn crash(&self, process: usize) {
@@ -146,70 +161,36 @@ impl World {
         let (processes, mut running): (Vec<_>, Vec<_>) = tasks.into_iter().map(|(id, task)| (id, Some(task))).unzip();
         let mut outputs: Vec<Option<T>> = processes.iter().map(|_| None).collect();
         processes.iter().for_each(|&process| self.schedule(self.below(12), process, |_| {}));
-        let limit = self.serial.get() + 1_000_000;
+        let limit = self.serial.get() + 200_000;
         loop {
             let Some(((at, serial), (process, event))) = self.events.borrow_mut().pop_first() else { break };
             assert!(serial < limit, "the run does not end");
             self.clock.set(at);
             event(self);
-            let Some(index) = processes.iter().position(|&id| id == process) else { continue };
-            let Some(task) = &mut running[index] else { continue };
-            if self.below(1000) < self.odds.get().crash {
-                self.crash(process);
+            let blocked_until = self.machine(process).blocked_until;
+            if at < blocked_until {
+                self.schedule(blocked_until - at, process, |_| {});
+                continue;
             }
-            if self.has_crashed(process) {
-                running[index] = None;
-            } else if let Poll::Ready(output) = task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
-                (outputs[index], running[index]) = (Some(output), None);
+            for index in (0..processes.len()).filter(|&index| processes[index] == process) {
+                let Some(task) = &mut running[index] else { continue };
+                if self.below(1000) < self.odds.get().crash {
+                    self.crash(process);
+                }
+                if self.has_crashed(process) {
+                    running[index] = None;
+                } else if self.machine(process).blocked_until > at {
+                    break;
+                } else if let Poll::Ready(output) = task.as_mut().poll(&mut Context::from_waker(Waker::noop())) {
+                    (outputs[index], running[index]) = (Some(output), None);
+                }
             }
         }
-        assert!(running.iter().all(Option::is_none), "a process waits for ever");
+        let has_ended = |(task, &process): (&Option<_>, _)| task.is_none() || self.has_crashed(process);
+        assert!(running.iter().zip(&processes).all(has_ended), "a process waits for ever");
         outputs
     }
-
-    /// Commands of one process may overtake each other, as they do through a pool of connections.
-    fn transmit(&self, request: Request, place: Place) {
-        let happens = || self.below(1000) < self.odds.get().fault;
-        let delay = || 1 + self.below(4) + if happens() { self.below(600) } else { 0 };
-        let (is_unsent, is_lost, is_doubled) = (happens(), happens(), happens());
-        let (sender, back) = (request.sender, delay());
-        let (request, mut arrival) = (Rc::new(request), delay());
-        if is_doubled && !is_unsent {
-            // A client sends a command again after it has reconnected, so others may come between the two.
-            let request = Rc::clone(&request);
-            self.schedule(arrival, sender, move |world| drop(world.scene.serve(world, &request)));
-            arrival += delay();
-        }
-        self.schedule(arrival, sender, move |world| {
-            let reply = (!is_unsent).then(|| world.reply(world.scene.serve(world, &request)));
-            if is_unsent || is_lost || is_doubled {
-                world.failures.borrow_mut().push(sender);
-            }
-            let answer = reply.filter(|_| !is_lost).ok_or(Thrown { value: Held(0), message: "Socket closed".into() });
-            world.schedule(back, sender, move |_| place.set(Some(answer)));
-        });
-    }
-
-    /// What a client makes of a response.
-    fn reply(&self, response: Response) -> Reply {
-        let decode = |response| match response {
-            Response::Ok => Text::from("OK"),
-            Response::Bulk(bytes) => String::from_utf8_lossy(&bytes).as_ref().into(),
-            other => panic!("a script's list holds {other:?}, which is not a text"),
-        };
-        match response {
-            Response::Nil => Reply::Nil,
-            Response::Integer(integer) => Reply::Number(integer as f64),
-            Response::Array(items) => Reply::List(items.into_iter().map(decode).collect()),
-            response => {
-                let text = decode(response);
-                Reply::Text(text.clone(), self.hold(text))
-            }
-        }
-    }
 }
-
-type Place = Rc<Cell<Option<Result<Reply, Thrown>>>>;
 
 /// The texts in a response: none, one, or those of a list.
 pub fn texts(response: Response) -> Vec<Vec<u8>> {
@@ -217,110 +198,6 @@ pub fn texts(response: Response) -> Vec<Vec<u8>> {
         Response::Bulk(bytes) => vec![bytes],
         Response::Array(items) => items.into_iter().flat_map(texts).collect(),
         _ => Vec::new(),
-    }
-}
-
-#[derive(Clone, Copy)]
-pub struct Process<'a>(pub &'a World, pub usize);
-
-impl Process<'_> {
-    pub async fn pause(self, ms: u64) {
-        let _ = self.send(Command::Pause { ms: ms as f64 }).await;
-    }
-
-    /// `None` if the command is not for Redis.
-    fn request(self, command: &Command) -> Option<Request> {
-        let held = |held: &Held| self.0.text(*held).to_utf8().into_owned();
-        let encode = |operand: &Operand| match operand {
-            Operand::Text(text) => text.to_utf8().into_owned(),
-            Operand::Held(slot) => held(slot),
-        };
-        let set =
-            |key, value, seconds: &f64| vec!["SET".into(), held(key), encode(value), "EX".into(), seconds.to_string()];
-        let words = match command {
-            Command::Script { script, keys, arguments, .. } => {
-                let head = ["EVALSHA".into(), script.sha().into(), keys.len().to_string()];
-                head.into_iter().chain(keys.iter().chain(*arguments).map(encode)).collect()
-            }
-            Command::Get { key } => vec!["GET".into(), held(key)],
-            Command::Set { key, value, seconds } => set(key, value, seconds),
-            Command::SetIfAbsent { key, value, seconds } => [set(key, value, seconds), vec!["NX".into()]].concat(),
-            Command::Del { key } => vec!["DEL".into(), held(key)],
-            Command::Incr { key } => vec!["INCR".into(), held(key)],
-            Command::Decr { key } => vec!["DECR".into(), held(key)],
-            Command::Expire { key, seconds } => vec!["EXPIRE".into(), held(key), seconds.to_string()],
-            _ => return None,
-        };
-        Some(Request { sender: self.1, words })
-    }
-}
-
-impl Host for Process<'_> {
-    fn send(&self, command: Command) -> impl Future<Output = Result<Reply, Thrown>> {
-        let (Self(world, process), place) = (*self, Place::default());
-        let answered = Rc::clone(&place);
-        if process == OBSERVER {
-            let reply = self.request(&command).map_or(Reply::Nil, |request| world.reply(world.execute(&request.words)));
-            answered.set(Some(Ok(reply)));
-        } else if let Some(request) = self.request(&command) {
-            world.transmit(request, answered);
-        } else if let Some((delay, reply)) = match command {
-            Command::Sleep { ms } | Command::Pause { ms } => Some((ms as u64, Reply::Nil)),
-            command => world.scene.attend(world, process, command),
-        } {
-            world.schedule(delay, process, move |_| answered.set(Some(Ok(reply))));
-        }
-        poll_fn(move |_| place.take().map_or(Poll::Pending, Poll::Ready))
-    }
-
-    fn compute<T: Send + 'static, Job: FnOnce() -> T>(&self, _: usize, job: Job) -> impl Future<Output = T> {
-        let (result, pause) = (job(), self.send(Command::Sleep { ms: self.0.below(3) as f64 }));
-        async move {
-            let _ = pause.await;
-            result
-        }
-    }
-
-    fn key(&self, raw: Text) -> Result<Held, Thrown> {
-        Ok(self.0.hold(raw))
-    }
-
-    fn text(&self, held: Held) -> Result<Text, Thrown> {
-        Ok(self.0.text(held))
-    }
-
-    fn spell_key(&self, raw: Text) -> Result<Text, Thrown> {
-        Ok(raw)
-    }
-
-    fn hold(&self, text: Text) -> Result<Held, Thrown> {
-        Ok(self.0.hold(text))
-    }
-
-    fn parse(&self, json: Held) -> Result<Held, Thrown> {
-        Ok(json)
-    }
-
-    fn forgo_scripts(&self) {}
-
-    fn claim_source(&self, _: &Script) -> bool {
-        true
-    }
-
-    fn log(&self, _: Level, _: &str, fields: &impl serde::Serialize) {
-        crate::host::to_json(fields);
-    }
-
-    fn timestamp(&self) -> Result<Text, Thrown> {
-        Ok("2026-01-01T00:00:00.000Z".into())
-    }
-
-    fn now(&self) -> f64 {
-        self.0.now() as f64
-    }
-
-    fn unique_id(&self) -> String {
-        format!("{:016x}{:016x}", self.0.below(1 << 40), self.0.below(1 << 40))
     }
 }
 
