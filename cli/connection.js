@@ -138,6 +138,24 @@ exports.connect = async function connect(text, isCluster) {
 };
 
 /**
+ * The keys that match a pattern, on every master, a batch at a time.
+ * @param {Connection} connection
+ * @param {string} pattern
+ * @param {string} count
+ */
+exports.scan = async function* scan({ masters }, pattern, count) {
+  for (const { send } of masters) {
+    let cursor = "0";
+    do {
+      /** @type {[string, string[]]} */
+      const [next, keys] = await send("SCAN", cursor, "MATCH", pattern, "COUNT", count);
+      yield keys;
+      cursor = next;
+    } while (cursor !== "0");
+  }
+};
+
+/**
  * A URL may be quoted where it was given by mistake, and a server may quote the password that it was sent.
  * @param {string} message
  * @param {string} [url]

@@ -5,13 +5,16 @@
 const { parseArgs } = require("node:util");
 const { version } = require("../package.json");
 const { messageOf } = require("../lib/errors.js");
+const { createWaits } = require("../lib/waits/index.js");
 const { connect, withoutPassword } = require("./connection.js");
-const { doctor } = require("./doctor.js");
+const { doctor } = require("./doctor/index.js");
+const { erase } = require("./erase.js");
 const { parked } = require("./parked.js");
 const { readSealKeys } = require("./seal-keys.js");
 const { complain, print } = require("./terminal.js");
 const { HELP, isMisuse, misuse } = require("./usage.js");
-const waits = require("./waits.js");
+const reading = require("./reading.js");
+const steering = require("./steering.js");
 
 /**
  * @typedef {ReturnType<typeof parse>["values"]} Flags
@@ -20,22 +23,49 @@ const waits = require("./waits.js");
  * @property {string[]} operands
  * @property {import("./connection.js").Connection} connection
  * @property {import("../lib/waits/index.js").WaitsOptions & { rk(raw: string): string }} options The library's.
+ * @property {import("../lib/waits/index.js").WaitQueue} waits The queue that `--name` gives.
  * @typedef {(invocation: Invocation) => Promise<boolean>} Command Gives `false` for a finding or a refusal.
  */
 
 const TEXT = /** @type {const} */ ({ type: "string" });
 const SWITCH = /** @type {const} */ ({ type: "boolean" });
 const COMMON = { url: TEXT, name: TEXT, prefix: TEXT, cluster: SWITCH, json: SWITCH, version: SWITCH };
-const PARTICULAR = { session: TEXT, status: TEXT, signal: TEXT, correlation: TEXT, data: TEXT, retain: TEXT };
+const PARTICULAR = {
+  session: TEXT,
+  status: TEXT,
+  signal: TEXT,
+  correlation: TEXT,
+  "ended-before": TEXT,
+  data: TEXT,
+  retain: TEXT,
+  wait: TEXT,
+  timeout: TEXT,
+  deadline: TEXT,
+  interrupt: SWITCH,
+  by: TEXT,
+  reason: TEXT,
+  yes: { ...SWITCH, short: "y" },
+};
+const FILTERS = ["session", "status", "signal", "correlation"];
+const NOTE = ["by", "reason", "yes"];
 
-/** @type {Record<string, { run: Command, operands?: string[], flags?: string[] }>} */
+/** With `takesIds`, a command checks its own operands.
+ * @type {Record<string, { run: Command, operands?: string[], takesIds?: true, flags?: string[] }>} */
 const COMMANDS = {
-  stats: { run: waits.stats },
-  list: { run: waits.list, flags: ["session", "status", "signal", "correlation"] },
-  show: { run: waits.show, operands: ["ID"] },
-  signal: { run: waits.signal, operands: ["NAME", "CORRELATION_ID"], flags: ["data", "retain"] },
-  cancel: { run: waits.cancel, operands: ["ID"] },
-  retry: { run: waits.retry, operands: ["ID"] },
+  stats: { run: reading.stats },
+  list: { run: reading.list, flags: FILTERS },
+  show: { run: reading.show, operands: ["ID"] },
+  signal: {
+    run: steering.signal,
+    operands: ["NAME", "CORRELATION_ID"],
+    flags: ["data", "retain", "wait", "by", "yes"],
+  },
+  cancel: { run: steering.cancel, takesIds: true, flags: ["interrupt", ...NOTE] },
+  retry: { run: steering.retry, takesIds: true, flags: ["status", ...NOTE] },
+  reschedule: { run: steering.reschedule, takesIds: true, flags: ["timeout", "deadline", ...NOTE] },
+  pause: { run: steering.pause, flags: ["yes"] },
+  unpause: { run: steering.unpause, flags: ["yes"] },
+  erase: { run: erase, takesIds: true, flags: [...FILTERS, "ended-before", ...NOTE] },
   parked: { run: parked },
   doctor: { run: doctor },
 };
@@ -50,8 +80,12 @@ function choose(name, operands, flags) {
     const problem = name === undefined ? "Give a command" : `There is no command "${name}"`;
     throw misuse(`${problem}: ${Object.keys(COMMANDS).join(", ")}`);
   }
-  const { run, operands: wanted = [], flags: allowed = [] } = COMMANDS[name];
-  if (operands.length !== wanted.length) throw misuse(`${name} takes ${wanted.join(" ") || "no operands"}`);
+  const { run, operands: wanted = [], takesIds, flags: allowed = [] } = COMMANDS[name];
+  if (!takesIds && operands.length !== wanted.length)
+    throw misuse(`${name} takes ${wanted.join(" ") || "no operands"}`);
+  if (takesIds && operands.length > 0 === FILTERS.some((filter) => filter in flags)) {
+    throw misuse(`${name} takes ID...${allowed.includes("status") ? " or a filter, and not both" : ""}`);
+  }
   const stray = Object.keys(flags).find((flag) => flag in PARTICULAR && !allowed.includes(flag));
   if (stray) throw misuse(`${name} does not take --${stray}`);
   return run;
@@ -72,7 +106,9 @@ async function main() {
     const connection = await connect(url, flags.cluster ?? false);
     const rk = (/** @type {string} */ raw) => (flags.prefix ?? "") + raw;
     const options = { redis: connection.redis, name: flags.name, rk, sealKeys };
-    return (await run({ flags, operands, connection, options })) ? 0 : 1;
+    // What a library would warn of in an application is no news to someone who has just typed it.
+    const waits = createWaits({ ...options, log: { warn() {} } });
+    return (await run({ flags, operands, connection, options, waits })) ? 0 : 1;
   } catch (error) {
     complain(withoutPassword(explain(error), url));
     return isMisuse(error) ? 2 : 1;
@@ -84,6 +120,7 @@ function explain(error) {
   const message = messageOf(error)
     .replaceAll("\n", " ")
     .replace(/\. To specify a positional.*/, "")
+    .replace("this process's sealKeys", "sealKeys")
     .replace("sealKeys", "ADJUDICATE_SEAL_KEYS");
   if (message.startsWith("MOVED ")) return "The server is part of a cluster: add --cluster";
   return isMisuse(error) ? `${message.replace(/\.$/, "")}. See --help.` : message;

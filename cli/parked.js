@@ -3,6 +3,7 @@
 
 const { deferCounterKey, deferParkKey, resumeDeferredIntent } = require("../index.js");
 const { messageOf } = require("../lib/errors.js");
+const { scan } = require("./connection.js");
 const { duration, print, printJson, printWrapped, streamedTable } = require("./terminal.js");
 
 /** @import { Command, Invocation } from "./main.js" */
@@ -85,14 +86,8 @@ async function examine(invocation, key) {
 /** @param {Invocation} invocation */
 async function* parkedIntents(invocation) {
   const pattern = `${literalPattern(invocation.options.rk(deferParkKey("")))}*`;
-  for (const { send } of invocation.connection.masters) {
-    let cursor = "0";
-    do {
-      /** @type {[string, string[]]} */
-      const [next, keys] = await send("SCAN", cursor, "MATCH", pattern, "COUNT", SCAN_COUNT);
-      for (const intent of await Promise.all(keys.map((key) => examine(invocation, key)))) if (intent) yield intent;
-      cursor = next;
-    } while (cursor !== "0");
+  for await (const keys of scan(invocation.connection, pattern, SCAN_COUNT)) {
+    for (const intent of await Promise.all(keys.map((key) => examine(invocation, key)))) if (intent) yield intent;
   }
 }
 

@@ -2,16 +2,22 @@
 "use strict";
 
 const { once } = require("node:events");
+const { createInterface } = require("node:readline/promises");
+const { padded, shortened } = require("./width.js");
 
-const { stdout, stderr } = process;
+const { stdin, stdout, stderr } = process;
 const COLOURS = { bold: 1, red: 31, green: 32, yellow: 33 };
 
 /** @typedef {keyof typeof COLOURS} Colour */
 
-// The reader has gone, as `head` does.
+/** Whether the reader has gone, as `head` does. The command still ends its work, so that its exit code is true. */
+let isUnread = false;
+
 stdout.on("error", (/** @type {NodeJS.ErrnoException} */ error) => {
-  if (error.code !== "EPIPE") complain(error.message);
-  process.exit(error.code === "EPIPE" ? 0 : 1);
+  isUnread = true;
+  if (error.code === "EPIPE") return;
+  complain(error.message);
+  process.exit(1);
 });
 
 /** Controls, and the invisible characters that reorder text, become escapes that JSON reads too. @param {string} text */
@@ -28,7 +34,7 @@ function harmless(text) {
 async function print(line, colour) {
   const isColoured = colour && stdout.isTTY && stdout.hasColors();
   const text = isColoured ? `\x1b[${COLOURS[colour]}m${harmless(line)}\x1b[0m` : harmless(line);
-  if (!stdout.write(`${text}\n`)) await once(stdout, "drain");
+  if (!isUnread && !stdout.write(`${text}\n`)) await once(stdout, "drain").catch(() => {});
 }
 
 /** @param {unknown} value */
@@ -50,11 +56,33 @@ async function printWrapped(label, text, colour) {
   for (const [at, line] of lines.entries()) await print((at === 0 ? label : " ".repeat(label.length)) + line, colour);
 }
 
-/** Ids differ at their ends, so the middle goes. @param {string} text @param {number} width */
-function shorten(text, width) {
-  if (text.length <= width) return text;
-  const [head, tail] = [text.slice(0, Math.floor((width - 1) / 2)), text.slice(-Math.ceil((width - 1) / 2))];
-  return `${head.replace(/\p{Cs}$/u, "")}…${tail.replace(/^\p{Cs}/u, "")}`;
+const isInteractive = () => Boolean(stdin.isTTY && stderr.isTTY);
+
+/** Anything but yes is no. @param {string} question */
+async function ask(question) {
+  const lines = createInterface({ input: stdin, output: stderr });
+  const closed = once(lines, "close").then(() => "");
+  const answer = await Promise.race([lines.question(`${harmless(question)} [y/N] `).catch(() => ""), closed]);
+  lines.close();
+  return /^y(es)?$/i.test(answer.trim());
+}
+
+/**
+ * Shows how far a long command has come, on standard error: in place on a terminal, and otherwise a line a second.
+ * @param {string} verb
+ * @param {number} total
+ */
+function progress(verb, total) {
+  let shownAt = performance.now();
+  return {
+    /** @param {number} count */
+    show(count) {
+      if (performance.now() - shownAt < (stderr.isTTY ? 50 : 1000)) return;
+      shownAt = performance.now();
+      stderr.write(stderr.isTTY ? `\r${verb} ${count} of ${total}` : `${verb} ${count} of ${total}\n`);
+    },
+    end: () => stderr.isTTY && stderr.write("\r\x1b[K"),
+  };
 }
 
 /**
@@ -69,7 +97,7 @@ function streamedTable(columns) {
   /** @param {string[]} cells */
   const format = (cells) =>
     cells
-      .map((cell, at) => (stdout.isTTY ? shorten(harmless(cell), widths[at]) : harmless(cell)).padEnd(widths[at]))
+      .map((cell, at) => padded(stdout.isTTY ? shortened(harmless(cell), widths[at]) : harmless(cell), widths[at]))
       .join("  ")
       .trimEnd();
   let rows = 0;
@@ -92,4 +120,17 @@ function duration(ms) {
   return `${Math.floor(Math.max(ms, 0) / size)}${unit}`;
 }
 
-module.exports = { print, printJson, printWrapped, complain, streamedTable, duration };
+const isReaderGone = () => isUnread;
+
+module.exports = {
+  ask,
+  isInteractive,
+  isReaderGone,
+  progress,
+  print,
+  printJson,
+  printWrapped,
+  complain,
+  streamedTable,
+  duration,
+};

@@ -12,12 +12,23 @@ Waits
     --session ID                of one session
     --status STATUS             waiting, ready, running, done, dead or cancelled
     --signal NAME --correlation ID   on one address
-  show ID                     One wait, whole. A unique start of its id will do
+  show ID                     One wait and its history, by the start of its id
   signal NAME CORRELATION_ID  Deliver a signal
     --data JSON                 with this data
     --retain MS                 remembered for this long (default: 14 days)
-  cancel ID                   Cancel a waiting, ready or dead wait
-  retry ID                    Make a dead wait ready
+    --wait ID                   to this wait alone
+  cancel ID...                Cancel waiting, ready or dead waits
+    --interrupt                 running ones too: their handlers must stop
+  retry ID...                 Make dead waits ready
+    --status dead               all of them, in place of ids
+  reschedule ID...            Move the deadline of undecided waits
+    --timeout TIME              to this far off: 500 (ms), 90s, 15m, 2h, 3d
+    --deadline ISO_TIME         or to this time, with its offset
+  pause, unpause              Stop workers from claiming, or let them again
+  erase ID...                 Delete what users wrote in waits, and cancel them
+    --session ID                in place of ids, those of one session
+    --signal NAME --correlation ID   or those on one address
+    --status done|cancelled [--ended-before ISO_TIME]   or those that have ended
 
 Park and resume
   parked                      The parked intents, and whether each would resume
@@ -30,6 +41,8 @@ Options
   --cluster                   The URL is a node of a Redis Cluster
   --name NAME                 The queue (default: default)
   --prefix TEXT               What the application's rk puts before each key
+  --by NAME, --reason TEXT    For the history (default: the system's user name)
+  --yes                       Do not ask before erase or retry --status dead
   --json                      One JSON value a line
   --help, --version
 

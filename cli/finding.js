@@ -1,0 +1,66 @@
+// Finds the waits and the queue that a command line names.
+"use strict";
+
+const { scan } = require("./connection.js");
+const { misuse } = require("./usage.js");
+
+/** @import { Invocation } from "./main.js" */
+
+/** As many digits as `list` shows. With fewer, a slip of the finger could change another customer's wait. */
+const SHORT_ID = 8;
+/** The search for other queues is a courtesy, so on a large server it is cut short. */
+const SEARCH_MS = 2000;
+const MOST_QUEUES = 10;
+
+/**
+ * The one wait whose id starts so.
+ * @param {Invocation["waits"]} waits
+ * @param {string} operand
+ */
+async function findWait(waits, operand, leastDigits = SHORT_ID) {
+  const start = operand.trim().toLowerCase();
+  if (!/^[\da-f]{1,32}$/.test(start) || start.length < leastDigits) {
+    throw misuse(`ID must be ${leastDigits} to 32 hex digits`);
+  }
+  // A page is cut short after a very large wait, so a second match may be on the next.
+  const first = await waits.page({ idPrefix: start, limit: 1 });
+  const [other] = first.cursor ? (await waits.page({ idPrefix: start, limit: 1, cursor: first.cursor })).waits : [];
+  const [wait] = first.waits;
+  if (!wait) throw new Error(`The queue "${waits.name}" has no wait whose id starts with ${start}`);
+  if (other) throw new Error(`Several ids start with ${start}, among them ${wait.id} and ${other.id}`);
+  return wait;
+}
+
+/** All are found before any is changed, so that a typing mistake changes nothing. @param {Invocation} invocation */
+async function findIds({ waits, operands }) {
+  const ids = new Set();
+  for (const operand of operands) ids.add((await findWait(waits, operand)).id);
+  return /** @type {string[]} */ ([...ids]);
+}
+
+/** @param {Invocation} invocation */
+const recordsKey = ({ options, waits }) => options.rk(`waits:{${waits.name}}:records`);
+
+/** The options that would name each queue on the server. @param {Invocation["connection"]} connection */
+async function otherQueues(connection) {
+  const [found, endsAt] = [new Set(), performance.now() + SEARCH_MS];
+  for await (const keys of scan(connection, "*waits:{*}:records", "5000")) {
+    for (const [, prefix, name] of keys.map((key) => /^(.*)waits:\{(.*)\}:records$/s.exec(key) ?? [])) {
+      found.add(`--name ${name}${prefix ? ` --prefix ${JSON.stringify(prefix)}` : ""}`);
+    }
+    if (found.size >= MOST_QUEUES || performance.now() > endsAt) break;
+  }
+  return [...found].slice(0, MOST_QUEUES).sort();
+}
+
+/** Says that the queue has never been written to, and which have. `undefined` if it has. @param {Invocation} invocation */
+async function describeMissingQueue(invocation) {
+  const { connection, flags, waits } = invocation;
+  if ((await connection.send("HLEN", recordsKey(invocation))) > 0) return undefined;
+  const others = await otherQueues(connection).catch(() => []);
+  const place = flags.prefix ? `under the prefix ${JSON.stringify(flags.prefix)}` : "without a prefix";
+  const found = others.length > 0 ? `Found: ${others.join("; ")}` : "No other queue was found";
+  return `There is no queue "${waits.name}" ${place}. ${found}.`;
+}
+
+module.exports = { SHORT_ID, describeMissingQueue, findIds, findWait, recordsKey };
