@@ -19,7 +19,7 @@ struct SignalParts {
     address: String,
     digest: String,
     seq: f64,
-    is_for_one_wait: bool,
+    is_erased: bool,
     by: String,
     data_digest: String,
 }
@@ -37,11 +37,11 @@ impl SealedParts {
             return Self::default();
         }
         let heard = row.heard().unwrap_or_default();
-        let signals = heard.iter().filter(|signal| !signal.address.erased).map(|signal| SignalParts {
+        let signals = heard.iter().map(|signal| SignalParts {
             address: signal.address.name.clone(),
             digest: signal.address.digest.clone(),
             seq: signal.address.seq.unwrap_or_default(),
-            is_for_one_wait: signal.address.round == 0.0,
+            is_erased: signal.address.erased,
             by: signal.address.by.clone().unwrap_or_default(),
             data_digest: (signal.address.seal.get(64..).map(Into::into))
                 .unwrap_or_else(|| data_digest(signal.data.map(str::as_bytes))),
@@ -53,8 +53,8 @@ impl SealedParts {
         let body = self.body.as_bytes();
         let signals = self.signals.iter().filter_map(|signal| {
             let SignalParts { address, by, data_digest, .. } = signal;
-            let wait_id = if signal.is_for_one_wait { id } else { "" };
-            let seal = seals.seal(Sealed::Signal { address, wait_id, by, data_digest })? + data_digest;
+            let place = &Sealed::place(id, signal.seq, signal.is_erased);
+            let seal = seals.seal(Sealed::KeptSignal { address, place, by, data_digest })? + data_digest;
             Some(SignalSeal { digest: signal.digest.clone(), seq: signal.seq, seal })
         });
         (next.encode(|condition| seals.seal(Sealed::Wait { id, condition, body })), signals.collect())

@@ -89,6 +89,7 @@ impl Row {
             && self.record.addresses.iter().all(|address| short_digest(&address.name) == address.digest)
             && self.has_true_seal(seals)
             && heard.iter().all(|signal| self.is_true_signal(signal, seals))
+            && has_no_repeats(heard)
             && self.has_true_cause()
             && self.decider(heard).is_none_or(|decider| !decider.is_data_omitted)
     }
@@ -110,26 +111,28 @@ impl Row {
 
     fn is_true_signal(&self, signal: &Heard, seals: &Seals) -> bool {
         let Heard { address, data, .. } = *signal;
-        if address.erased {
-            // Erasing needs no keys, so such a signal has no seal. It can only stop a wait.
-            return address.veto && address.size.is_none() && address.by.is_none();
+        if address.erased && !(address.veto && address.size.is_none() && address.by.is_none()) {
+            return false;
         }
-        if !seals.is_sealed() {
+        // Erasing needs no keys, so an erased signal has no seal until the wait defers. It can only stop a wait.
+        if !seals.is_sealed() || address.erased && address.counts() {
             return true;
         }
         // A deferral gives a signal of format 1 a seal of format 2.
         if address.format1 && address.seal.is_empty() {
             let sealed = Sealed::Format1Signal { address: &address.name, data: data.unwrap_or_default() };
-            return address.by.is_none() && seals.accepts(sealed, signal.format1_seal);
+            return address.counts() && address.by.is_none() && seals.accepts(sealed, signal.format1_seal);
         }
-        let Some((seal, sealed_digest)) = address.seal.split_at_checked(64) else { return false };
-        let sealed = Sealed::Signal {
-            address: &address.name,
-            wait_id: if address.round == 0.0 { &self.id } else { "" },
-            by: address.by.as_deref().unwrap_or_default(),
-            data_digest: sealed_digest,
+        let Some((seal, digest)) = address.seal.split_at_checked(64) else { return false };
+        let (name, by) = (&address.name, address.by.as_deref().unwrap_or_default());
+        let wait_id = if address.round == 0.0 { &self.id } else { "" };
+        let is_as_sent =
+            address.counts() && seals.accepts(Sealed::Signal { address: name, wait_id, by, data_digest: digest }, seal);
+        let is_as_kept = || {
+            let place = &Sealed::place(&self.id, address.seq.unwrap_or_default(), address.erased);
+            seals.accepts(Sealed::KeptSignal { address: name, place, by, data_digest: digest }, seal)
         };
-        (signal.is_data_omitted || data_digest(data.map(str::as_bytes)) == sealed_digest) && seals.accepts(sealed, seal)
+        (signal.is_data_omitted || data_digest(data.map(str::as_bytes)) == digest) && (is_as_sent || is_as_kept())
     }
 
     fn has_true_cause(&self) -> bool {
@@ -142,4 +145,10 @@ impl Row {
             _ => false,
         }
     }
+}
+
+/// Signals of format 1 from the same millisecond share a number, so the address is compared too.
+fn has_no_repeats(heard: &[Heard]) -> bool {
+    let is_same = |a: &Heard, b: &Heard| a.address.seq == b.address.seq && a.address.digest == b.address.digest;
+    heard.iter().enumerate().all(|(at, signal)| !heard[..at].iter().any(|earlier| is_same(earlier, signal)))
 }

@@ -32,10 +32,25 @@ pub enum Sealed<'a> {
         by: &'a str,
         data_digest: &'a str,
     },
+    /// A signal that a wait had heard when it deferred. `place` is that of `Sealed::place`, so the signal cannot be
+    /// given to another wait, or to this one twice.
+    KeptSignal {
+        address: &'a str,
+        place: &'a str,
+        by: &'a str,
+        data_digest: &'a str,
+    },
     Format1Signal {
         address: &'a str,
         data: &'a str,
     },
+}
+
+impl Sealed<'_> {
+    /// The wait's id and the signal's number. An erased veto is marked, so that it cannot pass for a vote.
+    pub fn place(wait_id: &str, seq: f64, is_erased: bool) -> String {
+        format!("{wait_id} {seq}{}", if is_erased { " erased" } else { "" })
+    }
 }
 
 impl Sealer {
@@ -46,6 +61,9 @@ impl Sealer {
             }
             Sealed::Signal { address, wait_id, by, data_digest } => {
                 ("adjudicate-signal-v2", &[address, wait_id, by, data_digest].map(str::as_bytes))
+            }
+            Sealed::KeptSignal { address, place, by, data_digest } => {
+                ("adjudicate-kept-signal-v2", &[address, place, by, data_digest].map(str::as_bytes))
             }
             Sealed::Format1Signal { address, data } => ("adjudicate-signal-v1", &[address, data].map(str::as_bytes)),
         };
