@@ -2,6 +2,7 @@
 "use strict";
 
 const { types } = require("node:util");
+const { quote } = require("./warnings.js");
 
 /** A path is cut to this length, since keys are users' text. */
 const LONGEST_PATH = 200;
@@ -42,7 +43,7 @@ function walk(value) {
   for (const key of Object.keys(value)) {
     const hazard = walk(value[key]);
     if (!hazard) continue;
-    const step = /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${JSON.stringify(key.slice(0, LONGEST_PATH))}]`;
+    const step = /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${quote(key)}]`;
     return { ...hazard, path: step + hazard.path };
   }
   return undefined;

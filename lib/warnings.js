@@ -51,4 +51,4 @@ function quote(name) {
   return JSON.stringify(name.slice(0, MAX_NAME_LENGTH)).replace(/[^ -~]/g, escape);
 }
 
-module.exports = { warnOnce, warnOfUnknownOptions };
+module.exports = { quote, warnOnce, warnOfUnknownOptions };

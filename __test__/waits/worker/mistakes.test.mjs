@@ -46,6 +46,7 @@ test.each([
   ['data["last error"] is an Error', ({ signal }) => signal({ data: { "last error": new Error(SECRET) } })],
   ["data.body is a typed array", ({ signal }) => signal({ data: { body: Buffer.from(SECRET) } })],
   ["data.amount is NaN or Infinity", ({ signal }) => signal({ data: { amount: NaN } })],
+  ['data["\\u001b\\u009b\\u202e"] is a Set', ({ signal }) => signal({ data: { "\u001b\u009b\u202e": new Set() } })],
   ["result is NaN or Infinity", returning(-Infinity)],
   ["result[0].bytes is a typed array", returning([{ bytes: new Uint8Array(2) }])],
 ])("it is accepted with one warning, which quotes no value, that %s", async (words, mistake, options) => {
