@@ -59,7 +59,9 @@ exports.signal = async (invocation) => {
   else if (missing) complain(missing);
 
   const [signal, correlationId] = operands;
-  const result = await waits.signal({ signal, correlationId, data, retainMs, waitId, by: noteOf(flags).by });
+  // The first release took an empty name, which a signal with `by` refuses.
+  const by = signal && correlationId ? noteOf(flags).by : flags.by;
+  const result = await waits.signal({ signal, correlationId, data, retainMs, by, ...(waitId && { waitId }) });
   const isRefused = result.duplicate || (waitId !== undefined && result.released === 0);
   if (flags.json) await printJson(result);
   else if (result.duplicate) await print("Nothing changed: this address was already signalled.");

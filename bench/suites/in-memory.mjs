@@ -1,11 +1,11 @@
 // Waits on the in-memory store: beside a Redis on loopback, and over a long run.
 import { createMemoryRedis } from "@adjudicate/runtime";
 import { KB, makeEnvelopes } from "../intents.mjs";
+import { ourQueue } from "../queues.mjs";
 import { residentGrowth } from "../resident.mjs";
 import { withRedis } from "../server.mjs";
 import { atLeast, atMost, formatRatios, formatTime } from "../table.mjs";
 import { interleave, median, pairedRatios } from "../timing.mjs";
-import { ourQueue } from "./waits.mjs";
 
 /** @import { Measured } from "../table.mjs" */
 
@@ -15,7 +15,7 @@ const MINUTE = 60_000;
 const besideRedis = (width) =>
   withRedis(async (client) => {
     // With no retention, the faster queue does not become the larger.
-    const [memory, redis] = [ourQueue(createMemoryRedis(), 0), ourQueue(client, 0)];
+    const [memory, redis] = [createMemoryRedis(), client].map((it) => ourQueue({ redis: it, retentionMs: 0 }));
     const [workers, envelopes] = [[memory.work(), redis.work()], makeEnvelopes(width > 1 ? 1000 : 200, KB)];
     const costs = await interleave({
       memory: () => memory.lives(envelopes, width),
@@ -29,13 +29,17 @@ const besideRedis = (width) =>
 
 /** After each batch the store's clock skips past the retention, and past the minute that receipts last. */
 async function pastRetention() {
-  const [queue, envelopes, { now }] = [ourQueue(createMemoryRedis(), MINUTE), makeEnvelopes(1000, KB), Date];
+  const [queue, envelopes, { now }] = [
+    ourQueue({ redis: createMemoryRedis(), retentionMs: MINUTE }),
+    makeEnvelopes(1000, KB),
+    Date,
+  ];
   let skipped = 0;
   Date.now = () => now() + skipped;
   try {
     return await residentGrowth(200, async () => {
       const worker = queue.work();
-      await queue.lives(envelopes);
+      await queue.lives(envelopes, 64);
       await worker.close();
       skipped += 2 * MINUTE;
     });

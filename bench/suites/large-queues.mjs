@@ -25,7 +25,8 @@ async function usedMemory(redis) {
 /** @param {"waiting" | "done"} status @returns {Promise<Measured>} */
 const memoryForEach = (status) =>
   withRedis(async (redis, port) => {
-    const [theirs, envelopes, bytes] = [theirQueue(port), makeEnvelopes(20_000, KB), []];
+    const [theirs, envelopes] = [theirQueue(port), makeEnvelopes(20_000, KB)];
+    const bytes = [];
     for (const queue of [ourQueue({ redis }), theirs]) {
       const worker = status === "done" ? queue.work() : undefined;
       /** @param {typeof envelopes} batch */

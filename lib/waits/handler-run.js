@@ -39,6 +39,10 @@ class Deferral {
   constructor(args, log) {
     if (isNewCondition(read.readObject("args", args))) refuseUnknown("defer", args, DEFER_FIELDS);
     else warnOfUnknownOptions("defer", args, RELEASED_DEFER_FIELDS, log);
+    if (args.condition && !isNewCondition(args)) {
+      const message = "[waits] defer was given a whole wait, and ignores its condition: spread wait.condition instead";
+      warnOnce("waits defer without its condition", message, log);
+    }
     this.condition = readCondition(args, log);
     orThrow(addon.checkCondition(JSON.stringify(this.condition)));
   }

@@ -5,7 +5,7 @@ const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
 const { reportLimit } = require("../events/resource-limit.js");
 const { channels, trace } = require("../events/tracing.js");
-const { warnOfUnknownOptions } = require("../warnings.js");
+const { warnOfUnknownOptions, warnOnce } = require("../warnings.js");
 const argument = require("./arguments.js");
 const { erase } = require("./erase.js");
 const { list, page } = require("./listing.js");
@@ -63,13 +63,19 @@ async function park({ name, link, log }, args) {
 
 /** @param {OpenQueue} queue @param {any} args */
 async function signal({ name, link, log }, args) {
-  const isStrict = argument.isGiven(read.readObject("args", args).waitId);
+  const isForOneWait = argument.isGiven(read.readObject("args", args).waitId);
+  if (!isForOneWait && "waitId" in args) {
+    const message =
+      "[waits] waitId has no value, as from a missing field: the signal goes to every wait on its address";
+    warnOnce("waits missing waitId", message, log);
+  }
+  const isStrict = isForOneWait || argument.isGiven(args.by);
   if (isStrict) argument.refuseUnknown("signal", args, SIGNAL_FIELDS);
   else warnOfUnknownOptions("signal", args, SIGNAL_FIELDS, log);
   const address = argument.readAddress(args, { isStrict, log });
-  const waitId = isStrict ? argument.refuseEmpty("waitId", argument.readName("waitId", args.waitId)) : undefined;
+  const waitId = isForOneWait ? argument.refuseEmpty("waitId", argument.readName("waitId", args.waitId)) : undefined;
   const retainMs = read.optional(argument.readNumber, "retainMs", args.retainMs);
-  if (isStrict && retainMs) {
+  if (isForOneWait && retainMs) {
     throw codedError("ERR_INVALID_ARG_VALUE", "retainMs does not go with waitId: such a signal is never remembered");
   }
   const { by } = argument.readNote({ by: args.by });

@@ -29,6 +29,7 @@ const forgetful = (_, { defer }) => void defer({ signal: "a", correlationId: SEC
 test.each([
   ["correlationId is empty", ({ park }) => park({ signal: SECRET, correlationId: "" })],
   ["signal is empty", ({ signal }) => signal({ signal: "", correlationId: SECRET })],
+  ["waitId has no value", ({ signal }) => signal({ waitId: undefined })],
   ['unknown option "sealKey"', () => {}, { sealKey: SECRET }],
   ['unknown option "session"', ({ waits }) => all(waits.list({ session: SECRET }))],
   ['unknown option "metadata"', ({ park }) => park({ metadata: SECRET })],
@@ -73,4 +74,21 @@ test("without a logger, the warning is the process's", async () => {
   const warned = once(process, "warning");
   await queue(client, { log: undefined }).park({ meta: { rate: Infinity } });
   expect((await warned)[0].message).toContain("meta.rate is NaN or Infinity");
+});
+
+test.each([{ waitId: "" }, { by: "support", waitID: "0".repeat(32) }])(
+  "a signal with a mistaken waitId, as in %o, reaches no wait",
+  async (args) => {
+    const { waits, park, signal } = queue(client);
+    const { id } = await park();
+    await expect(signal(args)).rejects.toMatchObject({ message: expect.stringMatching(/waitId/) });
+    expect((await waits.get(id)).status).toBe("waiting");
+  },
+);
+
+test("a wait with a condition that is spread into defer gets a warning", async () => {
+  const { ready, drain, lines } = queue(client);
+  await ready({ unless: [{ signal: "refused", correlationId: SECRET }] });
+  await drain((wait, { defer }) => wait.cycle > 1 || defer({ ...wait, timeoutMs: HOUR }));
+  expect(lines).toEqual([["warn", expect.stringContaining("ignores its condition"), expect.anything()]]);
 });

@@ -91,3 +91,17 @@ test.each([
   clock.now += 5000;
   expect(await rotated.drain()).toMatchObject([{ id, attempt: 1 }]);
 });
+
+test("once a worker has dropped a key, a process that holds only that key is refused", async () => {
+  const { name, ready } = queue(client, { sealKeys: [OLD] });
+  const withKeys = (...sealKeys) => queue(client, { name, sealKeys });
+  await ready();
+  expect(await withKeys(NEW, OLD).drain()).toHaveLength(1);
+  await ready();
+  await withKeys(NEW, OLD).drain();
+  await withKeys(NEW).drain();
+  await withKeys(NEW, OLD).ready();
+  await expect(ready()).rejects.toMatchObject(REFUSED);
+  await withKeys(OLD, NEW).drain();
+  await expect(ready()).resolves.toMatch(/^\w{32}$/);
+});

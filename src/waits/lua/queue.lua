@@ -13,6 +13,7 @@ local STATE = {
   upgradedAt = 'number',
   interrupts = 'number',
   keyIds = 'table',
+  retiredKeyIds = 'table',
   channel = 'string',
   wakeAt = 'number',
   watchUntil = 'number',

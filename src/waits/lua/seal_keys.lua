@@ -17,10 +17,12 @@ local function has(list, wanted)
 end
 
 -- A process that holds one of the queue's keys vouches for its other keys. That is how a rotation brings a new one.
+-- A retired key comes back only as the key that a process seals with.
 local function learn()
   state.keyIds = state.keyIds or {}
   for at = math.min(#request.keyIds, MAX_KEYS), 1, -1 do
-    if not has(state.keyIds, request.keyIds[at]) then
+    local may_learn = at == 1 or not has(state.retiredKeyIds or {}, request.keyIds[at])
+    if may_learn and not has(state.keyIds, request.keyIds[at]) then
       state.keyIds[#state.keyIds + 1] = request.keyIds[at]
       if #state.keyIds > MAX_KEYS then table.remove(state.keyIds, 1) end
       if queue.version == '2' then queue.save() end
@@ -65,6 +67,17 @@ function seal_keys.check(operation)
     return (has_given_samples or give_samples()) and { refused = 'unproven' } or nil
   end
   learn()
+end
+
+-- A worker has dropped the keys that are older than all of its own, and would find what they seal to be forged. So
+-- from now on a process that holds only those is refused.
+function seal_keys.retire_dropped()
+  while request.keyIds and state.keyIds and #state.keyIds > 1 and not has(request.keyIds, state.keyIds[1]) do
+    state.retiredKeyIds = state.retiredKeyIds or {}
+    table.insert(state.retiredKeyIds, 1, table.remove(state.keyIds, 1))
+    state.retiredKeyIds[MAX_KEYS + 1] = nil
+    queue.save()
+  end
 end
 
 -- Whether the caller lacks a key that is newer than one of its own. A key that is older than all of them is retired.

@@ -4,6 +4,7 @@ local attempts = require('attempts')
 local claims = require('claims')
 local queue = require('queue')
 local record = require('record')
+local seal_keys = require('seal_keys')
 local store = require('store')
 local wakeup = require('wakeup')
 
@@ -65,7 +66,8 @@ local function run(worker)
   end
 
   result.died = #worker.died > 0 and worker.died or nil
-  result.interrupts, result.lacksNewestKey = state.interrupts, require('seal_keys').is_behind()
+  seal_keys.retire_dropped()
+  result.interrupts, result.lacksNewestKey = state.interrupts, seal_keys.is_behind()
   return result
 end
 
