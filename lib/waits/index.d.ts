@@ -1,4 +1,4 @@
-import type { IntentEnvelope, ParkLogger, ScriptRedis } from "../../index.js";
+import type { fromIoredis, IntentEnvelope, ParkLogger, ScriptRedis } from "../../index.js";
 
 /** An envelope, in the kernel's form or the flat one, with its payload's type. */
 export type WaitEnvelope<Payload = unknown> = Omit<IntentEnvelope, "payload"> & { readonly payload: Payload };
@@ -24,6 +24,20 @@ export interface WaitsOptions {
   readonly sealKeys?: readonly (string | Uint8Array)[];
   /** Where workers report trouble, and where likely mistakes are warned of. Default: `process.emitWarning`. */
   readonly log?: ParkLogger;
+  /**
+   * A second node-redis or ioredis client, as `client.duplicate()` gives, which several queues may share. Workers and
+   * `outcome` are then woken by a message, and otherwise sleep until the next thing is due. A process that only parks
+   * or signals needs none.
+   */
+  readonly subscriber?: SubscriberClient | ReturnType<typeof fromIoredis>;
+}
+
+/** What {@link WaitsOptions.subscriber} needs of a client. */
+export interface SubscriberClient {
+  subscribe(...args: any[]): Promise<unknown>;
+  unsubscribe(...args: any[]): Promise<unknown>;
+  on(event: any, listener: (...args: any[]) => void): unknown;
+  off(event: any, listener: (...args: any[]) => void): unknown;
 }
 
 /** What a wait listens on, and a signal is sent to. Each part is at most 1 KiB. */
@@ -315,7 +329,7 @@ export interface WorkOptions<Payload = unknown, Data = unknown, Result = any, Si
   readonly maxAttempts?: number;
   /** The delay after the first failure. It doubles, with jitter, up to an hour. Default 1,000. */
   readonly backoffMs?: number;
-  /** How often an idle worker looks for timeouts and for other processes' signals. Default 100. */
+  /** How often an idle worker looks for timeouts and for other processes' signals. Default 100, or 10,000 with a `subscriber`. */
   readonly pollMs?: number;
   /** This long after the handler starts, the attempt has failed, and the worker stops waiting for it. Default: none. */
   readonly handlerTimeoutMs?: number;

@@ -4,6 +4,7 @@
 const addon = require("../addon.js");
 const read = require("../arguments.js");
 const { readClient, scriptsOf } = require("../clients/scripting.js");
+const { readSubscriber } = require("../clients/subscriber.js");
 const { codedError, orThrow } = require("../errors.js");
 const { warnOfUnknownOptions } = require("../warnings.js");
 const { readName } = require("./arguments.js");
@@ -11,7 +12,17 @@ const { Link } = require("./link.js");
 
 /** @typedef {ReturnType<typeof openQueue>} OpenQueue */
 
-const OPTIONS = new Set(["redis", "name", "rk", "quotaPerSession", "maxCycles", "retentionMs", "sealKeys", "log"]);
+const OPTIONS = new Set([
+  "redis",
+  "name",
+  "rk",
+  "quotaPerSession",
+  "maxCycles",
+  "retentionMs",
+  "sealKeys",
+  "log",
+  "subscriber",
+]);
 
 /** @param {import("./index.js").WaitsOptions} options */
 function openQueue(options) {
@@ -35,8 +46,10 @@ function openQueue(options) {
       sealKeys: read.optional(read.readSealKeys, "sealKeys", options.sealKeys),
     }),
   );
+  const subscriber = read.optional((_, value) => readSubscriber(value, redis), "subscriber", options.subscriber);
+  const messages = subscriber && { subscriber, channel: rk(`waits:{${name}}:wake`) };
   warnOfUnknownOptions("createWaits", options, OPTIONS, log);
-  return { name, key: keys[0], native, log, link: new Link(native, keys[0], { redis, rk, log }) };
+  return { name, key: keys[0], native, log, messages, link: new Link(native, keys[0], { redis, rk, log }) };
 }
 
 module.exports = { openQueue };

@@ -15,6 +15,8 @@ const { Clock } = require("./clock.js");
 const OPTIONS = new Set(["timeoutMs", "abortSignal"]);
 const ENDED = new Set(["done", "dead", "cancelled"]);
 const POLL_MS = 100;
+/** With a subscriber, reads are only the net under a lost message. */
+const SUBSCRIBED_POLL_MS = 10_000;
 const IDS_IN_A_READ = 2000;
 /** How long a call whose time is up waits for its last read. */
 const LAST_READ_MS = 2000;
@@ -29,6 +31,11 @@ class Outcomes {
   #unread = new Set();
   /** @type {NodeJS.Timeout | undefined} */
   #timer;
+  /** @type {(() => Promise<void>) | undefined} */
+  #stopListening;
+  #isListening = false;
+  /** Whether the next read is far off, because messages will come. */
+  #isResting = false;
 
   /** @param {import("./open.js").OpenQueue} queue @param {(id: string) => Promise<api.QueueWait | null>} get */
   constructor(queue, get) {
@@ -95,7 +102,34 @@ class Outcomes {
     this.#pending.set(id, (this.#pending.get(id) ?? new Set()).add(pending));
     if (this.#unread.size === 0) void Promise.resolve().then(() => this.#readNew());
     this.#unread.add(id);
-    this.#timer ??= this.#clock.setTimeout(() => this.#poll(), POLL_MS);
+    if (this.#timer) return;
+    this.#pollAfter(POLL_MS);
+    const { messages } = this.#queue;
+    this.#stopListening = messages?.subscriber.listen(messages.channel, {
+      onMessage: (message) => this.#hear(message),
+      onChange: (isListening) => {
+        this.#isListening = isListening;
+        this.#pollAfter(0);
+      },
+    });
+  }
+
+  /** @param {string} message "ended", and then ids. */
+  #hear(message) {
+    if (!message.startsWith("ended ")) return;
+    for (const id of message.split(" ")) this.#settleIfEnded(id).catch(() => this.#pollSoon());
+  }
+
+  /** @param {number} ms */
+  #pollAfter(ms) {
+    clearTimeout(this.#timer);
+    this.#timer = this.#clock.setTimeout(() => this.#poll(), ms);
+    this.#isResting = ms > POLL_MS;
+  }
+
+  /** A read has failed, so no message can be counted on for its waits. */
+  #pollSoon() {
+    if (this.#timer && this.#isResting) this.#pollAfter(POLL_MS);
   }
 
   /** @param {string} id @param {Pending} pending */
@@ -105,33 +139,42 @@ class Outcomes {
     if (this.#pending.size > 0) return;
     clearTimeout(this.#timer);
     this.#timer = undefined;
+    this.#isListening = false;
+    void this.#stopListening?.();
   }
 
-  #readNew() {
+  async #readNew() {
     const ids = [...this.#unread];
     this.#unread.clear();
-    return this.#read(ids);
+    if (!(await this.#read(ids))) this.#pollSoon();
   }
 
   async #poll() {
     const timer = this.#timer;
-    await this.#read([...this.#pending.keys()]);
-    if (this.#timer === timer) this.#timer = this.#clock.setTimeout(() => this.#poll(), POLL_MS);
+    const mayRest = await this.#read([...this.#pending.keys()]);
+    if (this.#timer === timer) this.#pollAfter(mayRest ? SUBSCRIBED_POLL_MS : POLL_MS);
   }
 
-  /** Settles the calls on those of these waits that have ended. @param {string[]} allIds */
+  /**
+   * Settles the calls on those of these waits that have ended. Gives whether a message will tell of the others.
+   * @param {string[]} allIds
+   */
   async #read(allIds) {
+    const sleep = this.#isListening ? { channel: this.#queue.messages?.channel, ms: SUBSCRIBED_POLL_MS } : undefined;
+    let mayRest = true;
     for (let from = 0; from < allIds.length; from += IDS_IN_A_READ) {
       const ids = allIds.slice(from, from + IDS_IN_A_READ);
       try {
-        const { result } = await this.#queue.link.call({ watch: { ids } });
+        const { result } = await this.#queue.link.call({ watch: { ids, sleep } });
+        mayRest &&= result.mayRest === true;
         await Promise.all((result.ended ?? []).map((/** @type {number} */ at) => this.#settleIfEnded(ids[at])));
       } catch (error) {
         // An outage may end before the calls' time is up. This process's mismatch with the queue will not.
-        if (!/^ERR_(QUEUE_FORMAT|ATOMIC_UNAVAILABLE)$/.test(Object(error).code)) return;
+        if (!/^ERR_(QUEUE_FORMAT|ATOMIC_UNAVAILABLE)$/.test(Object(error).code)) return false;
         for (const id of ids) for (const { reject } of this.#pending.get(id) ?? []) reject(error);
       }
     }
+    return mayRest;
   }
 
   /** A dead wait may have been retried since the read. @param {string} id */

@@ -47,6 +47,9 @@ class Worker extends AsyncResource {
   /** @type {NodeJS.Timeout | undefined} */
   #timer;
   #timerAt = NaN;
+  #stopListening;
+  /** Whether the worker has warned that it cannot subscribe. */
+  #isRefused = false;
   /** What the last failed exchange threw. @type {unknown} */
   #lastError;
   /** @type {(action: any) => void} */
@@ -68,8 +71,15 @@ class Worker extends AsyncResource {
       NUMBERS.map((name) => [name, read.optional(read.readNumber, name, given[name])]),
     );
     const times = { now: this.#clock.now(), wallNow: Date.now() };
+    const messages = isDrain ? undefined : queue.messages;
     this.native = orThrow(
-      addon.createWorker(queue.native, { ...numbers, ...times, isDrain, takesVetoes: this.#onVeto !== undefined }),
+      addon.createWorker(queue.native, {
+        ...numbers,
+        ...times,
+        isDrain,
+        takesVetoes: this.#onVeto !== undefined,
+        channel: messages?.channel,
+      }),
     );
     warnOfUnknownOptions(isDrain ? "drain" : "work", given, isDrain ? DRAIN_OPTIONS : WORK_OPTIONS, queue.log);
     const timeoutMs = Number.isFinite(numbers.handlerTimeoutMs) ? numbers.handlerTimeoutMs : undefined;
@@ -85,11 +95,24 @@ class Worker extends AsyncResource {
     });
     open.add(this);
     queue.link.expectExchange(this);
+    this.#stopListening = messages?.subscriber.listen(messages.channel, {
+      onMessage: (message) => message === "due" && this.handle("wake"),
+      onChange: (isListening, refusal) => this.#noteSubscription(isListening, refusal),
+    });
   }
 
   async close() {
     this.handle("close");
-    await this.ended;
+    await Promise.all([this.ended, this.#stopListening?.()]);
+  }
+
+  /** @param {boolean} isListening @param {unknown} refusal */
+  #noteSubscription(isListening, refusal) {
+    this.handle({ subscribed: isListening });
+    if (refusal && !this.#isRefused) {
+      this.#log({ level: "warn", message: "[waits] no messages come, so the worker polls", err: messageFor(refusal) });
+    }
+    this.#isRefused = !isListening && (this.#isRefused || Boolean(refusal));
   }
 
   /**
