@@ -15,7 +15,7 @@ local store = require('store')
 local LOOK_AHEAD = 16
 -- How long the record of a worker that has gone is kept, beyond its lease.
 local RECORD_MS = 24 * 60 * 60 * 1000
-local CLAIM = { number = 'number', ids = 'table', keepUntil = 'number' }
+local CLAIM = { number = 'number', ids = 'table', keepUntil = 'number', isRepeated = 'boolean' }
 
 local claims = {}
 
@@ -47,7 +47,14 @@ end
 
 -- Gives the same waits again, to an exchange that a client has sent twice. Those whose lease has been lost meanwhile
 -- were seen by no handler.
-function claims.repeat_last(claim, worker)
+--
+-- A link may be cutting the reply off for its size, and the client would then send the exchange for ever. So the waits
+-- are repeated only once. After that the worker is told to count the exchange as failed, and its next undoes the claim.
+function claims.repeat_last(claim, worker, result)
+  result.isWithheld = claim.isRepeated
+  if claim.isRepeated or #claim.ids == 0 then return end
+  claim.isRepeated = true
+  store.put('l:' .. worker.id, claim)
   local lease = lease_of(worker, claim.number)
   for _, id in ipairs(claim.ids) do
     local wait = record.read(id)

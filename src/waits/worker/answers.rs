@@ -34,6 +34,10 @@ impl Worker {
     }
 
     pub(super) fn take_answer(&mut self, number: u64, mut answer: Exchanged, now: f64) {
+        if answer.is_withheld {
+            let message = "Replies from Redis keep being cut off".into();
+            return self.take_failure(number, "", Trouble::Coded { code: Code::RedisTimeout, message }, false, now);
+        }
         let Some(exchange) = self.take_in_flight(number) else { return };
         let link = &mut self.link;
         (link.answered, link.answered_at, link.round_trip_ms) = (number, now, now - link.sent_at);

@@ -84,6 +84,8 @@ pub struct Exchanged {
     pub(super) died: Vec<String>,
     /// A claim was undone that the worker never heard of.
     pub(super) undone: bool,
+    /// The client has sent this exchange again and again, so the waits that it claimed are left out.
+    pub(super) is_withheld: bool,
     pub(super) is_late: bool,
     pub(super) has_more: bool,
     /// A wait is due whose risk is above what the exchange allowed.

@@ -49,7 +49,7 @@ local function run(worker)
   take_reports(worker, result)
 
   if last and last.number == worker.number then
-    claims.repeat_last(last, worker)
+    claims.repeat_last(last, worker, result)
     result.hasMore = true
   elseif not last or last.number < worker.number then
     if last and last.number > worker.answered then result.undone = claims.undo(last, worker) end
@@ -74,7 +74,7 @@ end
 local function replay(worker, result)
   local last = claims.last(worker)
   worker.died = {}
-  if last and last.number == worker.number then claims.repeat_last(last, worker) end
+  if last and last.number == worker.number then claims.repeat_last(last, worker, result) end
   -- More may have become due since the first answer.
   result.hasMore = true
   return result
