@@ -1,18 +1,22 @@
 //! What a worker makes of an exchange's answer, of its failure, and of its silence.
 
-use super::Worker;
 use super::events::{Action, Trouble};
 use super::exchange::Exchanged;
 use super::job::{Job, Stage};
 use super::report::Report;
 use super::sending::{InFlight, Purpose};
 use super::settings::POLL_MS;
+use super::{CLOSING_MS, Worker};
 use crate::host::{Code, Level};
 use crate::waits::view::TAMPERED;
 
 /// A drain stops claiming after this many failed exchanges in a row.
 const DRAIN_TRIES: u32 = 3;
-/// A large outcome is given up after failing alone this often, each time straight after a smaller exchange got through.
+/// After this many failures with only probes answered in between, even a small outcome is blamed. If there is none, a
+/// drain gives up.
+const UNEXPLAINED_TRIES: u32 = 20;
+/// An outcome is shrunk after failing alone this often, each time after a smaller exchange got through. If it fails as
+/// often again, its wait is left to its lease.
 const LONE_TRIES: u32 = 5;
 /// After this many answers in a row that each took longer than a lease, the worker stops claiming.
 const SLOW_ANSWERS: u32 = 3;
@@ -43,6 +47,9 @@ impl Worker {
         (link.answered, link.answered_at, link.round_trip_ms) = (number, now, now - link.sent_at);
         (link.clock_offset, link.failures, link.may_claim_until) = (answer.redis_now - now, 0, None);
         self.trouble.take_if(|_| self.closing.is_none());
+        if exchange.purpose == Purpose::Work {
+            link.unexplained_failures = 0;
+        }
         if matches!(exchange.purpose, Purpose::Work | Purpose::Lone) {
             self.throttle.note_success(!answer.claimed.is_empty());
             link.last_warning.take_if(|_| link.round_trip_ms < self.settings.stall_ms());
@@ -181,20 +188,16 @@ impl Worker {
     pub(super) fn take_failure(&mut self, number: u64, message: &str, trouble: Trouble, is_hopeless: bool, now: f64) {
         let Some(exchange) = self.take_in_flight(number) else { return };
         self.link.failures += 1;
-        self.link.paused_until = Some(now + self.settings.pause(self.link.failures));
+        // A closing worker may have only `CLOSING_MS` in which to undo a claim.
+        let longest_pause = if self.closing.is_some() { CLOSING_MS / 4.0 } else { f64::INFINITY };
+        self.link.paused_until = Some(now + self.settings.pause(self.link.failures).min(longest_pause));
+        self.link.failed_at = now;
         self.poll_by(now);
-        self.share_risk();
         if exchange.purpose == Purpose::Work {
             self.throttle.lower(exchange.reported.len(), exchange.capacity);
         }
-        let has_outcome_of = |job: &&mut Job| exchange.reported.contains(&(job.run, true));
-        for job in self.jobs.iter_mut().filter(has_outcome_of) {
-            job.was_sent = true;
-            job.lone_failures += u32::from(exchange.purpose == Purpose::Lone);
-            if let (Stage::Ended(report), LONE_TRIES) = (&mut job.stage, job.lone_failures) {
-                *report = report.shrunk();
-            }
-        }
+        let is_futile = self.blame_outcomes(&exchange);
+        self.share_risk();
 
         // A drain rejects in place of a warning. The timeouts of node-redis 6 have no message.
         if trouble == Trouble::Failed && !self.settings.is_drain {
@@ -204,13 +207,41 @@ impl Worker {
         if trouble == Trouble::Failed || self.closing.is_none() || !self.jobs.is_empty() {
             self.trouble = Some(trouble);
         }
-        if self.settings.is_drain && (is_hopeless || self.link.failures >= DRAIN_TRIES) {
+        if self.settings.is_drain && (is_hopeless || is_futile || self.link.failures >= DRAIN_TRIES) {
             self.close(now);
         }
         // Redis refused the exchange, so there is no claim to undo.
         if is_hopeless && self.closing.is_some() && self.jobs.is_empty() && self.link.answered + 1 == number {
             (self.link.answered, self.link.may_claim_until) = (number, None);
         }
+    }
+
+    /// Notes a failure on the outcomes that an exchange carried. Gives whether work keeps failing without any.
+    fn blame_outcomes(&mut self, exchange: &InFlight) -> bool {
+        let is_carried = |job: &Job| exchange.reported.contains(&(job.run, true));
+        let is_large = |job: &Job| job.outcome().is_some_and(Report::is_large);
+        let is_unexplained =
+            exchange.purpose == Purpose::Work && !self.jobs.iter().any(|job| is_carried(job) && is_large(job));
+        self.link.unexplained_failures += u32::from(is_unexplained);
+        let blames_any = is_unexplained && self.link.unexplained_failures >= UNEXPLAINED_TRIES;
+        let is_futile = blames_any && !self.jobs.iter().any(is_carried);
+
+        for job in self.jobs.iter_mut().filter(|job| is_carried(job)) {
+            job.was_sent = true;
+            job.is_suspect |= blames_any || is_large(job);
+            job.lone_failures += u32::from(exchange.purpose == Purpose::Lone);
+            if let (Purpose::Lone, Stage::Ended(report), LONE_TRIES) =
+                (exchange.purpose, &mut job.stage, job.lone_failures)
+            {
+                report.shrink();
+                job.is_suspect = false;
+            }
+        }
+        for job in self.jobs.extract_if(.., |job| job.lone_failures >= 2 * LONE_TRIES) {
+            let message = "[waits] outcome could not be sent, so the wait is left to its lease";
+            self.actions.push_back(Action::about_wait(Level::Warn, message, &job.id));
+        }
+        is_futile
     }
 
     /// Warns of an exchange that is slow to be answered, and gives up on one that is too slow.

@@ -37,6 +37,8 @@ pub struct Job {
     pub was_stopped: bool,
     /// Its outcome was in an exchange that failed, so Redis may have it already.
     pub was_sent: bool,
+    /// Its outcome may be why an exchange failed. From then on that outcome travels alone.
+    pub is_suspect: bool,
     /// How many exchanges have failed with only its outcome in them.
     pub lone_failures: u32,
     is_aborted: bool,
@@ -68,6 +70,7 @@ impl Job {
             is_lost: false,
             was_stopped: false,
             was_sent: false,
+            is_suspect: false,
             lone_failures: 0,
             is_aborted: false,
         }
@@ -83,11 +86,6 @@ impl Job {
 
     pub fn is_unstarted(&self) -> bool {
         matches!(self.stage, Stage::Claimed(_))
-    }
-
-    /// Its outcome is large, and an exchange has failed with it. From then on it travels alone.
-    pub fn is_suspect(&self) -> bool {
-        self.was_sent && self.outcome().is_some_and(Report::is_large)
     }
 
     pub fn lease_end(&self, settings: &WorkSettings) -> f64 {

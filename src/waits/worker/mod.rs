@@ -50,6 +50,9 @@ struct Link {
     may_claim_until: Option<f64>,
     /// How many exchanges in a row have failed. After one has, only small ones are sent until Redis answers.
     failures: u32,
+    failed_at: f64,
+    /// How many exchanges for work have failed since one was answered, with no large outcome to blame.
+    unexplained_failures: u32,
     paused_until: Option<f64>,
     /// How many answers in a row have taken longer than a lease.
     slow_answers: u32,
@@ -164,6 +167,7 @@ impl Worker {
         }
         let stop_at = self.settings.grace_ms.map(|grace_ms| now + grace_ms);
         self.closing = Some(Closing { busy_at: now, stop_at, abandon_at: None });
+        self.link.paused_until = self.link.paused_until.map(|at| at.min(now));
         // This leaves time for one more exchange, which undoes whatever the one in flight may claim.
         if let Some(in_flight) = self.link.in_flight.as_mut().filter(|_| self.jobs.is_empty()) {
             in_flight.hurry(now + CLOSING_MS / 2.0);

@@ -15,7 +15,7 @@ use crate::waits::queue::Settings;
 use crate::waits::reseal::SignalSeal;
 
 const MAX_ERROR_CHARS: usize = 2000;
-/// A report up to this size is never blamed for a failed exchange.
+/// A report up to this size is blamed for a failed exchange only when many have failed.
 const SMALL_BYTES: usize = 2 << 10;
 const UNSENDABLE: &str = "could not be sent: Redis, the link or the client refuses a request of its size";
 
@@ -104,14 +104,17 @@ impl Report {
         self.bytes() > SMALL_BYTES
     }
 
-    /// What to say instead, once this report has proved too large to get through.
-    pub(super) fn shrunk(&self) -> Self {
-        match *self {
+    /// Makes it say less, once it has proved too large to get through.
+    pub(super) fn shrink(&mut self) {
+        *self = match *self {
+            Self::Renew | Self::Kill { .. } | Self::HandBack { .. } | Self::Done { result: None, error: None } => {
+                return;
+            }
             Self::Fail { delay_ms, was_stopped, .. } => {
                 Self::Fail { error: stored(&format!("error {UNSENDABLE}")), details: None, delay_ms, was_stopped }
             }
             Self::Defer { .. } => Self::kill(&format!("defer {UNSENDABLE}")),
-            _ => Self::without_result(&format!("result {UNSENDABLE}")),
-        }
+            Self::Done { .. } => Self::without_result(&format!("result {UNSENDABLE}")),
+        };
     }
 }

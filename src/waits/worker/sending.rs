@@ -22,7 +22,7 @@ pub(super) enum Purpose {
     /// The small exchange after a failure, which tells an outage from a request that is too large. It renews leases,
     /// so it fails on a Redis that takes no writes.
     Probe,
-    /// One large outcome that has failed before, and nothing else.
+    /// One outcome that has failed before, and nothing else.
     Lone,
 }
 
@@ -76,7 +76,7 @@ impl Worker {
         }
         let check_at = self.jobs.iter().any(|job| job.is_running() && !job.is_lost);
         let check_at = check_at.then_some(self.link.sent_at + INTERRUPT_CHECK_MS);
-        let has_suspect = self.jobs.iter().any(Job::is_suspect).then_some(self.link.sent_at);
+        let has_suspect = self.jobs.iter().any(|job| job.is_suspect).then_some(self.link.sent_at);
         self.link
             .paused_until
             .or_else(|| [self.work_at(), check_at, has_suspect].into_iter().flatten().reduce(f64::min))
@@ -86,7 +86,7 @@ impl Worker {
     fn work_at(&self) -> Option<f64> {
         let has_room = self.closing.is_none() && self.jobs.len() < self.settings.concurrency;
         let due = |job: &Job| match job.outcome() {
-            Some(_) if !job.is_suspect() => Some(self.link.sent_at),
+            Some(_) if !job.is_suspect => Some(self.link.sent_at),
             _ => job.renewal_at(&self.settings),
         };
         self.jobs.iter().filter_map(due).chain(self.poll_at.filter(|_| has_room)).reduce(f64::min)
@@ -94,9 +94,15 @@ impl Worker {
 
     fn purpose(&self, now: f64) -> Purpose {
         let has_work = self.work_at().is_some_and(|at| at <= now);
+        // A lone outcome may take a whole timeout to fail, and no lease outlasts two of those.
+        let is_lease_at_risk = || {
+            let is_due = |job: &Job| job.renewal_at(&self.settings).is_some_and(|at| at <= now);
+            self.jobs.iter().any(|job| job.confirmed_at < self.link.failed_at && is_due(job))
+        };
         if self.link.failures > 0 {
             Purpose::Probe
-        } else if self.jobs.iter().any(Job::is_suspect) && !(has_work && self.link.was_lone) {
+        } else if self.jobs.iter().any(|job| job.is_suspect) && !(has_work && self.link.was_lone) && !is_lease_at_risk()
+        {
             Purpose::Lone
         } else if has_work {
             Purpose::Work
@@ -114,16 +120,14 @@ impl Worker {
         let places = places.into_iter();
         match purpose {
             Purpose::Check => Vec::new(),
-            Purpose::Lone => {
-                places.filter(|&place| self.jobs[place].is_suspect()).take(1).map(|it| (it, true)).collect()
-            }
+            Purpose::Lone => places.filter(|&place| self.jobs[place].is_suspect).take(1).map(|it| (it, true)).collect(),
             Purpose::Probe => {
                 places.take((limit >> (self.link.failures - 1).min(8)).max(1)).map(|it| (it, false)).collect()
             }
             Purpose::Work => {
                 let choose = |place: usize| {
                     let job = &self.jobs[place];
-                    let size = job.outcome().filter(|_| !job.is_suspect()).map(Report::bytes);
+                    let size = job.outcome().filter(|_| !job.is_suspect).map(Report::bytes);
                     let fits = size.filter(|size| bytes == 0 || bytes + size <= self.throttle.bytes);
                     bytes += fits.unwrap_or_default();
                     let is_renewal_due = job.renewal_at(&self.settings).is_some_and(|at| at <= now);
