@@ -13,6 +13,8 @@ pub mod process;
 mod replies;
 mod samples;
 #[cfg(test)]
+mod scenarios;
+#[cfg(test)]
 mod waits;
 pub mod waits_api;
 pub mod worker_host;

@@ -165,7 +165,7 @@ impl QueueSetup {
     }
 
     pub fn get(self, world: &World, id: &str) -> Option<Wait> {
-        serde_json::from_value(self.observe(world, &Call::get(id))["waits"][0].take()).unwrap()
+        serde_json::from_value::<Vec<Wait>>(self.observe(world, &Call::get(id))["waits"].take()).unwrap().pop()
     }
 
     /// The count of each status.

@@ -161,7 +161,7 @@ impl World {
         let (processes, mut running): (Vec<_>, Vec<_>) = tasks.into_iter().map(|(id, task)| (id, Some(task))).unzip();
         let mut outputs: Vec<Option<T>> = processes.iter().map(|_| None).collect();
         processes.iter().for_each(|&process| self.schedule(self.below(12), process, |_| {}));
-        let limit = self.serial.get() + 200_000;
+        let limit = self.serial.get() + 20_000;
         loop {
             let Some(((at, serial), (process, event))) = self.events.borrow_mut().pop_first() else { break };
             assert!(serial < limit, "the run does not end");
