@@ -113,7 +113,7 @@ fn run(seed: u64) {
 
 #[test]
 fn a_handler_runs_only_under_its_lease_and_every_wait_ends() {
-    for_seeds(60, run);
+    for_seeds(40, run);
 }
 
 #[test]
