@@ -191,6 +191,15 @@ mod tests {
     }
 
     #[test]
+    fn a_mark_of_an_unknown_sealing_is_refused_as_another_format() {
+        let (world, _) = filled(false);
+        world.execute(&["HSET", "waits:{q}:records", "format", "2 other"]);
+        let signal = Call::signal("c", "1");
+        let outcome = world.observe(async |process| QueueSetup::default().call(process, &signal).await);
+        assert!(unless_foreign(outcome).is_none());
+    }
+
+    #[test]
     fn the_unedited_waits_of_either_format_all_reach_their_handlers() {
         for is_format1 in [false, true] {
             let (world, ids) = filled(is_format1);

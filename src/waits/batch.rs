@@ -13,6 +13,7 @@ use super::{Queue, Request, SCRIPT, history, park, signal};
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Host, Operand, Reply, ScriptError, to_json};
 
+#[expect(clippy::large_enum_variant, reason = "Most submissions are calls, so a box would only add an allocation.")]
 pub enum Submission {
     /// A caller's request, and its texts.
     Call(Request, Vec<Text>),

@@ -36,7 +36,8 @@ function queue.is_readable()
   -- After a step back of Redis's clock, what was due before the step is still due.
   if state.clock and state.clock > now then state.dueUntil = math.max(state.dueUntil or 0, state.clock) end
   queue.state = state
-  return not queue.format or queue.version == '1' or queue.version == '2'
+  local is_known_sealing = queue.sealing == '' or queue.sealing == 'plain' or queue.sealing == 'sealed'
+  return not queue.format or (queue.version == '1' or queue.version == '2') and is_known_sealing
 end
 
 local function current_format()
