@@ -79,7 +79,11 @@ async function play(seed, met) {
   const [ids, stalled, thaw] = [["0".repeat(32)], [], gate()];
   const envelope = () => envelopeFor({ actor: { sessionId: pick("aab") }, nonce: `${below(4)}` });
   const address = () => ({ signal: "paid", correlationId: pick(["x", "x", "y", "é /"]) });
-  const listen = () => ({ ...address(), timeoutMs: pick([1000, 40_000, HOUR, 80_000 * HOUR]) });
+  const expiry = () => ({ timeoutMs: pick([1000, 40_000, HOUR, 80_000 * HOUR]) });
+  const [x, y, veto] = ["x", "y", "é /"].map((correlationId) => ({ signal: "paid", correlationId }));
+  const condition = () => ({ on: [x, y], need: pick(["any", "all"]), unless: [veto] });
+  const listen = () => ({ ...pick([address, condition])(), ...expiry() });
+  const note = () => ({ by: pick([undefined, ...ERRORS]) });
   const dropIn = { redis: both.forDropIn, rk: String, signal: "go", atomic: true };
   const endings = [() => pick(VALUES), (defer) => defer(listen()), () => Promise.reject(new Error(pick(ERRORS)))];
 
@@ -87,9 +91,13 @@ async function play(seed, met) {
     park: async () =>
       ids.push((await waits.park({ envelope: envelope(), ...listen(), meta: pick(VALUES) })).id ?? ids[0]),
     signal: () => waits.signal({ ...address(), data: pick(VALUES), retainMs: pick([undefined, 0, 1000]) }),
+    signalOne: () => waits.signal({ ...address(), ...note(), data: pick(VALUES), waitId: pick(ids) }),
     tick: () => both.tick(pick([1, 999, 1000, 2000, 30_000, 60_000])),
     get: () => waits.get(pick(ids)),
-    cancel: () => waits.cancel(pick(ids)),
+    history: () => waits.history(pick(ids)),
+    cancel: () => waits.cancel(pick(ids), { ...note(), interrupt: chance(0.5) }),
+    reschedule: () => waits.reschedule(pick(ids), expiry(), note()),
+    erase: () => waits.erase(pick([{ id: pick(ids) }, { status: "done" }, address()]), note()),
     retry: () => waits.retry(pick(ids)),
     stats: () => waits.stats(),
     list: () => all(waits.list(pick([{ sessionId: "a" }, { status: pick(Object.keys(NONE)) }, address()]))),
@@ -108,7 +116,7 @@ async function play(seed, met) {
     },
   };
 
-  const choices = [...Object.keys(steps), "park", "park", "park", "signal", "tick", "drain"];
+  const choices = [...Object.keys(steps), "park", "park", "park", "park", "signal", "signal", "tick", "tick", "drain"];
   for (let count = 1; count <= 60; count++) {
     await steps[pick(choices)]().finally(both.expectSameReplies);
     if (count % 5 > 0) continue;

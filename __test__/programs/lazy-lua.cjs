@@ -9,21 +9,21 @@ process.dlopen = (module, ...rest) => {
 const { createMemoryRedis } = require("@adjudicate/runtime");
 const { createWaits } = require("@adjudicate/runtime/waits");
 
-const COUNT = 2000;
 const kept = [];
 
-async function bytesForEach(act) {
+async function bytesForEach(count, act) {
   gc();
   const before = process.memoryUsage.rss();
-  for (let at = 0; at < COUNT; at++) await act(at);
+  for (let at = 0; at < count; at++) await act(at);
   gc();
-  return (process.memoryUsage.rss() - before) / COUNT;
+  return (process.memoryUsage.rss() - before) / count;
 }
 
 (async () => {
   const storesAtImport = stores;
-  const plainBytes = await bytesForEach((at) => (kept[at] = createMemoryRedis()).incr("key"));
-  const scriptBytes = await bytesForEach((at) => createWaits({ redis: kept[at] }).stats());
+  const plainBytes = await bytesForEach(2000, (at) => (kept[at] = createMemoryRedis()).incr("key"));
+  // Each store compiles the script, so fewer of them run one.
+  const scriptBytes = await bytesForEach(100, (at) => createWaits({ redis: kept[at] }).stats());
   if (stores !== storesAtImport + kept.length) throw new Error("The stores were not counted");
   console.log(JSON.stringify({ storesAtImport, plainBytes, scriptBytes }));
 })();
