@@ -116,7 +116,8 @@ async function play(seed, met) {
     },
   };
 
-  const choices = [...Object.keys(steps), "park", "park", "park", "park", "signal", "signal", "tick", "tick", "drain"];
+  const often = ["park", "park", "signal", "tick", "stall", "drain"];
+  const choices = [...Object.keys(steps), ...often, ...often];
   for (let count = 1; count <= 60; count++) {
     await steps[pick(choices)]().finally(both.expectSameReplies);
     if (count % 5 > 0) continue;
