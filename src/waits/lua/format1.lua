@@ -7,6 +7,8 @@ local store = require('store')
 local WAIT = '^(%l+) (%x+) (%x+) (%d+) (%d+) (%d+) (%d+) (%d+) (%S+) (%S+) ([01]) (%S+) (.*)$'
 -- A signal's number is its time less this, which keeps the signals in order and before any of format 2.
 local SEQ_OFFSET = 1e13
+-- No true number has this many digits, and Lua 5.4 refuses to format one that is beyond 64 bits.
+local TOO_LONG = string.rep('%d', 17)
 
 local format1 = {}
 
@@ -18,7 +20,7 @@ end
 -- kept its last cursor, which is harmless: only the round's chore resumes one.
 function format1.signal(text, name)
   local at, cursor = string.match(text, '^(%d+) (%x*)$')
-  if not at then return nil end
+  if not at or string.find(at, TOO_LONG) then return nil end
   return {
     round = select(2, index.split_round_name(name)),
     seq = tonumber(at) - SEQ_OFFSET,
@@ -42,6 +44,7 @@ end
 
 local function convert_address(text, digest)
   local remembered, expiry = string.match(text or '', '^(%d+) (%d+)$')
+  if remembered and string.find(text, TOO_LONG) then remembered, expiry = nil, nil end
   remembered, expiry = tonumber(remembered or '0'), tonumber(expiry or '0')
   local round = expiry > queue.now and remembered or open_round(digest) - 1
   -- An expired signal that no wait has heard.
@@ -75,7 +78,9 @@ end
 function format1.wait(text)
   local status, session, digest, round, deadline, parked_at, cycle, attempt, cause, lease, lost, seal, name =
     string.match(text, WAIT)
-  if not status then return nil end
+  if not status or string.find(table.concat({ round, deadline, parked_at, cycle, attempt }, ' '), TOO_LONG) then
+    return nil
+  end
   local address = { name = name, digest = digest, round = tonumber(round) }
   local signal = cause == 'signal' and require('signals').of_round(digest, address.round)
   if signal then
