@@ -44,7 +44,9 @@ end
 
 local function convert_address(text, digest)
   local remembered, expiry = string.match(text or '', '^(%d+) (%d+)$')
-  if remembered and string.find(text, TOO_LONG) then remembered, expiry = nil, nil end
+  if remembered and string.find(text, TOO_LONG) then
+    remembered, expiry = nil, nil
+  end
   remembered, expiry = tonumber(remembered or '0'), tonumber(expiry or '0')
   local round = expiry > queue.now and remembered or open_round(digest) - 1
   -- An expired signal that no wait has heard.

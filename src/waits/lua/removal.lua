@@ -10,11 +10,6 @@ local removal = {}
 -- Deletes the wait's texts, and its place on its addresses and in its session.
 function removal.drop_contents(wait)
   local addresses = wait.addresses
-  -- Were its id to be free while a signal that it heard is remembered, a repeated park would run at once.
-  for _, address in ipairs(addresses) do
-    local signal = address.seq and signals.of_round(address.digest, address.round)
-    if signal and signal.expiry then wait.duplicateUntil = math.max(wait.duplicateUntil or 0, signal.expiry) end
-  end
   for _, address in ipairs(addresses) do
     signals.discard(wait, address)
   end

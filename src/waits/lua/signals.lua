@@ -130,6 +130,9 @@ end
 
 -- Leaves the address for good, with the data of a signal that was for this wait alone.
 function signals.discard(wait, address)
+  -- Were its id to be free while a signal that it heard is remembered, a repeated park would run at once.
+  local signal = address.seq and signals.of_round(address.digest, address.round)
+  if signal and signal.expiry then wait.duplicateUntil = math.max(wait.duplicateUntil or 0, signal.expiry) end
   if address.round == 0 and address.size then store.put(signals.data_field(wait, address), false) end
   -- Such a signal has no entry after its cycle, and the same entry may by now stand for the wait's listening.
   if not (address.past and address.round == 0) then signals.leave(wait, address) end

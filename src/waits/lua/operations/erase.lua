@@ -4,6 +4,7 @@
 -- Result: erased; cursor, unless this is the end
 local by_status = require('by_status')
 local decide = require('decide')
+local fan_out = require('fan_out')
 local history = require('history')
 local index = require('index')
 local queue = require('queue')
@@ -32,6 +33,17 @@ local function erase(wait, args)
   if wait.logged then history.note(wait, 'erased', erasure) end
   wait.erased = wait.logged and {} or erasure
   record.save(wait)
+end
+
+-- Until a signal's fan-out ends, a wait that will never hear it seems to need it, and it could not be forgotten. So this
+-- advances the fan-outs on the wait's addresses, and gives whether they have all ended.
+local function finish_fan_outs(wait)
+  for _, address in ipairs(wait.addresses) do
+    local signal = signals.remembered(address.digest)
+    local round = signal and signal.cursor and index.round_name(address.digest, signal.round)
+    if round and (fan_out.resume(round) or queue.is_spent()) then return false end
+  end
+  return true
 end
 
 local function listens_on(wait, digest)
@@ -67,13 +79,15 @@ end
 local function run(args)
   local cursor, erased = args.cursor or { seq = queue.state.seq }, 0
   local places = next_places(args, cursor)
+  local function stop_before(at)
+    cursor.place, cursor.again = places[at - 1] or cursor.place, cursor.again or erased > 0 and not args.status or nil
+    return { erased = erased, cursor = cursor }
+  end
   for at, place in ipairs(places) do
-    if at > ERASE_BATCH or at > 1 and queue.is_spent() then
-      cursor.place, cursor.again = places[at - 1], cursor.again or erased > 0 and not args.status or nil
-      return { erased = erased, cursor = cursor }
-    end
+    if at > ERASE_BATCH or at > 1 and queue.is_spent() then return stop_before(at) end
     local wait = decide.load(args.id or index.id_in(place))
     if wait and is_selected(wait, args, cursor) then
+      if not args.status and not finish_fan_outs(wait) then return stop_before(at) end
       erase(wait, args)
       erased = erased + 1
     end
