@@ -42,12 +42,14 @@ pub struct QueueArgs {
     pub max_cycles: Option<f64>,
     pub retention_ms: Option<f64>,
     pub seal_keys: Option<Vec<KeyBytes>>,
+    pub is_replicated: Option<bool>,
 }
 
 #[napi(catch_unwind)]
 pub fn create_queue(args: QueueArgs) -> Either<Opaque<Queue>, Fault> {
     let QueueArgs { name, keys, quota_per_session: quota, max_cycles, retention_ms, .. } = args;
-    let options = |seal_keys| QueueOptions { name, quota, max_cycles, retention_ms, seal_keys };
+    let is_replicated = args.is_replicated.unwrap_or_default();
+    let options = |seal_keys| QueueOptions { name, quota, max_cycles, retention_ms, seal_keys, is_replicated };
     or_fault(seal_keys(args.seal_keys).and_then(|seal_keys| Queue::new(options(seal_keys), keys)).map(Opaque::new))
 }
 

@@ -141,6 +141,7 @@ impl QueueSetup {
         let keys = Queue::raw_keys(&self.name.into()).unwrap().into_iter().map(Into::into).collect();
         let options = QueueOptions {
             name: self.name.into(),
+            is_replicated: false,
             quota: Some(f64::INFINITY),
             max_cycles: Some(MAX_CYCLES as f64),
             retention_ms: Some(self.retention_ms as f64),

@@ -38,6 +38,7 @@ struct ScriptRequest<'a> {
     offsets: Vec<usize>,
     writes: bool,
     adds_data: bool,
+    must_write: bool,
     key_ids: Option<&'a [String]>,
     has_proven_keys: bool,
 }
@@ -167,6 +168,7 @@ async fn send(host: &impl Host, queue: &Queue, operations: &[Placed]) -> Result<
         offsets,
         writes: access > Access::Read,
         adds_data: access == Access::Add,
+        must_write: queue.is_replicated,
         key_ids: queue.settings.seals.key_ids(),
         has_proven_keys: queue.has_proven_keys.get(),
     }));

@@ -20,6 +20,8 @@ pub struct QueueOptions {
     pub max_cycles: Option<f64>,
     pub retention_ms: Option<f64>,
     pub seal_keys: Option<SealKeys>,
+    /// Its client has replicas acknowledge each script that may write.
+    pub is_replicated: bool,
 }
 
 /// What the calls of a queue depend on. It can go to another thread.
@@ -36,6 +38,7 @@ pub struct Queue {
     pub(super) name: String,
     pub(super) keys: Vec<Operand>,
     pub(super) settings: Settings,
+    pub(super) is_replicated: bool,
     /// Whether a seal stored in the queue has verified under this process's keys.
     pub(super) has_proven_keys: Cell<bool>,
 }
@@ -68,7 +71,7 @@ impl Queue {
             seals: Seals::new(options.seal_keys, &keys[0]),
         };
         let (name, keys) = (Self::checked_name(&options.name)?.into(), keys.into_iter().map(Operand::Text).collect());
-        Ok(Self { name, keys, settings, has_proven_keys: false.into() })
+        Ok(Self { name, keys, settings, is_replicated: options.is_replicated, has_proven_keys: false.into() })
     }
 
     pub(super) fn receipt_key(&self, script_id: &str) -> Text {

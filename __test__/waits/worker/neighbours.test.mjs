@@ -32,6 +32,20 @@ test("last attempts after a lost lease run one at a time across the queues of a 
   await expect.poll(() => company).toEqual([1, 1, 1, 1, 1, 1]);
 });
 
+test("drains that run side by side each take their turn with a last attempt", async () => {
+  const subjects = [await withLostLeases(1), await withLostLeases(1), await withLostLeases(1)];
+  const seen = await Promise.all(subjects.map(({ waits, drain }) => drain(() => waits.stats(), { maxAttempts: 2 })));
+  expect(seen.map(({ length }) => length)).toEqual([1, 1, 1]);
+});
+
+test("a drain inside a last attempt leaves the waits that it holds up, after a lease", async () => {
+  const [outer, inner] = [await withLostLeases(1), await withLostLeases(1)];
+  const [{ id }] = await outer.drain(() => inner.drain(undefined, { maxAttempts: 2, leaseMs: 1500 }), {
+    maxAttempts: 2,
+  });
+  expect([(await outer.waits.get(id)).result, await inner.waits.stats()]).toEqual([[], { ...NONE, ready: 1 }]);
+});
+
 test("a last attempt in one queue holds up only the waits of another that have lost a lease", async () => {
   const [first, second] = [await withLostLeases(1), await withLostLeases(1)];
   const [started, finish] = [gate(), gate()];

@@ -168,6 +168,14 @@ impl Worker {
         }
         let own_risk = self.jobs.iter().map(|job| job.risk).max().unwrap_or_default();
         let could_allow_more = self.isolation.as_ref().is_some_and(|it| it.allowed(own_risk) > exchange.risk_allowed);
+        if claimed > 0 {
+            self.claimed_at = now;
+        }
+        // Drains that run side by side take turns with their risky waits. One that was started by the very handler
+        // that holds it up would wait for ever, so none waits longer than a lease.
+        let awaits_turn = answer.has_risky
+            && now < self.claimed_at + self.settings.lease_ms
+            && self.isolation.as_ref().is_some_and(|it| it.has_busy_neighbour());
 
         let delay = if self.is_link_too_slow() {
             poll_ms
@@ -175,7 +183,7 @@ impl Worker {
             0.0
         } else if answer.has_risky && could_allow_more {
             if exchange.was_outbid { OUTBID_MS } else { 0.0 }
-        } else if self.settings.is_drain && self.jobs.is_empty() {
+        } else if self.settings.is_drain && self.jobs.is_empty() && !awaits_turn {
             return;
         } else if answer.has_risky {
             poll_ms.min(POLL_MS)

@@ -3,7 +3,7 @@
 //! Such a wait may be what crashed a process. Its risk is 1, or 2 on its last attempt, and two waits run together only
 //! if their risks add up to 2 at most. So a last attempt never runs beside another wait that has lost a lease.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const MAX_RISK: u8 = 2;
@@ -18,6 +18,7 @@ struct Risks {
     highest: HashMap<String, u8>,
     /// The one worker that has a claim of risky waits in flight.
     claimer: Option<String>,
+    closing: HashSet<String>,
 }
 
 /// A worker's part in it, which ends when this is dropped.
@@ -53,6 +54,16 @@ impl Membership {
         is_ours.then(|| self.allowed_by(&risks, own))
     }
 
+    pub fn mark_closing(&self) {
+        self.risks().closing.insert(self.worker.clone());
+    }
+
+    /// Whether another worker that is still open holds a risky wait.
+    pub fn has_busy_neighbour(&self) -> bool {
+        let risks = self.risks();
+        risks.highest.keys().any(|worker| *worker != self.worker && !risks.closing.contains(worker))
+    }
+
     /// Ends this worker's reservation, and says what it holds now.
     pub fn settle(&self, own: u8) {
         let mut risks = self.risks();
@@ -68,5 +79,6 @@ impl Membership {
 impl Drop for Membership {
     fn drop(&mut self) {
         self.settle(0);
+        self.risks().closing.remove(&self.worker);
     }
 }

@@ -87,6 +87,8 @@ pub struct Worker {
     is_publish_refused: bool,
     /// Whether a wait that has lost a lease was due at the last look.
     sees_risky: bool,
+    /// When it last claimed a wait, or else started.
+    claimed_at: f64,
     /// The queue's count of interrupted waits, as last seen.
     interrupts: f64,
     closing: Option<Closing>,
@@ -112,6 +114,7 @@ impl Worker {
             is_subscribed: false,
             is_publish_refused: false,
             sees_risky: false,
+            claimed_at: now,
             interrupts: 0.0,
             closing: None,
             trouble: None,
@@ -167,6 +170,7 @@ impl Worker {
         }
         let stop_at = self.settings.grace_ms.map(|grace_ms| now + grace_ms);
         self.closing = Some(Closing { busy_at: now, stop_at, abandon_at: None });
+        self.isolation.iter().for_each(Membership::mark_closing);
         self.link.paused_until = self.link.paused_until.map(|at| at.min(now));
         // This leaves time for one more exchange, which undoes whatever the one in flight may claim.
         if let Some(in_flight) = self.link.in_flight.as_mut().filter(|_| self.jobs.is_empty()) {

@@ -35,8 +35,8 @@ local function erase(wait, args)
   record.save(wait)
 end
 
--- Until a signal's fan-out ends, a wait that will never hear it seems to need it, and it could not be forgotten. So this
--- advances the fan-outs on the wait's addresses, and gives whether they have all ended.
+-- Until a signal's fan-out ends, a wait that will never hear it seems to need it, and it could not be forgotten. So
+-- this advances the fan-outs on the wait's addresses, and gives whether they have all ended.
 local function finish_fan_outs(wait)
   for _, address in ipairs(wait.addresses) do
     local signal = signals.remembered(address.digest)
