@@ -95,6 +95,7 @@ export interface QueueArgs {
   maxCycles?: number
   retentionMs?: number
   sealKeys?: Array<KeyBytes>
+  isReplicated?: boolean
 }
 
 export declare function queueKeys(name: Text): Array<string> | Fault
