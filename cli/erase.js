@@ -4,7 +4,7 @@
 const { describeMissingQueue, findIds } = require("./finding.js");
 const { filterOf } = require("./reading.js");
 const { confirm, noteOf, someWaits } = require("./steering.js");
-const { print, printJson, progress } = require("./terminal.js");
+const { print, printJson, withProgress } = require("./terminal.js");
 const { misuse } = require("./usage.js");
 
 /**
@@ -23,6 +23,9 @@ async function select(invocation) {
   if (!FORMS.has(given.join(" "))) {
     throw misuse("erase takes ID..., --session, --signal with --correlation, or --status with perhaps --ended-before");
   }
+  // An unset shell variable gives an empty value, which is refused before the question and not after it.
+  const empty = given.find((flag) => Object(flags)[flag] === "");
+  if (empty) throw misuse(`--${empty} must not be empty`);
   if (given.length === 0) {
     const filters = (await findIds(invocation)).map((id) => ({ id }));
     return { filters, count: filters.length };
@@ -51,13 +54,13 @@ exports.erase = async (invocation) => {
     `This erases ${reach}${isEstimate ? "" : ", and cancels any that are open"}. It cannot be undone.`,
   );
 
-  const meter = progress("Erased", count);
   let erased = 0;
-  for (const filter of filters) {
-    const onProgress = (/** @type {number} */ more) => meter.show(erased + more);
-    erased += (await waits.erase(filter, { ...noteOf(flags), onProgress })).erased;
-  }
-  meter.end();
+  await withProgress("Erased", count, async (show) => {
+    for (const filter of filters) {
+      const onProgress = (/** @type {number} */ more) => show(erased + more);
+      erased += (await waits.erase(filter, { ...noteOf(flags), onProgress })).erased;
+    }
+  });
   await (flags.json ? printJson({ erased }) : print(`Erased ${someWaits(erased)}.`));
   return true;
 };

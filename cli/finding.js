@@ -14,10 +14,11 @@ const MOST_QUEUES = 10;
 
 /**
  * The one wait whose id starts so.
- * @param {Invocation["waits"]} waits
+ * @param {Invocation} invocation
  * @param {string} operand
  */
-async function findWait(waits, operand, leastDigits = SHORT_ID) {
+async function findWait(invocation, operand, leastDigits = SHORT_ID) {
+  const { waits } = invocation;
   const start = operand.trim().toLowerCase();
   if (!/^[\da-f]{1,32}$/.test(start) || start.length < leastDigits) {
     throw misuse(`ID must be ${leastDigits} to 32 hex digits`);
@@ -26,15 +27,20 @@ async function findWait(waits, operand, leastDigits = SHORT_ID) {
   const first = await waits.page({ idPrefix: start, limit: 1 });
   const [other] = first.cursor ? (await waits.page({ idPrefix: start, limit: 1, cursor: first.cursor })).waits : [];
   const [wait] = first.waits;
-  if (!wait) throw new Error(`The queue "${waits.name}" has no wait whose id starts with ${start}`);
+  if (!wait) {
+    const missing = await describeMissingQueue(invocation);
+    throw new Error(
+      `The queue "${waits.name}" has no wait whose id starts with ${start}${missing ? `. ${missing}` : ""}`,
+    );
+  }
   if (other) throw new Error(`Several ids start with ${start}, among them ${wait.id} and ${other.id}`);
   return wait;
 }
 
 /** All are found before any is changed, so that a typing mistake changes nothing. @param {Invocation} invocation */
-async function findIds({ waits, operands }) {
+async function findIds(invocation) {
   const ids = new Set();
-  for (const operand of operands) ids.add((await findWait(waits, operand)).id);
+  for (const operand of invocation.operands) ids.add((await findWait(invocation, operand)).id);
   return /** @type {string[]} */ ([...ids]);
 }
 
@@ -56,7 +62,8 @@ async function otherQueues(connection) {
 /** Says that the queue has never been written to, and which have. `undefined` if it has. @param {Invocation} invocation */
 async function describeMissingQueue(invocation) {
   const { connection, flags, waits } = invocation;
-  if ((await connection.send("HLEN", recordsKey(invocation))) > 0) return undefined;
+  // Waits use HSTRLEN themselves, so the narrowest ACL allows it.
+  if ((await connection.send("HSTRLEN", recordsKey(invocation), "format")) > 0) return undefined;
   const others = await otherQueues(connection).catch(() => []);
   const place = flags.prefix ? `under the prefix ${JSON.stringify(flags.prefix)}` : "without a prefix";
   const found = others.length > 0 ? `Found: ${others.join("; ")}` : "No other queue was found";

@@ -115,13 +115,18 @@ async function main() {
   }
 }
 
+/** @type {Record<string, string>} */
+const FLAG_OF = { timeoutMs: "timeout", endedBefore: "ended-before" };
+
 /** The error, in the command's terms. @param {any} error */
 function explain(error) {
   const message = messageOf(error)
     .replaceAll("\n", " ")
     .replace(/\. To specify a positional.*/, "")
     .replace("this process's sealKeys", "sealKeys")
-    .replace("sealKeys", "ADJUDICATE_SEAL_KEYS");
+    .replace("sealKeys", "ADJUDICATE_SEAL_KEYS")
+    .replace(/^(timeoutMs|deadline|endedBefore|by|reason) (?=must)/, (_, field) => `--${FLAG_OF[field] ?? field} `)
+    .replace("a valid Date, or an ISO string", "an ISO time");
   if (message.startsWith("MOVED ")) return "The server is part of a cluster: add --cluster";
   return isMisuse(error) ? `${message.replace(/\.$/, "")}. See --help.` : message;
 }

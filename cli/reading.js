@@ -1,7 +1,7 @@
 // The commands that look at a queue of waits.
 "use strict";
 
-const { SHORT_ID, findWait } = require("./finding.js");
+const { SHORT_ID, describeMissingQueue, findWait } = require("./finding.js");
 const { duration, isReaderGone, print, printJson, streamedTable } = require("./terminal.js");
 
 /**
@@ -44,7 +44,8 @@ const filterOf = ({ session: sessionId, status, signal, correlation: correlation
   /** @type {WaitFilter} */ ({ sessionId, status, signal, correlationId });
 
 /** @type {Command} */
-exports.list = async ({ flags, waits, connection }) => {
+exports.list = async (invocation) => {
+  const { flags, waits, connection } = invocation;
   const addRow = streamedTable({ ID: SHORT_ID, KIND: 16, ADDRESS: 29, STATUS: 9, AGE: 4, LEFT: 4 });
   const skew = await clockSkew(connection);
   let count = 0;
@@ -66,7 +67,10 @@ exports.list = async ({ flags, waits, connection }) => {
     const times = [duration(age), wait.status !== "waiting" ? "-" : left > 0 ? duration(left) : "due"];
     await addRow([...cells, wait.status, ...times], wait.status === "dead" ? "red" : undefined);
   }
-  if (count === 0 && !flags.json) await print(`No waits match in the queue "${waits.name}".`);
+  if (count > 0 || flags.json) return true;
+  await print(`No waits match in the queue "${waits.name}".`);
+  const missing = await describeMissingQueue(invocation);
+  if (missing) await print(missing);
   return true;
 };
 
@@ -105,8 +109,9 @@ function fieldLines(field, value, wait) {
 }
 
 /** @type {Command} */
-exports.show = async ({ flags, operands: [operand], waits }) => {
-  const wait = await findWait(waits, operand, 1);
+exports.show = async (invocation) => {
+  const { flags, operands, waits } = invocation;
+  const wait = await findWait(invocation, operands[0], 1);
   const history = (await waits.history(wait.id)) ?? [];
   if (flags.json) return (await printJson({ ...wait, history }), true);
   for (const [field, value] of Object.entries(wait)) {

@@ -3,12 +3,12 @@
 
 const { userInfo } = require("node:os");
 const { describeMissingQueue, findIds, findWait } = require("./finding.js");
-const { ask, complain, isInteractive, print, printJson, progress } = require("./terminal.js");
+const { ask, complain, isInteractive, print, printJson, withProgress } = require("./terminal.js");
 const { misuse } = require("./usage.js");
 
 /** @import { Command, Invocation } from "./main.js" */
 
-const UNIT_MS = { "": 1, ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+const UNIT_MS = { ms: 1, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
 /** As many retries as share one script. */
 const RETRIES_AT_ONCE = 32;
 
@@ -52,7 +52,7 @@ exports.signal = async (invocation) => {
   const { flags, operands, waits } = invocation;
   const [data, retainMs] = [readData(flags.data), /** @type {number | undefined} */ (flags.retain)];
   if (Number.isNaN(Number(retainMs ?? 0))) throw misuse("--retain must be a number of milliseconds");
-  const waitId = flags.wait === undefined ? undefined : (await findWait(waits, flags.wait)).id;
+  const waitId = flags.wait === undefined ? undefined : (await findWait(invocation, flags.wait)).id;
   const missing = await describeMissingQueue(invocation);
   // A script goes on, since a signal may rightly come before the queue's first park.
   if (missing && isInteractive()) await confirm(flags, `${missing} This signal would make it.`);
@@ -71,26 +71,32 @@ exports.signal = async (invocation) => {
 };
 
 /**
- * Changes each wait that the operands name. Gives whether all changed.
- * @param {Invocation} invocation
+ * Gives whether all changed.
+ * @param {Invocation["flags"]} flags
+ * @param {string[]} ids
  * @param {(id: string) => Promise<string | false>} change Gives the word for what it did, if it did.
  * @param {string} rule
  */
-async function changeEach(invocation, change, rule) {
-  const ids = await findIds(invocation);
+async function changeEach(flags, ids, change, rule) {
   let haveAllChanged = true;
   for (const id of ids) {
     const done = await change(id);
     haveAllChanged &&= done !== false;
-    if (invocation.flags.json) await printJson({ id, changed: done !== false });
+    if (flags.json) await printJson({ id, changed: done !== false });
     else await print(done ? `${done} ${id}.` : `Nothing changed${ids.length > 1 ? ` in ${id}` : ""}: ${rule}.`);
   }
   return haveAllChanged;
 }
 
 /** @type {Command} */
-exports.cancel = (invocation) => {
+exports.cancel = async (invocation) => {
   const { flags, waits } = invocation;
+  const ids = await findIds(invocation);
+  // Scripts rely on a plain `cancel ID` that asks nothing.
+  if (ids.length > 1 || flags.interrupt) {
+    const reach = `${someWaits(ids.length)} in the queue "${waits.name}"${flags.interrupt ? ", even if running" : ""}`;
+    await confirm(flags, `This cancels ${reach}. It cannot be undone.`);
+  }
   /** @param {string} id */
   async function cancel(id) {
     if (!(await waits.cancel(id, { ...noteOf(flags), interrupt: flags.interrupt }))) return false;
@@ -99,51 +105,66 @@ exports.cancel = (invocation) => {
   const rule = flags.interrupt
     ? "the wait has ended, or was interrupted before"
     : "only a waiting, ready or dead wait can be cancelled, or with --interrupt a running one";
-  return changeEach(invocation, cancel, rule);
+  return changeEach(flags, ids, cancel, rule);
 };
 
 /** A listing leaves out the waits that die after it began, so each is retried once. @type {Command} */
-async function retryAllDead({ flags, waits }) {
-  const { dead } = await waits.stats();
-  if (dead > 0) await confirm(flags, `This retries ${someWaits(dead)} in the queue "${waits.name}".`);
-  const meter = progress("Retried", dead);
-  let [retried, cursor] = [0, /** @type {string | undefined} */ (undefined)];
-  while (dead > 0) {
-    const page = await waits.page({ status: "dead", limit: RETRIES_AT_ONCE, cursor });
-    retried += (await Promise.all(page.waits.map(({ id }) => waits.retry(id, noteOf(flags))))).filter(Boolean).length;
-    meter.show(retried);
-    if (page.cursor === null) break;
-    cursor = page.cursor;
+async function retryAllDead(invocation) {
+  const { flags, waits } = invocation;
+  /** @param {string} [cursor] */
+  const pageAt = (cursor) => waits.page({ status: "dead", limit: RETRIES_AT_ONCE, cursor });
+  // It begins before the question, so that a yes covers no wait that died while the person thought.
+  let page = await pageAt();
+  let retried = 0;
+  if (page.waits.length > 0 || page.cursor !== null) {
+    const { dead } = await waits.stats();
+    await confirm(flags, `This retries ${someWaits(dead)} in the queue "${waits.name}".`);
+    await withProgress("Retried", dead, async (show) => {
+      for (;;) {
+        const changes = await Promise.all(page.waits.map(({ id }) => waits.retry(id, noteOf(flags))));
+        show((retried += changes.filter(Boolean).length));
+        if (page.cursor === null) return;
+        page = await pageAt(page.cursor);
+      }
+    });
+  } else {
+    const missing = await describeMissingQueue(invocation);
+    if (missing) throw new Error(missing);
   }
-  meter.end();
-  await (flags.json ? printJson({ retried }) : print(`Retrying ${someWaits(retried)}.`));
+  if (flags.json) await printJson({ retried });
+  else await print(retried > 0 ? `Retrying ${someWaits(retried)}.` : "Nothing changed: no wait is dead.");
   return retried > 0;
 }
 
 /** @type {Command} */
-exports.retry = (invocation) => {
+exports.retry = async (invocation) => {
   const { flags, waits } = invocation;
   if (flags.status === "dead") return retryAllDead(invocation);
   if (flags.status !== undefined) throw misuse("retry takes only --status dead");
   const retry = async (/** @type {string} */ id) => (await waits.retry(id, noteOf(flags))) && "Retrying";
-  return changeEach(invocation, retry, "only a dead wait can be retried");
+  return changeEach(flags, await findIds(invocation), retry, "only a dead wait can be retried");
 };
 
 /** @param {Invocation["flags"]} flags */
 function readExpiry({ timeout, deadline }) {
   if ((timeout === undefined) === (deadline === undefined)) throw misuse("reschedule takes --timeout or --deadline");
   if (deadline !== undefined) return { deadline };
-  const [, amount, unit] = /^\s*(\d+(?:\.\d+)?) ?(ms|s|m|h|d|)\s*$/.exec(`${timeout}`) ?? [];
-  if (amount === undefined) throw misuse("--timeout must be milliseconds, or a time such as 90s, 15m, 2h or 3d");
+  // A bare "30" may mean minutes, and read as milliseconds it would time the wait out for good.
+  const [, amount, unit] = /^\s*(\d+(?:\.\d+)?) ?(ms|s|m|h|d)\s*$/.exec(`${timeout}`) ?? [];
+  if (amount === undefined) throw misuse("--timeout must be a time with its unit, such as 500ms, 90s, 15m, 2h or 3d");
   return { timeoutMs: Number(amount) * UNIT_MS[/** @type {keyof typeof UNIT_MS} */ (unit)] };
 }
 
 /** @type {Command} */
-exports.reschedule = (invocation) => {
+exports.reschedule = async (invocation) => {
   const { flags, waits } = invocation;
   const expiry = readExpiry(flags);
+  const ids = await findIds(invocation);
+  if (Date.parse(expiry.deadline ?? "") <= Date.now()) {
+    await confirm(flags, `That deadline has passed, so this times out ${someWaits(ids.length)}. It cannot be undone.`);
+  }
   const move = async (/** @type {string} */ id) => (await waits.reschedule(id, expiry, noteOf(flags))) && "Rescheduled";
-  return changeEach(invocation, move, "only a wait that is undecided and not past its deadline can be rescheduled");
+  return changeEach(flags, ids, move, "only a wait that is undecided and not past its deadline can be rescheduled");
 };
 
 /** @param {"pause" | "unpause"} call @param {string} done @param {string} already @returns {Command} */

@@ -13,6 +13,8 @@ const COLOURS = { bold: 1, red: 31, green: 32, yellow: 33 };
 /** Whether the reader has gone, as `head` does. The command still ends its work, so that its exit code is true. */
 let isUnread = false;
 
+// Under `2>&1 | head` a closed pipe must not stop an erasure half way.
+stderr.on("error", () => {});
 stdout.on("error", (/** @type {NodeJS.ErrnoException} */ error) => {
   isUnread = true;
   if (error.code === "EPIPE") return;
@@ -71,18 +73,24 @@ async function ask(question) {
  * Shows how far a long command has come, on standard error: in place on a terminal, and otherwise a line a second.
  * @param {string} verb
  * @param {number} total
+ * @param {(show: (count: number) => void) => Promise<void>} work
  */
-function progress(verb, total) {
-  let shownAt = performance.now();
-  return {
-    /** @param {number} count */
-    show(count) {
-      if (performance.now() - shownAt < (stderr.isTTY ? 50 : 1000)) return;
-      shownAt = performance.now();
-      stderr.write(stderr.isTTY ? `\r${verb} ${count} of ${total}` : `${verb} ${count} of ${total}\n`);
-    },
-    end: () => stderr.isTTY && stderr.write("\r\x1b[K"),
-  };
+async function withProgress(verb, total, work) {
+  let [reached, shownAt] = [0, stderr.isTTY ? -Infinity : performance.now()];
+  const line = () => `${verb} ${reached} of ${total}`;
+  /** @param {number} count */
+  function show(count) {
+    reached = count;
+    if (performance.now() - shownAt < (stderr.isTTY ? 50 : 1000)) return;
+    shownAt = performance.now();
+    stderr.write(stderr.isTTY ? `\r${line()}` : `${line()}\n`);
+  }
+  try {
+    await work(show).finally(() => stderr.isTTY && stderr.write("\r\x1b[K"));
+  } catch (error) {
+    if (reached > 0) complain(`${line()}, and perhaps a batch more. Run it again for the rest.`);
+    throw error;
+  }
 }
 
 /**
@@ -126,7 +134,7 @@ module.exports = {
   ask,
   isInteractive,
   isReaderGone,
-  progress,
+  withProgress,
   print,
   printJson,
   printWrapped,

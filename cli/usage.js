@@ -22,7 +22,7 @@ Waits
   retry ID...                 Make dead waits ready
     --status dead               all of them, in place of ids
   reschedule ID...            Move the deadline of undecided waits
-    --timeout TIME              to this far off: 500 (ms), 90s, 15m, 2h, 3d
+    --timeout TIME              to this far off: 500ms, 90s, 15m, 2h, 3d
     --deadline ISO_TIME         or to this time, with its offset
   pause, unpause              Stop workers from claiming, or let them again
   erase ID...                 Delete what users wrote in waits, and cancel them
@@ -41,8 +41,11 @@ Options
   --cluster                   The URL is a node of a Redis Cluster
   --name NAME                 The queue (default: default)
   --prefix TEXT               What the application's rk puts before each key
-  --by NAME, --reason TEXT    For the history (default: the system's user name)
-  --yes                       Do not ask before erase or retry --status dead
+  --by NAME                   Who changes a wait (default: the system's user)
+  --reason TEXT               Why, for cancel, retry, reschedule and erase
+  -y, --yes                   Do not ask. Without a terminal this is needed by
+                              erase, retry --status dead, a past --deadline,
+                              and cancel with --interrupt or several ids
   --json                      One JSON value a line
   --help, --version
 

@@ -35,6 +35,15 @@ test.for([
   [["list", "--status", "late"], /status must be/],
   [["signal", "a", "b", "--data", "{hunter2"], /--data must be JSON/],
   [["signal", "a", "b", "--retain", "soon"], /must be a number/],
+  [["cancel"], /cancel takes ID/],
+  [["retry", "0123abcd", "--status", "dead"], /not both/],
+  [["retry", "--status", "done"], /only --status dead/],
+  [["reschedule", "0123abcd"], /--timeout or --deadline/],
+  [["reschedule", "0123abcd", "--timeout", "30"], /with its unit/],
+  [["erase", "--yes"], /erase takes/],
+  [["erase", "--session", ""], /--session must not be empty/],
+  [["erase", "--session", "s", "--status", "done", "--yes"], /erase takes/],
+  [["erase", "--status", "dead", "--yes"], /done or --status cancelled/],
 ])("%j is misuse", async ([args, message, env]) => {
   const { code, out, err } = await cli(args, { env });
   expect([code, out, err]).toEqual([2, "", expect.stringMatching(message)]);

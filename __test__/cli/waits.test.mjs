@@ -1,17 +1,13 @@
 // stats, list, show, signal, cancel and retry.
 import { expect, test } from "vitest";
-import { cli } from "../support/cli.mjs";
+import { operatedQueue } from "../support/cli.mjs";
 import { envelopeFor } from "../support/envelopes.mjs";
-import { HOUR, NONE, all, queue } from "../support/queue.mjs";
-import { freshRk, useClient } from "../support/redis.mjs";
+import { HOUR, ANA, NONE, QUORUM, all } from "../support/queue.mjs";
+import { useClient } from "../support/redis.mjs";
 
 const client = useClient();
 
-function operated(options) {
-  const rk = freshRk();
-  const subject = queue(client, { rk, quotaPerSession: Infinity, ...options });
-  return { ...subject, run: (args, more) => cli([...args, "--name", subject.name, "--prefix", rk("")], more) };
-}
+const operated = (options) => operatedQueue(client, options);
 
 test("stats counts by status", async () => {
   const { park, run } = operated();
@@ -37,7 +33,9 @@ test("show takes a unique start of an id, and refuses one that is shared or unkn
   const { waits, ready, run } = operated();
   const ids = await Promise.all(Array.from({ length: 17 }, () => ready({ data: { paid: 12 } })));
   const shared = ids.find((id, at) => ids.findIndex((other) => other[0] === id[0]) < at);
-  expect((await run(["show", shared.slice(0, 9).toUpperCase(), "--json"])).json).toEqual([await waits.get(shared)]);
+  expect((await run(["show", shared.slice(0, 9).toUpperCase(), "--json"])).json).toEqual([
+    { ...(await waits.get(shared)), history: await waits.history(shared) },
+  ]);
   expect((await run(["show", shared])).out).toMatch(/^status +ready$.*"amount": 1200.*^data +{\n {2}"paid": 12\n}/ms);
   expect(await run(["show", shared[0]])).toMatchObject({ code: 1, out: "", err: expect.stringMatching(/Several ids/) });
   expect(await run(["show", "0".repeat(32)])).toMatchObject({ code: 1, err: expect.stringMatching(/has no wait/) });
@@ -63,6 +61,33 @@ test("cancel and retry say whether they changed anything", async () => {
   expect(await run(["cancel", id])).toMatchObject({ code: 0, out: `Cancelled ${id}.\n` });
   expect(await run(["cancel", id])).toMatchObject({ code: 1 });
   expect((await waits.get(id)).status).toBe("cancelled");
+});
+
+test("list and show give a condition's votes, and show gives the history", async () => {
+  const { park, signal, run } = operated();
+  const { id } = await park(QUORUM);
+  await signal({ ...ANA, by: "Ana" });
+  expect((await run(["list"])).out).toMatch(/ 1\/2 of 3: approved ana +waiting/);
+  const { out } = await run(["show", id]);
+  expect(out).toContain(`\
+condition      2 of 3 needed, 1 heard
+  heard    approved ana
+  missing  approved bo
+  missing  approved cy
+  unless   rejected refund-1
+`);
+  expect(out).toMatch(/^history\n {2}\S+Z +parked .*\n {2}\S+Z +heard +approved ana, by Ana\n$/m);
+});
+
+test("wide characters keep a table's columns aligned, in a pipe and on a terminal", async () => {
+  const { park, run, runOnTerminal } = operated();
+  for (const kind of ["plain", "注文を出荷", "💳💳", "cafe\u0301", "한".repeat(8)])
+    await park({ envelope: envelopeFor({ kind }), correlationId: kind.length + kind });
+  const columnsOfStatus = (out) =>
+    out.match(/^.*(?=waiting)/gm).map((row) => row.replace(/[注文を出荷💳한]/gu, "..").replaceAll("\u0301", "").length);
+  expect(columnsOfStatus((await run(["list"])).out)).toEqual(Array(5).fill(59));
+  await park({ envelope: envelopeFor({ kind: "注".repeat(40) }) });
+  expect(columnsOfStatus((await runOnTerminal(["list"])).screen)).toEqual(Array(6).fill(59));
 });
 
 const KEY = "k".repeat(32);

@@ -8,7 +8,13 @@ const { SERVER_CHECKS } = require("./server.js");
 
 /** @import { Verdict } from "./verdicts.js" */
 
-const COLOURS = /** @type {const} */ ({ ok: "green", note: undefined, risk: "red", unknown: "yellow" });
+const COLOURS = /** @type {const} */ ({
+  ok: "green",
+  note: undefined,
+  warning: "yellow",
+  risk: "red",
+  unknown: "yellow",
+});
 
 /** @type {import("../main.js").Command} */
 exports.doctor = async (invocation) => {

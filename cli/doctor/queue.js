@@ -5,7 +5,7 @@ const { messageOf } = require("../../lib/errors.js");
 const { describeMissingQueue, recordsKey } = require("../finding.js");
 const { duration } = require("../terminal.js");
 const { setting } = require("./server.js");
-const { megabytes, note, ok, risky } = require("./verdicts.js");
+const { megabytes, note, ok, risky, warning } = require("./verdicts.js");
 
 /**
  * @import { Invocation } from "../main.js"
@@ -50,13 +50,17 @@ async function scripting({ connection: { redis }, options: { rk }, waits }) {
     const errors = /** @type {string[]} */ (await redis.eval(PROBE, options));
     await redis
       .evalSha("0".repeat(40), options)
-      .catch((error) => /^NOSCRIPT/.test(messageOf(error)) || Promise.reject(error));
+      .catch((error) => messageOf(error).startsWith("NOSCRIPT") || Promise.reject(error));
     const denied = ["TIME", ...NEEDED.map(([name]) => name)].filter((_, at) => DENIED.test(errors[at]));
     if (denied.length === 0) return ok("allowed");
     const cure = `ACL SETUSER <user> ${denied.map((name) => `+${name.toLowerCase()}`).join(" ")}`;
     return risky(`scripts may not use ${denied.join(", ")}`, "Waits cannot run.", cure);
   } catch (error) {
     if (!DENIED.test(messageOf(error))) throw error;
+    // An application that only parks and resumes has no need of these keys.
+    if (/^NOPERM .*to access (a|the|one of the) .*keys?\b/.test(messageOf(error))) {
+      return warning("the keys of waits are refused", "Waits cannot run.", `ACL SETUSER <user> ~${rk("waits:*")}`);
+    }
     return risky("refused", risk, `ACL SETUSER <user> +eval +evalsha ~${rk("waits:*")}`);
   }
 }
@@ -81,7 +85,7 @@ async function paused({ waits }) {
 async function handlers({ waits }) {
   const { longestRunningMs } = await waits.health();
   if (longestRunningMs < LONG_RUN_MS) return ok("none has run for long");
-  return (longestRunningMs < HUNG_MS ? note : risky)(
+  return (longestRunningMs < HUNG_MS ? note : warning)(
     `one has been running for ${duration(longestRunningMs)}`,
     "If it is hung, its worker renews its lease for ever.",
     "Set handlerTimeoutMs. For this one, list --status running, and cancel --interrupt.",
@@ -101,7 +105,7 @@ async function size(invocation) {
   const found = `its records take ${megabytes(bytes)}`;
   if (bytes < 0.75 * limit) return ok(found);
   const risk = `Past ${megabytes(limit)} its slot cannot move to another node, and a resharding leaves the queue down.`;
-  return risky(found, risk, "erase --status done, lower retentionMs, or spread the waits over several queues.");
+  return warning(found, risk, "erase --status done, or spread the waits over several queues.");
 }
 
 /**

@@ -1,7 +1,7 @@
 // Checks a server's settings against what the promise of waits needs.
 "use strict";
 
-const { megabytes, note, ok, risky } = require("./verdicts.js");
+const { megabytes, note, ok, risky, warning } = require("./verdicts.js");
 
 /**
  * @import { Send } from "../connection.js"
@@ -48,7 +48,7 @@ const SERVER_CHECKS = {
     const found = limit > 0 ? `${megabytes(used)} of ${megabytes(limit)}` : `${megabytes(used)}, with no limit`;
     if (limit === 0 || used < NEARLY * limit) return ok(found);
     const cure = "erase --status done frees the contents of finished waits; or raise maxmemory.";
-    return risky(found, "At maxmemory, Redis refuses parks and signals.", cure);
+    return warning(found, "At maxmemory, Redis refuses parks and signals.", cure);
   },
 
   async eviction(send) {
@@ -79,16 +79,17 @@ const SERVER_CHECKS = {
     if (field("connected_slaves") === "0") {
       return note(found, "Losing the disk loses every wait.", "Keep backups, or a replica (replicaof).");
     }
-    if (isOlderThan((await info(send, "server"))("redis_version"), [6, 2, 7])) {
-      const risk = "Before Redis 6.2.7 scripts bypass min-replicas-to-write, so a failover can discard any write.";
-      return risky(found, risk, "Upgrade to Redis 6.2.7 or later, and set min-replicas-to-write 1.");
-    }
+    const isBypassed = isOlderThan((await info(send, "server"))("redis_version"), [6, 2, 7]);
     if ((await setting(send, "min-replicas-to-write")) === "0") {
       return risky(
         found,
         "A master that is cut off goes on taking writes, which a failover discards.",
-        "min-replicas-to-write 1",
+        isBypassed ? "min-replicas-to-write 1, on Redis 6.2.7 or later" : "min-replicas-to-write 1",
       );
+    }
+    if (isBypassed) {
+      const risk = "Before Redis 6.2.7 scripts bypass min-replicas-to-write, so a failover can discard any write.";
+      return warning(found, risk, "Upgrade to Redis 6.2.7 or later.");
     }
     return note(found, "A failover can lose the last writes.", "A low min-replicas-max-lag bounds the loss.");
   },
