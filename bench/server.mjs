@@ -29,3 +29,11 @@ export async function withRedis(measure, { delayed = false } = {}) {
     await server.stop();
   }
 }
+
+/** Receipts are left out, since each is gone in a minute. @param {Client} redis */
+export async function usedMemory(redis) {
+  for await (const keys of redis.scanIterator({ MATCH: "waits:*:receipt:*", COUNT: 10_000 })) {
+    if (keys.length > 0) await redis.del(keys);
+  }
+  return Number(/used_memory:(\d+)/.exec(await redis.info("memory"))?.[1]);
+}

@@ -2,7 +2,7 @@
 import { KB, makeEnvelopes } from "../intents.mjs";
 import { fillFormat1 } from "../format1.mjs";
 import { CONCURRENCY, HOUR, SIGNAL, fill, ourQueue, theirQueue } from "../queues.mjs";
-import { withRedis } from "../server.mjs";
+import { usedMemory, withRedis } from "../server.mjs";
 import { atMost, formatRatios, formatTime } from "../table.mjs";
 import { inFlight, interleave, median, pairedRatios, quantile, timeEach } from "../timing.mjs";
 
@@ -13,14 +13,6 @@ import { inFlight, interleave, median, pairedRatios, quantile, timeEach } from "
  */
 
 const CROWD = 100_000;
-
-/** Receipts are left out, since each is gone in a minute. @param {Client} redis */
-async function usedMemory(redis) {
-  for await (const keys of redis.scanIterator({ MATCH: "waits:*:receipt:*", COUNT: 10_000 })) {
-    if (keys.length > 0) await redis.del(keys);
-  }
-  return Number(/used_memory:(\d+)/.exec(await redis.info("memory"))?.[1]);
-}
 
 /** @param {"waiting" | "done"} status @returns {Promise<Measured>} */
 const memoryForEach = (status) =>
