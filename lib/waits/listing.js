@@ -1,6 +1,7 @@
 // `list` and `page`.
 "use strict";
 
+const { createHash } = require("node:crypto");
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
 const { warnOfUnknownOptions } = require("../warnings.js");
@@ -42,21 +43,30 @@ async function* list({ link, log }, given) {
   const args = read.optional(read.readObject, "filter", given) ?? {};
   warnOfUnknownOptions("list", args, FILTER_FIELDS, log);
   const filter = readFilter(args, { isStrict: false, log });
+  // A session's closed waits come after its open ones, so a loop that cancels them would meet each again.
+  const seen = filter.sessionId === undefined ? undefined : new Set();
   let cursor;
   do {
     /** @type {{ result: { cursor?: object }, waits: unknown[] }} */
     const { result, waits } = await link.call({ list: { filter, limit: LIST_LIMIT, cursor } });
     cursor = result.cursor;
-    yield* waits.map(toWait);
+    for (const wait of waits.map(toWait)) {
+      if (seen?.has(wait.id)) continue;
+      seen?.add(wait.id);
+      yield wait;
+    }
   } while (cursor);
 }
 
 const foreignCursor = () => codedError("ERR_INVALID_ARG_VALUE", "cursor must come from a page with the same filter");
 
-/** @param {string} field @param {unknown} value */
-function readCursor(field, value) {
-  const parts = /^(\d{1,15})_(-?\d{1,15})?_([\da-z:-]{1,120})$/.exec(read.readString(field, value));
-  if (!parts) throw foreignCursor();
+/** A cursor ends with this, since under another filter it would skip waits unnoticed. @param {object} filter */
+const tagOf = (filter) => createHash("sha256").update(JSON.stringify(filter)).digest("hex").slice(0, 8);
+
+/** @param {string} text @param {string} tag */
+function parseCursor(text, tag) {
+  const parts = /^(\d{1,15})_(-?\d{1,15})?_([\da-z:-]{1,120})_(\w+)$/.exec(text);
+  if (parts?.[4] !== tag) throw foreignCursor();
   return { seq: Number(parts[1]), maxScore: parts[2] && Number(parts[2]), place: parts[3] };
 }
 
@@ -78,7 +88,8 @@ async function page({ link }, given) {
     throw codedError("ERR_OUT_OF_RANGE", `limit must be a whole number from 1 to ${MAX_LIMIT}, got ${limit}`);
   }
 
-  let cursor = read.optional(readCursor, "cursor", args.cursor);
+  const [text, tag] = [read.optional(read.readString, "cursor", args.cursor), tagOf(filter)];
+  let cursor = text === undefined ? undefined : parseCursor(text, tag);
   const found = [];
   for (let scripts = 0; scripts < MAX_SCRIPTS && found.length < limit; scripts++) {
     const { result, waits } = await link.call({ list: { filter, limit: limit - found.length, cursor } });
@@ -87,7 +98,7 @@ async function page({ link }, given) {
     cursor = result.cursor;
     if (!cursor || result.isFull) break;
   }
-  return { waits: found, cursor: cursor ? `${cursor.seq}_${cursor.maxScore ?? ""}_${cursor.place}` : null };
+  return { waits: found, cursor: cursor ? `${cursor.seq}_${cursor.maxScore ?? ""}_${cursor.place}_${tag}` : null };
 }
 
 module.exports = { list, page, readFilter };
