@@ -105,11 +105,13 @@ describe("under fake timers, in memory", () => {
   });
 
   test("a timeoutMs beyond what a timer takes does not end early", async () => {
-    const { id, watcher } = await setUp();
-    const seen = observe(watcher.outcome(id, { timeoutMs: 30 * 24 * HOUR }));
+    const { q, id, watcher } = await setUp();
+    const outcome = watcher.outcome(id, { timeoutMs: 30 * 24 * HOUR });
     vi.advanceTimersByTime(29 * 24 * HOUR);
     await advance(1000);
-    expect(seen).toEqual({});
+    await q.waits.cancel(id);
+    await advance(200);
+    expect(await outcome).toMatchObject({ status: "cancelled" });
   });
 
   test("an ended wait needs no timer to fire", async () => {
