@@ -6,17 +6,23 @@ use std::{env, fs, io};
 const LUA: &str = "src/waits/lua";
 
 /// Redis has no `require`. This one runs a module when it is first asked for, so a script pays only for what it uses.
-const LOADER: &str = "local sources, modules = {}, {}
-local function require(name)
-  modules[name] = modules[name] or sources[name]()
-  return modules[name]
+/// The modules are the branches of one function, since a function for each would be made anew in every run.
+const HEAD: &str = "local modules, require = {}, nil
+local function load(module_name)
+";
+const TAIL: &str = "end
+function require(name)
+local module = modules[name] or load(name)
+modules[name] = module
+return module
 end
+return require('main')
 ";
 
 fn main() -> io::Result<()> {
     napi_build::setup();
     println!("cargo::rerun-if-changed={LUA}");
-    let mut script = String::from(LOADER);
+    let mut script = String::from(HEAD);
     for folder in ["", "operations/"] {
         let entries = fs::read_dir(Path::new(LUA).join(folder))?.map(|entry| Ok(entry?.path()));
         let mut paths = entries.collect::<io::Result<Vec<PathBuf>>>()?;
@@ -24,10 +30,10 @@ fn main() -> io::Result<()> {
         paths.sort();
         for path in paths {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            script += &format!("sources['{folder}{name}'] = function()\n{}end\n", without_comments(&path)?);
+            script += &format!("if module_name == '{folder}{name}' then\n{}end\n", without_comments(&path)?);
         }
     }
-    script += "return require('main')\n";
+    script += TAIL;
     fs::write(Path::new(&env::var("OUT_DIR").map_err(io::Error::other)?).join("waits.lua"), script)
 }
 

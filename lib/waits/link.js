@@ -17,7 +17,8 @@ const { wakeWorkers } = require("./worker.js");
  * @property {string[]} calls The JSON of each call's request and its number of texts.
  * @property {string[]} texts
  * @property {Caller[]} callers
- * @property {number} size In UTF-16 code units.
+ * @property {boolean} hasSignal
+ * @property {number} size In bytes.
  */
 
 const MAX_CALLS = 32;
@@ -26,7 +27,7 @@ const MAX_SIZE = 128 << 10;
 const LARGE = 32 << 10;
 
 /** @returns {Batch} */
-const emptyBatch = () => ({ calls: [], texts: [], callers: [], size: 0 });
+const emptyBatch = () => ({ calls: [], texts: [], callers: [], hasSignal: false, size: 0 });
 
 /** @param {unknown[]} _held @param {unknown} value */
 const firstOutcome = (_held, value) => value;
@@ -39,8 +40,9 @@ class Link {
   #batches = [];
   /** The workers that have an exchange to send. @type {Set<Worker>} */
   #workers = new Set();
-  #hasSignal = false;
   #isScheduled = false;
+  /** Set while batches wait for the client to write the last one. Calling it lets the next go. @type {(() => void) | undefined} */
+  #release;
 
   /**
    * @param {ReturnType<typeof addon.createQueue> & {}} native
@@ -60,11 +62,11 @@ class Link {
    */
   call(request, texts = []) {
     const json = JSON.stringify([request, texts.length]);
-    const size = texts.reduce((sum, text) => sum + text.length, json.length);
-    const batch = this.#batchFor(size, MAX_CALLS);
+    const size = texts.reduce((sum, text) => sum + Buffer.byteLength(text), Buffer.byteLength(json));
+    const batch = this.#batchFor(size);
     batch.calls.push(json);
     batch.texts.push(...texts);
-    this.#hasSignal ||= "signal" in request;
+    batch.hasSignal ||= "signal" in request;
     this.#schedule();
     return new Promise((resolve, reject) => batch.callers.push({ resolve, reject }));
   }
@@ -75,10 +77,10 @@ class Link {
     this.#schedule();
   }
 
-  /** @param {number} size @param {number} maxCalls */
-  #batchFor(size, maxCalls) {
+  /** @param {number} size */
+  #batchFor(size) {
     let batch = this.#batches.at(-1);
-    if (!batch || size >= LARGE || batch.size + size > MAX_SIZE || batch.calls.length >= maxCalls) {
+    if (!batch || size >= LARGE || batch.size + size > MAX_SIZE || batch.calls.length >= MAX_CALLS) {
       this.#batches.push((batch = emptyBatch()));
     }
     batch.size += size >= LARGE ? Infinity : size;
@@ -86,40 +88,59 @@ class Link {
   }
 
   #schedule() {
-    if (this.#isScheduled) return;
+    if (this.#isScheduled || this.#release) return;
     this.#isScheduled = true;
     void run(this.#world, firstOutcome, addon.nextTurn).then(() => this.#flush());
   }
 
   #flush() {
+    const batch = this.#batches.shift();
     // An idle worker of this process then claims in the very script that carries the signal.
-    if (this.#hasSignal) wakeWorkers(this.#key);
+    if (batch?.hasSignal) wakeWorkers(this.#key);
     const workers = [...this.#workers];
     this.#workers.clear();
-    this.#hasSignal = this.#isScheduled = false;
+    this.#isScheduled = false;
 
-    /** @type {Map<Batch, Worker>} */
-    const riders = new Map();
+    /** @type {[Batch, Worker | undefined][]} */
+    const scripts = batch ? [[batch, undefined]] : [];
     for (const worker of workers) {
       const exchange = worker.transmit();
       if (!exchange) continue;
-      const batch = this.#batchFor(exchange.goesAlone ? LARGE : exchange.bytes, Infinity);
-      batch.callers.push(exchange);
-      batch.size = Infinity;
-      riders.set(batch, worker);
+      const fits = batch && !scripts[0][1] && !exchange.goesAlone && exchange.bytes < LARGE && batch.size <= MAX_SIZE;
+      const script = fits ? scripts[0] : scripts[scripts.push([emptyBatch(), undefined]) - 1];
+      script[0].callers.push(exchange);
+      script[1] = worker;
     }
-    for (const batch of this.#batches.splice(0)) this.#send(batch, riders.get(batch));
+    for (const [each, worker] of scripts) this.#send(each, worker);
+    if (this.#batches.length > 0) this.#holdBack();
     for (const worker of workers) worker.step();
+  }
+
+  /**
+   * Redis answers the scripts that it reads together only once it has run them all, and this process would sit idle
+   * meanwhile. So the next batch is prepared after the client has written this one, and the two work side by side.
+   * node-redis writes in an immediate that it has yet to set. If fake timers hold the immediates up, a reply does.
+   */
+  #holdBack() {
+    const release = () => {
+      if (this.#release !== release) return;
+      this.#release = undefined;
+      this.#schedule();
+    };
+    this.#release = release;
+    setImmediate(() => setImmediate(release));
   }
 
   /** @param {Batch} batch @param {Worker | undefined} worker */
   #send({ calls, texts, callers }, worker) {
     run({ ...this.#world, callers }, firstOutcome, (bridge) =>
       addon.runCalls(bridge, this.#native, `[${calls}]`, texts, worker?.native),
-    ).then(
-      (isWaitDue) => isWaitDue && wakeWorkers(this.#key),
-      (error) => callers.forEach(({ reject }) => reject(error)),
-    );
+    )
+      .then(
+        (isWaitDue) => isWaitDue && wakeWorkers(this.#key),
+        (error) => callers.forEach(({ reject }) => reject(error)),
+      )
+      .then(() => this.#release?.());
   }
 }
 
