@@ -150,6 +150,10 @@ class Outcomes {
   }
 
   async #poll() {
+    // A read that is never answered must not be the last. The pause keeps one jump of a fake clock to one read.
+    await Promise.resolve();
+    if (!this.#timer) return;
+    this.#pollAfter(SUBSCRIBED_POLL_MS);
     const timer = this.#timer;
     const mayRest = await this.#read([...this.#pending.keys()]);
     if (this.#timer === timer) this.#pollAfter(mayRest ? SUBSCRIBED_POLL_MS : POLL_MS);

@@ -105,6 +105,18 @@ describe.each([
     await expectNoTrace(q);
   });
 
+  test.each([
+    ["address", at("card")],
+    ["session", SESSION],
+  ])("erasing by %s takes a signal that has expired, though no worker has swept it", async (_name, filter) => {
+    const q = open();
+    await q.waits.cancel((await q.park({ ...CUSTOMER, ...at("card") })).id);
+    await q.signal({ ...at("card"), ...SAID, retainMs: 10 });
+    q.clock.now += 10;
+    await q.waits.erase(filter);
+    await expectNoTrace(q);
+  });
+
   test("a signal that came too late for the wait is taken too", async () => {
     const q = open();
     await q.park({ ...CUSTOMER, ...at("card") });
@@ -165,6 +177,13 @@ describe.each(FORMAT_1)("on a $name queue of format 1, without keys", (fixture) 
     });
     expect(await traces(name === "tick" ? /tick|\{"round":\d\}$/ : /crowd|to all/)).toEqual([]);
     expect((await all(q.waits.list())).filter(({ erased }) => !erased)).toEqual(others);
+  });
+
+  test.each(["expired", "remembered veto"])("erasing the address %s takes its unheard signal", async (name) => {
+    const q = await open();
+    expect(await traces(new RegExp(name + '"}'))).toHaveLength(1);
+    await q.waits.erase({ signal: "paid", correlationId: name });
+    expect(await traces(new RegExp(name + '"}'))).toEqual([]);
   });
 
   test("its ended waits count as ended before the upgrade", async () => {

@@ -162,7 +162,10 @@ describe("under fake timers, in memory", () => {
   const refuse = () => Promise.reject(new Error("connection refused"));
   const hang = () => new Promise(() => {});
 
-  test.each([["refused", refuse]])("it outlasts an outage in which reads are %s", async (_, intercept) => {
+  test.each([
+    ["refused", refuse],
+    ["never answered", hang],
+  ])("it outlasts an outage in which reads are %s", async (_, intercept) => {
     const { q, id, link, watcher } = await setUp();
     link.intercept = intercept;
     const seen = observe(watcher.outcome(id, PATIENT));

@@ -141,8 +141,14 @@ end
 -- Forgets the address's signal, unless a wait needs it. What an erased wait took as a veto stays in force without its
 -- contents, unless `is_total`.
 function signals.forget(digest, is_veto, is_total)
-  local signal = signals.remembered(digest)
-  if not signal then return end
+  local is_stored, signal = store.get('a:' .. digest), signals.remembered(digest)
+  if not signal then
+    if not is_stored then return end
+    -- An expired signal keeps its data until a worker comes. One of format 1 is dropped as its address is converted.
+    local latest = signals.latest(digest)
+    store.put('a:' .. digest, latest)
+    return latest and signals.tidy(digest, latest.round)
+  end
   signal.veto = signal.veto or is_veto or nil
   if not is_needed(digest, signal) then
     drop_data(digest, signal)
