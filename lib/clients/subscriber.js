@@ -13,6 +13,7 @@ const { codedError } = require("../errors.js");
  * @property {Set<Listener>} listeners
  * @property {(message: unknown) => void} deliver
  * @property {boolean} isListening
+ * @property {boolean} [hasSubscribed] The client subscribes again by itself after a drop, until it is told not to.
  * @property {Promise<void>} settled Subscribing and unsubscribing take turns on this.
  * @property {NodeJS.Timeout} [retry]
  */
@@ -20,22 +21,25 @@ const { codedError } = require("../errors.js");
 const RETRY_MS = 10_000;
 /** How long the last listener waits for Redis to confirm that the subscription is gone. */
 const LEAVING_MS = 1000;
-/** node-redis and ioredis emit one of these when the connection drops, and `ready` once it is back. */
-const DROP_EVENTS = ["error", "close", "reconnecting", "end"];
+/** What clients emit when a connection drops, and once it is back. Those with `node-` are a node-redis cluster's. */
+const DROP_EVENTS = ["close", "reconnecting", "end", "node-reconnecting"];
+const READY_EVENTS = ["connect", "ready", "node-ready"];
 
-class Subscriber {
+const ignore = () => {};
+
+/** The channels of one client. */
+class Subscriptions {
   #client;
+  #connect;
   /** ioredis gives every message to an event, and node-redis to the function that subscribed. */
   #isIoredis;
   /** @type {Map<string, Channel>} */
   #channels = new Map();
-  /** Whether its owner has ever connected the client. If not, it is connected here for as long as it is needed. */
-  #isOwnersConnection = false;
-  #isOurConnection = false;
 
-  /** @param {any} client */
-  constructor(client) {
+  /** @param {any} client @param {() => Promise<unknown>} [connect] Is awaited before each subscription. */
+  constructor(client, connect) {
     this.#client = client;
+    this.#connect = connect;
     this.#isIoredis = "defineCommand" in client;
   }
 
@@ -54,10 +58,24 @@ class Subscriber {
       if (!channel.listeners.delete(listener) || channel.listeners.size > 0) return;
       channel.isListening = false;
       this.#reconcile(name, channel);
+      if (this.#isDown) return;
       let timer;
       await Promise.race([channel.settled, new Promise((resolve) => (timer = setTimeout(resolve, LEAVING_MS)))]);
       clearTimeout(timer);
     };
+  }
+
+  get #isClosed() {
+    return this.#client.isOpen === false || this.#client.status === "end";
+  }
+
+  /**
+   * Nothing is sent meanwhile. node-redis would confirm from memory a channel that it already has, and version 4
+   * would send a queued `UNSUBSCRIBE` before it subscribes again. A lazy ioredis client waits for a command.
+   */
+  get #isDown() {
+    const { isOpen, isReady, status } = this.#client;
+    return this.#isIoredis ? !["ready", "wait", "end"].includes(status) : isOpen && isReady === false;
   }
 
   /** @param {string} name */
@@ -77,16 +95,25 @@ class Subscriber {
   /** @param {"on" | "off"} method */
   #watchClient(method) {
     for (const event of DROP_EVENTS) this.#client[method](event, this.#onDrop);
-    this.#client[method]("ready", this.#onReady);
+    for (const event of READY_EVENTS) this.#client[method](event, this.#onReady);
+    this.#client[method]("error", this.#onError);
     if (this.#isIoredis) this.#client[method]("message", this.#onMessage);
   }
 
   #onMessage = (/** @type {string} */ name, /** @type {string} */ message) =>
     this.#channels.get(name)?.deliver(message);
 
-  #onReady = () => this.#channels.forEach((channel, name) => this.#reconcile(name, channel));
+  #onReady = () => {
+    // A channel that counts as listening may have missed messages too, if it was on the node that is back.
+    this.#onDrop();
+    this.#channels.forEach((channel, name) => this.#reconcile(name, channel));
+  };
 
   #onDrop = () => this.#channels.forEach((channel, name) => this.#markDown(name, channel));
+
+  /** A connection that drops is not worth a warning, but one that cannot be made is. @param {unknown} error */
+  #onError = (error) =>
+    this.#channels.forEach((channel, name) => this.#markDown(name, channel, channel.isListening ? undefined : error));
 
   /** A cluster client may come back with no event, so it also tries again later.
    * @param {string} name @param {Channel} channel @param {unknown} [refusal] */
@@ -108,13 +135,12 @@ class Subscriber {
   /** @param {string} name @param {Channel} channel */
   async #subscribe(name, channel) {
     if (channel.isListening) return;
-    this.#isOwnersConnection ||= this.#client.isOpen === true && !this.#isOurConnection;
-    // The `duplicate()` of node-redis is not connected.
-    if (this.#client.isOpen === false && !this.#isOwnersConnection) {
-      this.#isOurConnection = true;
-      await this.#client.connect();
-    }
+    await this.#connect?.();
+    if (channel.listeners.size === 0) return;
+    if (this.#isClosed) throw new Error("The subscriber has been closed");
+    if (this.#isDown) return this.#markDown(name, channel);
     await (this.#isIoredis ? this.#client.subscribe(name) : this.#client.subscribe(name, channel.deliver));
+    channel.hasSubscribed = true;
     channel.isListening = channel.listeners.size > 0;
     channel.listeners.forEach(({ onChange }) => onChange(true));
   }
@@ -122,16 +148,83 @@ class Subscriber {
   /** @param {string} name @param {Channel} channel */
   async #unsubscribe(name, channel) {
     if (this.#channels.get(name) !== channel) return;
-    const isClosed = this.#client.isOpen === false || this.#client.status === "end";
-    if (!isClosed) await this.#client.unsubscribe(...(this.#isIoredis ? [name] : [name, channel.deliver]));
+    if (channel.hasSubscribed && !this.#isClosed) {
+      if (this.#isDown) return this.#markDown(name, channel);
+      await this.#client.unsubscribe(...(this.#isIoredis ? [name] : [name, channel.deliver]));
+    }
+    channel.hasSubscribed = false;
     // A listener that has come meanwhile is next in turn.
     if (channel.listeners.size > 0) return;
     clearTimeout(channel.retry);
     this.#channels.delete(name);
-    if (this.#channels.size > 0) return;
-    this.#watchClient("off");
-    if (this.#isOurConnection && !isClosed) void this.#client.disconnect().catch(() => {});
-    this.#isOurConnection = false;
+    if (this.#channels.size === 0) this.#watchClient("off");
+  }
+}
+
+/**
+ * A connection of our own, for a node-redis client that its owner has not connected, as `duplicate()` gives it.
+ * It is on a copy, so that the owner may still connect theirs, and it is never opened again once it is closed.
+ */
+class OwnConnection {
+  #client;
+  /** @type {Promise<unknown>} */
+  #connected = Promise.resolve();
+  #isClosing = false;
+  /** @type {Set<Listener>} */
+  listeners = new Set();
+
+  /** @param {any} original */
+  constructor(original) {
+    this.#client = original.duplicate();
+    // In node-redis 4 and 5, a socket that is being opened outlives `disconnect`. So closing waits for that try to end.
+    this.#client.on("error", () => this.#disconnectIfClosing());
+    this.#client.on("ready", () => queueMicrotask(() => this.#disconnectIfClosing()));
+    this.subscriptions = new Subscriptions(this.#client, () =>
+      this.#client.isOpen ? this.#connected : (this.#connected = this.#client.connect()),
+    );
+  }
+
+  close() {
+    this.#isClosing = true;
+    this.#connected.then(() => this.#client.isReady === false || this.#disconnectIfClosing()).catch(ignore);
+  }
+
+  #disconnectIfClosing() {
+    if (this.#isClosing && this.#client.isOpen) this.#client.disconnect().catch(ignore);
+  }
+}
+
+class Subscriber {
+  #client;
+  /** Set once the client's owner has connected it. From then on, it is theirs to close. @type {Subscriptions | undefined} */
+  #subscriptions;
+  /** @type {OwnConnection | undefined} */
+  #own;
+
+  /** @param {any} client */
+  constructor(client) {
+    this.#client = client;
+  }
+
+  /**
+   * Gives the function that stops listening, which never rejects.
+   * @param {string} name
+   * @param {Listener} listener
+   * @returns {() => Promise<void>}
+   */
+  listen(name, listener) {
+    if (this.#client.isOpen !== false) this.#subscriptions ??= new Subscriptions(this.#client);
+    if (this.#subscriptions) return this.#subscriptions.listen(name, listener);
+
+    const own = (this.#own ??= new OwnConnection(this.#client));
+    const stop = own.subscriptions.listen(name, listener);
+    own.listeners.add(listener);
+    return async () => {
+      await stop();
+      if (!own.listeners.delete(listener) || own.listeners.size > 0) return;
+      this.#own = undefined;
+      own.close();
+    };
   }
 }
 

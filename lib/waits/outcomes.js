@@ -36,6 +36,8 @@ class Outcomes {
   #isListening = false;
   /** Whether the next read is far off, because messages will come. */
   #isResting = false;
+  /** Whether a read has failed since the last poll began. */
+  #hasGap = false;
 
   /** @param {import("./open.js").OpenQueue} queue @param {(id: string) => Promise<api.QueueWait | null>} get */
   constructor(queue, get) {
@@ -129,6 +131,7 @@ class Outcomes {
 
   /** A read has failed, so no message can be counted on for its waits. */
   #pollSoon() {
+    this.#hasGap = true;
     if (this.#timer && this.#isResting) this.#pollAfter(POLL_MS);
   }
 
@@ -155,16 +158,19 @@ class Outcomes {
     if (!this.#timer) return;
     this.#pollAfter(SUBSCRIBED_POLL_MS);
     const timer = this.#timer;
+    this.#hasGap = false;
     const mayRest = await this.#read([...this.#pending.keys()]);
-    if (this.#timer === timer) this.#pollAfter(mayRest ? SUBSCRIBED_POLL_MS : POLL_MS);
+    if (this.#timer === timer) this.#pollAfter(mayRest && !this.#hasGap ? SUBSCRIBED_POLL_MS : POLL_MS);
   }
 
   /**
    * Settles the calls on those of these waits that have ended. Gives whether a message will tell of the others.
    * @param {string[]} allIds
+   * @param {boolean} [asksForMessages]
+   * @returns {Promise<boolean>}
    */
-  async #read(allIds) {
-    const sleep = this.#isListening ? { channel: this.#queue.messages?.channel, ms: SUBSCRIBED_POLL_MS } : undefined;
+  async #read(allIds, asksForMessages = this.#isListening) {
+    const sleep = asksForMessages ? { channel: this.#queue.messages?.channel, ms: SUBSCRIBED_POLL_MS } : undefined;
     let mayRest = true;
     for (let from = 0; from < allIds.length; from += IDS_IN_A_READ) {
       const ids = allIds.slice(from, from + IDS_IN_A_READ);
@@ -173,6 +179,8 @@ class Outcomes {
         mayRest &&= result.mayRest === true;
         await Promise.all((result.ended ?? []).map((/** @type {number} */ at) => this.#settleIfEnded(ids[at])));
       } catch (error) {
+        // Asking for messages is a write, which a replica or an ACL may refuse while it allows the read.
+        if (sleep) return await this.#read(allIds.slice(from), false).then(() => false);
         // An outage may end before the calls' time is up. This process's mismatch with the queue will not.
         if (!/^ERR_(QUEUE_FORMAT|ATOMIC_UNAVAILABLE)$/.test(Object(error).code)) return false;
         for (const id of ids) for (const { reject } of this.#pending.get(id) ?? []) reject(error);
