@@ -6,7 +6,8 @@ import { inFlight, timeEach } from "./timing.mjs";
 
 /** @import { DeferRedis, IntentEnvelope, ParkRedis } from "@adjudicate/runtime" */
 /** @import { Client } from "./server.mjs" */
-/** @import { Runtime } from "./contenders.mjs" */
+
+/** @typedef {import("./contenders.mjs").Runtime | Awaited<ReturnType<typeof import("./twin.mjs").createTwin>>} Runtime */
 
 export const KB = 1024;
 

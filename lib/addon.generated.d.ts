@@ -1,14 +1,34 @@
 // The types of the addon's exports. `npm run build` writes them, after this header from scripts/addon-header.d.ts.
 export type Text = string;
 export type SessionId = string | number;
-export type Serve = (favor: number, slot: number, ...operands: any[]) => unknown;
+export type Serve = (callback: number, slot: number, ...operands: any[]) => unknown;
 export type KeyBytes = string | Uint8Array;
 export type Bridge = "Bridge";
-export type Call = "Call";
 export type Queue = "Queue";
 export type Store = "Store";
 export type WorkerHandle = "WorkerHandle";
 export type Opaque<T> = { readonly opaque: T };
+
+/** Frees a call that nothing can answer any more. */
+export declare function abandon(bridge: Opaque<Bridge>, callId: number): void
+
+/** A request made while a call is being polled, and answered at once. */
+export declare enum Callback {
+  Key = 0,
+  Text = 1,
+  KeyText = 2,
+  Hold = 3,
+  Parse = 4,
+  ForgoScripts = 5,
+  ClaimSource = 6,
+  Log = 7,
+  Timestamp = 8,
+  Deliver = 9,
+  Refuse = 10,
+  Resolve = 11,
+  Rethrow = 12,
+  Reject = 13,
+}
 
 /** Lets `defer` refuse its arguments where the handler calls it. */
 export declare function checkCondition(json: string): boolean | Fault
@@ -34,7 +54,7 @@ export declare const DEFAULT_QUOTA: number
 /** Runs a command at a time, in milliseconds since 1970. Gives Redis's reply, or a `StoreError`. */
 export declare function execute(store: Opaque<Store>, now: number, words: Array<Text>): any
 
-export declare function fail(call: Opaque<Call>, serve: Serve, seat: number, slot: number, message: string): number
+export declare function fail(bridge: Opaque<Bridge>, callId: number, receiver: unknown, serve: Serve, slot: number, message: string): number
 
 /** What a synchronous function gives in place of its result when it refuses its input. */
 export interface Fault {
@@ -42,25 +62,7 @@ export interface Fault {
   message: string
 }
 
-/** A request made while a call is being polled, and answered at once. */
-export declare enum Favor {
-  Key = 0,
-  Text = 1,
-  SpellKey = 2,
-  Hold = 3,
-  Parse = 4,
-  ForgoScripts = 5,
-  ClaimSource = 6,
-  Log = 7,
-  Timestamp = 8,
-  Deliver = 9,
-  Refuse = 10,
-  Resolve = 11,
-  Rethrow = 12,
-  Reject = 13,
-}
-
-export declare function fulfil(call: Opaque<Call>, serve: Serve, seat: number, slot: number, reply: unknown): number
+export declare function fulfil(bridge: Opaque<Bridge>, callId: number, receiver: unknown, serve: Serve, slot: number, reply: unknown): number
 
 /** Gives the worker the answers that `runCalls` has kept for it. */
 export declare function handleAnswers(handle: Opaque<WorkerHandle>, now: number): void
@@ -77,10 +79,10 @@ export declare const LONGEST_NAME: number
 export declare const LONGEST_TEXT: number
 
 /** Resolves once the event loop has turned, which no fake timer can hold up. */
-export declare function nextTurn(bridge: Opaque<Bridge>): Opaque<Call>
+export declare function nextTurn(bridge: Opaque<Bridge>, callId: number): void
 
 /** Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input. */
-export declare function park(bridge: Opaque<Bridge>, hasLogger: boolean, blob: string, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): Opaque<Call>
+export declare function park(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, blobLength: number, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
 
 export declare function pendingKey(sessionId: SessionId): Text
 
@@ -119,7 +121,7 @@ export declare enum Request {
 }
 
 /** Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one. */
-export declare function resume(bridge: Opaque<Bridge>, hasLogger: boolean, sessionId: SessionId, signal: Text, cycleCap: number | undefined | null, verifyHash: Text | undefined | null, incr: boolean, decr: boolean, expire: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): Opaque<Call>
+export declare function resume(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, sessionId: SessionId, signal: Text, cycleCap: number | undefined | null, verifyHash: Text | undefined | null, incr: boolean, decr: boolean, expire: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
 
 export declare function resumeHash(intentHash: Text, signal: Text): Text
 
@@ -138,7 +140,7 @@ export declare enum RunAction {
  * `calls` is the JSON of an array that has, for each call, its `Request` and how many of `texts` are its own. Each
  * outcome goes to the caller in the same place, the worker being the last. It resolves with whether a wait is due.
  */
-export declare function runCalls(bridge: Opaque<Bridge>, queue: Opaque<Queue>, calls: string, texts: Array<Text>, worker?: Opaque<WorkerHandle> | undefined | null): Opaque<Call>
+export declare function runCalls(bridge: Opaque<Bridge>, callId: number, queue: Opaque<Queue>, calls: string, texts: Array<Text>, worker?: Opaque<WorkerHandle> | undefined | null): void
 
 export declare enum RunEvent {
   Ensure = 0,
@@ -158,8 +160,11 @@ export declare enum Scripts {
 
 export declare function sideEffectOfTool(name: string): string
 
-/** Polls a new call. Like `fulfil` and `fail`, it gives the number of messages that the call will be sent. */
-export declare function start(call: Opaque<Call>, serve: Serve, seat: number): number
+/**
+ * Polls a new call. Like `fulfil` and `fail`, it gives the number of requests that the call will be sent, and calls
+ * `serve` as a method of `receiver`.
+ */
+export declare function start(bridge: Opaque<Bridge>, callId: number, receiver: unknown, serve: Serve): number
 
 /** What to do about an event, and the run's next phase. `status` is the run's own, if it has one yet. */
 export declare function stepRun(phase: number, event: RunEvent, status?: string | undefined | null): [RunAction, number]

@@ -19,6 +19,14 @@ test("calls whose client never answers are collected", async () => {
   expect(await program("lifetime.cjs", "abandoned")).toBe(100);
 });
 
+test("the addon's memory for calls whose client never answers is freed", async () => {
+  expect(await program("lifetime.cjs", "abandonedNative")).toBeLessThan(200);
+});
+
+test("calls whose client answers only after collections get their own results", async () => {
+  expect(await program("lifetime.cjs", "slow")).toEqual([10, 2 << 20]);
+});
+
 test.runIf(process.platform === "linux")("threads run only for large blobs, two at most, and then end", async () => {
   expect(await program("lifetime.cjs", "threads")).toEqual({ idle: 0, busy: expect.toBeOneOf([1, 2]) });
 });

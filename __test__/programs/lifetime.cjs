@@ -3,7 +3,7 @@ const { once } = require("node:events");
 const { readFileSync, readdirSync } = require("node:fs");
 const { setTimeout: sleep } = require("node:timers/promises");
 const { Worker, parentPort } = require("node:worker_threads");
-const { createMemoryRedis, deadlinePromise, withDeadline } = require("@adjudicate/runtime");
+const { createMemoryRedis, deadlinePromise, resumeDeferredIntent, withDeadline } = require("@adjudicate/runtime");
 const cycle = require("./cycle.cjs");
 
 const LARGE = 2 << 20;
@@ -47,6 +47,36 @@ const scenarios = {
       return new WeakRef(redis);
     };
     return collected(Array.from({ length: 100 }, abandon));
+  },
+
+  /** Gives the growth of resident memory in MiB, over resumes that leave 512 MiB of signals with the addon. */
+  async abandonedNative() {
+    const signal = "x".repeat(1 << 20);
+    const abandon = () => {
+      const redis = { get: never, set: never, del: never };
+      void resumeDeferredIntent({ sessionId: "s", signal, redis, rk: String });
+      return new WeakRef(redis);
+    };
+    const before = process.memoryUsage.rss();
+    for (let round = 0; round < 16; round++) await collected(Array.from({ length: 32 }, abandon));
+    return (process.memoryUsage.rss() - before) / 2 ** 20;
+  },
+
+  /** Each reply comes only after collections, during which other calls are abandoned and their ids are used again. */
+  async slow() {
+    let collections = Promise.resolve();
+    const slowly =
+      (method) =>
+      async (...args) => {
+        await (collections = collections.then(scenarios.abandoned));
+        return method(...args);
+      };
+    const slowRedis = () => {
+      const { get, set, del, incr, decr, expire } = createMemoryRedis();
+      return { get: slowly(get), set: slowly(set), del, incr, decr, expire };
+    };
+    const results = await Promise.all([10, LARGE].map((bytes) => cycle(bytes, slowRedis())));
+    return results.map(({ parked }) => parked.envelope.payload.length);
   },
 
   async registry() {

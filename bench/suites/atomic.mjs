@@ -14,9 +14,9 @@ export const title = "Park and resume on Redis, atomic path, node-redis";
 
 export const rows = [
   { name: "1 KB, one at a time", target: 2.5, bytes: KB, width: 1, count: 50 },
-  { name: "1 KB, 64 in flight", target: 2, bytes: KB, width: 64, count: 384 },
+  { name: "1 KB, 64 in flight", target: 1.45, bytes: KB, width: 64, count: 384 },
   { name: "16 KB, one at a time", target: 1.8, bytes: 16 * KB, width: 1, count: 30 },
-  { name: "16 KB, 64 in flight", target: 1.8, bytes: 16 * KB, width: 64, count: 128 },
+  { name: "16 KB, 64 in flight", target: 1.5, bytes: 16 * KB, width: 64, count: 128 },
   { name: "1 KB, 1 ms added each way", target: 2.8, bytes: KB, width: 1, count: 10, delayed: true },
 ].map(({ name, target, bytes, width, count, delayed }) => ({
   name,

@@ -35,5 +35,9 @@ export const rows = [
     target: atLeast(1.1, "x"),
     measure: () => cycling({ bytes: KB, width: 1, count: 50 }),
   },
-  { name: "1 KB, 64 in flight", target: atLeast(1, "x"), measure: () => cycling({ bytes: KB, width: 64, count: 384 }) },
+  {
+    name: "1 KB, 64 in flight",
+    target: atLeast(1.05, "x"),
+    measure: () => cycling({ bytes: KB, width: 64, count: 384 }),
+  },
 ];

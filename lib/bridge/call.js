@@ -4,7 +4,8 @@
 const { AsyncResource } = require("node:async_hooks");
 const addon = require("../addon.js");
 const { messageOf } = require("../errors.js");
-const { favors, requests } = require("./requests.js");
+const table = require("./call-table.js");
+const { callbacks, requests } = require("./requests.js");
 const { claimsSoFar } = require("./sources.js");
 
 /**
@@ -15,28 +16,22 @@ const { claimsSoFar } = require("./sources.js");
  * @property {unknown} [input] A value that the protocol can name without sending it back.
  * @property {{ resolve(value: any): void, reject(reason: unknown): void }[]} [callers] Those who share a queue's script.
  *
- * @typedef {ReturnType<typeof addon.resume>} NativeCall
+ * @typedef {ReturnType<typeof addon.createBridge>} Bridge
+ * @typedef {(bridge: Bridge, callId: number, hasLogger: boolean) => void} Protocol Adds a call's future to the bridge.
  */
-
-/**
- * The calls that have a message on its way. Otherwise only the client's promises hold a call, so that an abandoned
- * one is collected. A `Map` that changes this often keeps its dead entries alive into the old generation.
- * @type {(Call | undefined)[]}
- */
-const expecting = [];
-/** @type {number[]} */
-const freeSeats = [];
 
 /** It is an `AsyncResource` to carry the caller's context across the threadsafe function, which has none. */
 class Call extends AsyncResource {
   /**
+   * @param {Bridge} bridge
    * @param {World} world
    * @param {(held: any[], ...outcome: any[]) => unknown} toResult
    * @param {(result: any) => void} resolve
    * @param {(reason: unknown) => void} reject
    */
-  constructor({ redis, rk, log, input, callers }, toResult, resolve, reject) {
+  constructor(bridge, { redis, rk, log, input, callers }, toResult, resolve, reject) {
     super("adjudicate");
+    this.bridge = bridge;
     this.redis = redis;
     this.rk = rk;
     this.log = log;
@@ -49,44 +44,35 @@ class Call extends AsyncResource {
      * @type {any[]}
      */
     this.held = [input];
-    this.messages = 0;
+    /** How many of its requests are on their way through the threadsafe function. */
+    this.expectedRequests = 0;
     /** How many sources of scripts had been claimed at its last poll. Its commands leave behind those. */
     this.claimsSeen = 0;
-    /** Its index in `expecting`, by which its messages find it. */
-    this.seat = 0;
-    /** @type {NativeCall} */
-    this.native = /** @type {never} */ (undefined);
-    /** @type {(favor: number, slot: number, a?: unknown, b?: unknown, c?: unknown, d?: unknown) => unknown} */
-    this.serve = (favor, slot, a, b, c, d) => {
-      try {
-        return favors[favor](this, slot, a, b, c, d) ?? true;
-      } catch (thrown) {
-        this.held[slot] = thrown;
-        return undefined;
-      }
-    };
+    /** Its future is gone, and its id may soon be another call's. */
+    this.hasEnded = false;
+    /** The table frees its future if it is collected. */
+    this.isWatched = false;
+    this.id = table.newId();
   }
 
-  /** @param {NativeCall} native */
-  start(native) {
-    this.native = native;
-    this.#poll(addon.start, 0, undefined);
+  /** @param {Protocol} protocol */
+  start(protocol) {
+    table.keep(this);
+    protocol(this.bridge, this.id, this.log !== undefined && this.log !== null);
+    this.#polled(addon.start(this.bridge, this.id, this, serve));
   }
 
-  /** @param {any[]} message The call's seat, then for each request its kind, its slot, and its counted operands. */
-  perform(message) {
-    for (let at = 1; at < message.length; at += 3 + message[at + 2]) {
-      const [request, slot, count] = [requests[message[at]], message[at + 1], message[at + 2]];
-      let reply;
-      try {
-        reply = Promise.resolve(request(this, ...message.slice(at + 3, at + 3 + count)));
-      } catch (thrown) {
-        reply = Promise.reject(thrown);
-      }
-      reply.then(
-        (value) => this.#answer(slot, value, true),
-        (thrown) => this.#answer(slot, thrown, false),
-      );
+  /**
+   * @param {number} kind
+   * @param {number} slot
+   * @param {any[]} operands
+   */
+  perform(kind, slot, operands) {
+    const fail = (/** @type {unknown} */ thrown) => this.#answer(slot, thrown, false);
+    try {
+      Promise.resolve(requests[kind](this, operands)).then((value) => this.#answer(slot, value, true), fail);
+    } catch (thrown) {
+      Promise.reject(thrown).catch(fail);
     }
   }
 
@@ -96,36 +82,45 @@ class Call extends AsyncResource {
    * @param {boolean} fulfilled
    */
   #answer(slot, value, fulfilled) {
-    if (!fulfilled) {
-      this.held[slot] = value;
-      return this.#poll(addon.fail, slot, messageOf(value));
-    }
-    const reply = Array.isArray(value) ? value.map(plainReply) : plainReply(value);
-    this.held[slot] = reply;
-    this.#poll(addon.fulfil, slot, reply);
-  }
-
-  /**
-   * @param {(native: NativeCall, serve: Call["serve"], seat: number, slot: number, answer: any) => number} poll
-   * @param {number} slot
-   * @param {unknown} answer
-   */
-  #poll(poll, slot, answer) {
-    if (this.messages++ === 0) expecting[(this.seat = freeSeats.pop() ?? expecting.length)] = this;
+    if (this.hasEnded) return;
     try {
-      this.messages += poll(this.native, this.serve, this.seat, slot, answer);
+      if (fulfilled) {
+        const reply = (this.held[slot] = Array.isArray(value) ? value.map(plainReply) : plainReply(value));
+        this.#polled(addon.fulfil(this.bridge, this.id, this, serve, slot, reply));
+      } else {
+        this.held[slot] = value;
+        this.#polled(addon.fail(this.bridge, this.id, this, serve, slot, messageOf(value)));
+      }
     } catch (error) {
       this.reject(error);
     }
-    this.claimsSeen = claimsSoFar();
-    this.release();
   }
 
-  /** Counts off a message that has come, or a poll that has ended. */
-  release() {
-    if (--this.messages > 0) return;
-    expecting[this.seat] = undefined;
-    freeSeats.push(this.seat);
+  /** @param {number} newRequests */
+  #polled(newRequests) {
+    this.claimsSeen = claimsSoFar();
+    this.expectedRequests += newRequests;
+    if (this.expectedRequests > 0) table.keep(this);
+    else if (this.hasEnded) table.remove(this);
+  }
+}
+
+/**
+ * Carries out a callback. It gives `undefined` only if that threw.
+ * @this {Call}
+ * @param {number} callback
+ * @param {number} slot
+ * @param {unknown} [a]
+ * @param {unknown} [b]
+ * @param {unknown} [c]
+ * @param {unknown} [d]
+ */
+function serve(callback, slot, a, b, c, d) {
+  try {
+    return callbacks[callback](this, slot, a, b, c, d) ?? true;
+  } catch (thrown) {
+    this.held[slot] = thrown;
+    return undefined;
   }
 }
 
@@ -140,13 +135,14 @@ function plainReply(reply) {
 
 /**
  * The threadsafe function's target. It must not throw, which would end the process.
- * @param {...any} message
+ * @param {...any} message For each request its call's id, its kind, its slot, and its counted operands.
  */
 function dispatch(...message) {
-  const call = expecting[message[0]];
-  if (call === undefined) return;
-  call.release();
-  call.runInAsyncScope(call.perform, call, message);
+  for (let at = 0; at < message.length; at += 4 + message[at + 3]) {
+    const call = table.takeRequest(message[at]);
+    const operands = message.slice(at + 4, at + 4 + message[at + 3]);
+    call?.runInAsyncScope(call.perform, call, message[at + 1], message[at + 2], operands);
+  }
 }
 
 exports.Call = Call;

@@ -5,21 +5,20 @@
 const addon = require("../addon.js");
 const { Call, dispatch } = require("./call.js");
 
-/** @type {ReturnType<typeof addon.createBridge> | undefined} */
+/** @type {import("./call.js").Bridge | undefined} */
 let shared;
 
 /**
  * @template Result
  * @param {import("./call.js").World} world
  * @param {(held: any[], ...outcome: any[]) => Result} toResult
- * @param {(bridge: NonNullable<typeof shared>, hasLogger: boolean) => import("./call.js").NativeCall} create
+ * @param {import("./call.js").Protocol} protocol
  * @returns {Promise<Result>}
  */
-function run(world, toResult, create) {
+function run(world, toResult, protocol) {
   return new Promise((resolve, reject) => {
     shared ??= addon.createBridge(dispatch);
-    const call = new Call(world, toResult, resolve, reject);
-    call.start(create(shared, world.log !== undefined && world.log !== null));
+    new Call(shared, world, toResult, resolve, reject).start(protocol);
   });
 }
 

@@ -8,6 +8,7 @@ const { readClient, scriptsOf } = require("../clients/scripting.js");
 const { timestamp } = require("../clock.js");
 const { channels, trace } = require("../events/tracing.js");
 const { warnOfUnknownOptions } = require("../warnings.js");
+const { parking, resuming } = require("./protocols.js");
 const { envelopeToStore } = require("./transform.js");
 
 /** @import * as api from "../../index.js" */
@@ -39,7 +40,7 @@ const OPTIONS = new Set([
 /** @param {api.ParkDeferredIntentArgs | api.ResumeDeferredIntentArgs} args */
 function readPathOptions({ redis, atomic, sealKeys }) {
   const keys = read.optional(read.readSealKeys, "sealKeys", sealKeys);
-  return /** @type {const} */ ([read.optional(read.readBoolean, "atomic", atomic), scriptsOf(redis), keys]);
+  return { atomic: read.optional(read.readBoolean, "atomic", atomic), scripts: scriptsOf(redis), sealKeys: keys };
 }
 
 /** @type {typeof api.parkDeferredIntent} */
@@ -55,16 +56,14 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   read.readFunction("rk", rk);
   const hasIncrCheck = typeof readClient(redis).evalIncrCheck === "function";
   read.requireMethods("redis", redis, hasIncrCheck ? HOOKED_PARK_METHODS : PARK_METHODS);
-  const options = readPathOptions(args);
+  const path = readPathOptions(args);
   // The session and the hash are already read, so the keys and the log are those of the envelope as given.
   const stored = envelopeToStore(envelope, args.transformEnvelopeBeforePark);
   const blob = read.readJson("envelope", { envelope: stored, signal, parkedAt: timestamp() });
   const isFlat = stored.actorPrincipal !== undefined;
 
-  const park = () =>
-    run({ redis, rk, log, input: blob }, toParkResult, (bridge, hasLogger) =>
-      addon.park(bridge, hasLogger, blob, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck, ...options),
-    );
+  const request = { blobLength: blob.length, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck };
+  const park = () => run({ redis, rk, log, input: blob }, toParkResult, parking(request, path));
   if (channels.park.hasSubscribers === false) return await park();
   return await trace(channels.park, { sessionId, intentHash, signal }, park, summarizePark);
 };
@@ -89,19 +88,17 @@ exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
   warnOfUnknownOptions("resumeDeferredIntent", args, OPTIONS);
   read.readSessionId("sessionId", sessionId);
   read.readString("signal", signal);
-  const cap = read.optional(read.readNumber, "maxResumeCycles", maxResumeCycles);
+  const cycleCap = read.optional(read.readNumber, "maxResumeCycles", maxResumeCycles);
   const policy = read.optional(read.readString, "verifyHash", verifyHash);
   read.readFunction("rk", rk);
   read.requireMethods("redis", readClient(redis), RESUME_METHODS);
-  const options = readPathOptions(args);
-  const incr = typeof redis.incr === "function";
-  const decr = typeof redis.decr === "function";
-  const expire = typeof redis.expire === "function";
+  const path = readPathOptions(args);
+  const hasIncr = typeof redis.incr === "function";
+  const hasDecr = typeof redis.decr === "function";
+  const hasExpire = typeof redis.expire === "function";
 
-  const resume = () =>
-    run({ redis, rk, log }, toResumeResult, (bridge, hasLogger) =>
-      addon.resume(bridge, hasLogger, sessionId, signal, cap, policy, incr, decr, expire, ...options),
-    );
+  const request = { sessionId, signal, cycleCap, verifyHash: policy, hasIncr, hasDecr, hasExpire };
+  const resume = () => run({ redis, rk, log }, toResumeResult, resuming(request, path));
   if (channels.resume.hasSubscribers === false) return await resume();
   return await trace(channels.resume, { sessionId, signal }, resume, summarizeResume);
 };

@@ -133,8 +133,8 @@ class Link {
 
   /** @param {Batch} batch @param {Worker | undefined} worker */
   #send({ calls, texts, callers }, worker) {
-    run({ ...this.#world, callers }, firstOutcome, (bridge) =>
-      addon.runCalls(bridge, this.#native, `[${calls}]`, texts, worker?.native),
+    run({ ...this.#world, callers }, firstOutcome, (bridge, callId) =>
+      addon.runCalls(bridge, callId, this.#native, `[${calls}]`, texts, worker?.native),
     )
       .then(
         (isWaitDue) => isWaitDue && wakeWorkers(this.#key),

@@ -1,14 +1,12 @@
 //! Park, resume, and their keys and constants.
 #![expect(clippy::too_many_arguments, reason = "reading an object through napi costs more than the call itself")]
 
-use napi::bindgen_prelude::*;
 use napi_derive::napi;
 
 use super::bridge::Bridge;
-use super::call::Call;
-use super::node_host::{INPUT, NodeHost};
+use super::node_host::INPUT;
 use super::opaque::Opaque;
-use super::value::{KeyBytes, operands, seal_keys, string_length};
+use super::value::{KeyBytes, operands, seal_keys};
 use crate::canonical::Text;
 use crate::defer::{self, Counters, Park, ParkRequest, Resume, ResumeRequest, Scripting, SessionId, VerifyHash, keys};
 
@@ -54,8 +52,9 @@ pub fn resume_hash(intent_hash: Text, signal: Text) -> Text {
 #[napi(catch_unwind)]
 pub fn park(
     bridge: Opaque<Bridge>,
+    call_id: u32,
     has_logger: bool,
-    #[napi(ts_arg_type = "string")] blob: Unknown,
+    blob_length: u32,
     is_flat: bool,
     session_id: SessionId,
     intent_hash: Text,
@@ -66,14 +65,11 @@ pub fn park(
     atomic: Option<bool>,
     scripts: Scripts,
     keys: Option<Vec<KeyBytes>>,
-) -> Result<Opaque<Call>> {
-    // A blob far over the limit is refused without being copied.
-    let blob = (string_length(&blob)? <= defer::MAX_BLOB_BYTES).then(|| Text::from_unknown(blob)).transpose()?;
-    Ok(Call::new(NodeHost::new(bridge.0, has_logger), async move |host| {
-        let (blob, held_blob) = (blob.ok_or_else(defer::blob_too_large)?, INPUT);
+) {
+    bridge.0.add(call_id, has_logger, async move |host| {
         let request = ParkRequest {
-            blob,
-            held_blob,
+            blob: INPUT,
+            blob_length: blob_length as usize,
             is_flat,
             session_id,
             intent_hash,
@@ -88,13 +84,14 @@ pub fn park(
             Park::Parked { count } => operands![count],
             Park::QuotaExceeded { observed, limit } => operands![observed, limit],
         })
-    }))
+    })
 }
 
 /// Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one.
 #[napi(catch_unwind)]
 pub fn resume(
     bridge: Opaque<Bridge>,
+    call_id: u32,
     has_logger: bool,
     session_id: SessionId,
     signal: Text,
@@ -106,8 +103,8 @@ pub fn resume(
     atomic: Option<bool>,
     scripts: Scripts,
     keys: Option<Vec<KeyBytes>>,
-) -> Opaque<Call> {
-    Call::new(NodeHost::new(bridge.0, has_logger), async move |host| {
+) {
+    bridge.0.add(call_id, has_logger, async move |host| {
         let verify_hash = verify_hash.as_ref().map(VerifyHash::named).transpose()?.unwrap_or_default();
         let (counters, scripting, seal_keys) =
             (Counters { incr, decr, expire }, scripts.with(atomic), seal_keys(keys)?);

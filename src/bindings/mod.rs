@@ -2,8 +2,8 @@
 
 pub mod adapter_runtime;
 pub mod bridge;
-pub mod call;
 pub mod defer;
+mod dispatcher;
 pub mod envelope;
 mod node_host;
 pub mod opaque;

@@ -1,13 +1,10 @@
 //! Node as a protocol's host.
 
 use std::cell::{Cell, RefCell};
-use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::pin::Pin;
 use std::ptr;
-use std::rc::Rc;
-use std::sync::LazyLock;
-use std::sync::mpsc;
+use std::sync::{Arc, LazyLock, mpsc};
 use std::task::{Context, Poll};
 use std::time::Instant;
 
@@ -15,10 +12,10 @@ use napi::bindgen_prelude::*;
 use napi::check_status;
 use serde::Serialize;
 
-use super::bridge::Bridge;
+use super::dispatcher::Dispatcher;
 use super::pool;
-use super::value::{Argument, Arguments, arguments, operands};
-use super::wire::{self, Favor, Request};
+use super::value::{Argument, operands};
+use super::wire::{self, Address, Callback, Request};
 use crate::canonical::Text;
 use crate::host::{Command, Held, Host, Level, Reply, Script, Thrown, to_json};
 
@@ -27,88 +24,100 @@ pub const INPUT: Held = Held(0);
 
 pub type Answer = std::result::Result<Reply, Thrown>;
 
-/// The call's function for favors. Its first two arguments are the favor and the slot for what it makes or throws.
+/// The function that carries out callbacks. Its first arguments are the callback, and the slot for what it makes or
+/// throws.
 pub type Serve<'scope> = Unknown<'scope>;
 
 #[derive(Clone, Copy)]
 struct Scope {
     env: sys::napi_env,
+    receiver: sys::napi_value,
     serve: sys::napi_value,
-    /// Where the messages of this poll will find the call.
-    seat: u32,
 }
 
 pub struct NodeHost {
-    bridge: Rc<Bridge>,
+    dispatcher: Arc<Dispatcher>,
+    call_id: u32,
     has_logger: bool,
     last_slot: Cell<u32>,
-    /// The message that this poll will send.
+    /// The requests that this poll will send.
     outbox: RefCell<Vec<Argument>>,
-    /// How many messages this poll has caused.
-    messages: Cell<u32>,
-    /// A place for each answer that something still waits for.
-    answers: RefCell<BTreeMap<u32, Option<Answer>>>,
-    /// Set only during a poll, while the handle is alive.
+    requests_in_outbox: Cell<u32>,
+    /// The jobs that this poll has started. Each ends with a request.
+    jobs: Cell<u32>,
+    /// A place for each answer that something still waits for. There are seldom more than two.
+    answers: RefCell<Vec<(Held, Option<Answer>)>>,
+    /// Set only during a poll, while the handles are alive.
     scope: Cell<Option<Scope>>,
 }
 
 impl NodeHost {
-    pub fn new(bridge: Rc<Bridge>, has_logger: bool) -> Self {
+    pub fn new(dispatcher: Arc<Dispatcher>, call_id: u32, has_logger: bool) -> Self {
         Self {
-            bridge,
+            dispatcher,
+            call_id,
             has_logger,
             last_slot: Cell::new(INPUT.0),
             outbox: RefCell::default(),
-            messages: Cell::new(0),
+            requests_in_outbox: Cell::new(0),
+            jobs: Cell::new(0),
             answers: RefCell::default(),
             scope: Cell::new(None),
         }
     }
 
     pub fn deliver(&self, slot: Held, answer: Answer) {
-        if let Some(place) = self.answers.borrow_mut().get_mut(&slot.0) {
+        if let Some((_, place)) = self.answers.borrow_mut().iter_mut().find(|(awaited, _)| *awaited == slot) {
             *place = Some(answer);
         }
     }
 
-    /// Runs `poll` with JavaScript in reach, and sends what it asked for. Gives the number of messages to expect.
-    pub fn during_poll(&self, serve: &Serve, seat: u32, poll: impl FnOnce()) -> u32 {
-        self.scope.set(Some(Scope { env: serve.value().env, serve: serve.raw(), seat }));
-        let polled = catch_unwind(AssertUnwindSafe(poll));
-        let message = self.outbox.take();
-        if polled.is_ok() && !message.is_empty() {
-            self.expect_message();
-            self.bridge.post(Arguments(message));
-        }
-        self.scope.set(None);
-        polled.unwrap_or_else(|panic| resume_unwind(panic));
-        self.messages.take()
+    /// Puts JavaScript in reach for one poll. `leave` must follow before the running native call returns.
+    pub fn enter(&self, receiver: &Unknown, serve: &Serve, outbox: Vec<Argument>) {
+        self.scope.set(Some(Scope { env: serve.value().env, receiver: receiver.raw(), serve: serve.raw() }));
+        self.outbox.replace(outbox);
     }
 
-    /// Asks a favor of JavaScript, which answers `undefined` if it threw. The call itself fails only in a
+    /// Sends what the poll asked for. Gives the number of requests to expect, and the emptied outbox.
+    pub fn leave(&self) -> (u32, Vec<Argument>) {
+        let (mut outbox, requests) = (self.outbox.take(), self.requests_in_outbox.take());
+        if requests > 0 {
+            self.expect(requests);
+            self.dispatcher.post(&mut outbox, requests);
+        }
+        self.scope.set(None);
+        (requests + self.jobs.take(), outbox)
+    }
+
+    pub fn discard_requests(&self) {
+        self.outbox.borrow_mut().clear();
+        self.requests_in_outbox.set(0);
+    }
+
+    /// Calls back into JavaScript, which answers `undefined` if it threw. The call itself fails only in a
     /// terminating worker or on a full stack.
-    pub fn favor<T: FromNapiValue>(
+    pub fn call_back<T: FromNapiValue>(
         &self,
-        favor: Favor,
+        callback: Callback,
         operands: [Argument; 4],
     ) -> std::result::Result<(Held, T), Thrown> {
-        let (slot, Scope { env, serve, .. }, [a, b, c, d]) = (self.next_slot(), self.scope(), operands);
+        let (slot, Scope { env, receiver, serve }, [a, b, c, d]) = (self.next_slot(), self.scope(), operands);
         let ask = || {
             let (mut all, mut answer) = ([ptr::null_mut(); 6], ptr::null_mut());
-            // SAFETY: `during_poll` took these handles from the running call, and clears them before it returns.
+            // SAFETY: `enter` took these handles from the running call, and `leave` clears them before that returns.
             unsafe {
-                for (place, argument) in all.iter_mut().zip([(favor as u32).into(), slot.into(), a, b, c, d]) {
+                for (place, argument) in all.iter_mut().zip([(callback as u32).into(), slot.into(), a, b, c, d]) {
                     *place = Argument::to_napi_value(env, argument)?;
                 }
-                check_status!(sys::napi_call_function(env, serve, serve, all.len(), all.as_ptr(), &mut answer))?;
+                check_status!(sys::napi_call_function(env, receiver, serve, all.len(), all.as_ptr(), &mut answer))?;
                 T::from_napi_value(env, answer)
             }
         };
         ask().map(|answer| (slot, answer)).map_err(|_| Thrown { value: slot, message: String::new() })
     }
 
-    fn slot_of(&self, favor: Favor, operands: [Argument; 4]) -> std::result::Result<Held, Thrown> {
-        self.favor::<bool>(favor, operands).map(|(slot, _)| slot)
+    fn slot_of(&self, callback: Callback, operands: [Argument; 4]) -> std::result::Result<Held, Thrown> {
+        self.call_back::<bool>(callback, operands).map(|(slot, _)| slot)
     }
 
     fn scope(&self) -> Scope {
@@ -120,50 +129,50 @@ impl NodeHost {
         Held(self.last_slot.get())
     }
 
-    fn expect_message(&self) {
-        self.bridge.expect_message(&Env::from_raw(self.scope().env));
-        self.messages.set(self.messages.get() + 1);
+    fn next_address(&self) -> Address {
+        Address { call_id: self.call_id, slot: self.next_slot() }
+    }
+
+    fn expect(&self, requests: u32) {
+        self.dispatcher.expect(&Env::from_raw(self.scope().env), requests);
     }
 
     fn answer(&self, slot: Held) -> Awaited<'_> {
-        self.answers.borrow_mut().insert(slot.0, None);
+        self.answers.borrow_mut().push((slot, None));
         Awaited { host: self, slot }
     }
 
-    /// Ends when a message has been through the threadsafe function.
+    /// Ends when a request has been through the threadsafe function.
     pub async fn next_turn(&self) {
-        let _ = self.request(Request::Computed, Vec::new()).await;
+        let _ = self.request(|outbox, address| wire::encode(outbox, address, Request::Computed, [])).await;
     }
 
-    fn request(&self, request: Request, operands: Vec<Argument>) -> Awaited<'_> {
-        let (slot, mut message) = (self.next_slot(), self.outbox.borrow_mut());
-        if message.is_empty() {
-            message.reserve(16);
-            message.push(self.scope().seat.into());
-        }
-        wire::append(&mut message, request, slot, operands);
-        self.answer(slot)
+    fn request(&self, encode: impl FnOnce(&mut Vec<Argument>, Address)) -> Awaited<'_> {
+        let address = self.next_address();
+        encode(&mut self.outbox.borrow_mut(), address);
+        self.requests_in_outbox.set(self.requests_in_outbox.get() + 1);
+        self.answer(address.slot)
     }
 
-    /// Runs the job on the pool. Its end comes back as a message, whose answer wakes the call.
+    /// Runs the job on the pool. Its end comes back as a request, whose answer wakes the call.
     fn offload<T, Job>(&self, job: Job) -> impl Future<Output = T>
     where
         T: Send + 'static,
         Job: FnOnce() -> T + Send + 'static,
     {
-        let (slot, bridge, mut message) =
-            (self.next_slot(), Bridge::clone(&self.bridge), arguments![self.scope().seat]);
-        wire::append(&mut message, Request::Computed, slot, Vec::new());
+        let (address, dispatcher, mut encoded) = (self.next_address(), Arc::clone(&self.dispatcher), Vec::new());
+        wire::encode(&mut encoded, address, Request::Computed, []);
         let (sender, receiver) = mpsc::sync_channel(1);
         pool::spawn(move || {
             let _ = sender.send(catch_unwind(AssertUnwindSafe(job)));
-            bridge.post(Arguments(message));
+            dispatcher.post(&mut encoded, 1);
         });
-        self.expect_message();
-        let ended = self.answer(slot);
+        self.expect(1);
+        self.jobs.set(self.jobs.get() + 1);
+        let ended = self.answer(address.slot);
         async move {
             let _ = ended.await;
-            let result = receiver.try_recv().expect("the result is sent before its message");
+            let result = receiver.try_recv().expect("the result is sent before its request");
             result.unwrap_or_else(|panic| resume_unwind(panic))
         }
     }
@@ -179,20 +188,21 @@ impl Future for Awaited<'_> {
     type Output = Answer;
 
     fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Answer> {
-        self.host.answers.borrow_mut().get_mut(&self.slot.0).and_then(Option::take).map_or(Poll::Pending, Poll::Ready)
+        let mut answers = self.host.answers.borrow_mut();
+        let place = answers.iter_mut().find(|(slot, _)| *slot == self.slot);
+        place.and_then(|(_, answer)| answer.take()).map_or(Poll::Pending, Poll::Ready)
     }
 }
 
 impl Drop for Awaited<'_> {
     fn drop(&mut self) {
-        self.host.answers.borrow_mut().remove(&self.slot.0);
+        self.host.answers.borrow_mut().retain(|(slot, _)| *slot != self.slot);
     }
 }
 
 impl Host for NodeHost {
     fn send(&self, command: Command) -> impl Future<Output = Answer> {
-        let (request, operands) = wire::spell(command);
-        self.request(request, operands)
+        self.request(|outbox, address| wire::encode_command(outbox, address, command))
     }
 
     fn compute<T, Job>(&self, bytes: usize, job: Job) -> impl Future<Output = T>
@@ -210,15 +220,15 @@ impl Host for NodeHost {
     }
 
     fn key(&self, raw: Text) -> std::result::Result<Held, Thrown> {
-        self.slot_of(Favor::Key, operands![raw])
+        self.slot_of(Callback::Key, operands![raw])
     }
 
     fn text(&self, held: Held) -> std::result::Result<Text, Thrown> {
-        self.favor(Favor::Text, operands![held]).map(|(_, text)| text)
+        self.call_back(Callback::Text, operands![held]).map(|(_, text)| text)
     }
 
-    fn spell_key(&self, raw: Text) -> std::result::Result<Text, Thrown> {
-        self.favor(Favor::SpellKey, operands![raw]).map(|(_, text)| text)
+    fn key_text(&self, raw: Text) -> std::result::Result<Text, Thrown> {
+        self.call_back(Callback::KeyText, operands![raw]).map(|(_, text)| text)
     }
 
     fn now(&self) -> f64 {
@@ -227,19 +237,19 @@ impl Host for NodeHost {
     }
 
     fn hold(&self, text: Text) -> std::result::Result<Held, Thrown> {
-        self.slot_of(Favor::Hold, operands![text])
+        self.slot_of(Callback::Hold, operands![text])
     }
 
     fn parse(&self, json: Held) -> std::result::Result<Held, Thrown> {
-        self.slot_of(Favor::Parse, operands![json])
+        self.slot_of(Callback::Parse, operands![json])
     }
 
     fn forgo_scripts(&self) {
-        let _ = self.slot_of(Favor::ForgoScripts, operands![]);
+        let _ = self.slot_of(Callback::ForgoScripts, operands![]);
     }
 
     fn claim_source(&self, script: &Script) -> bool {
-        self.favor(Favor::ClaimSource, operands![script.sha()]).map_or(true, |(_, is_claimed)| is_claimed)
+        self.call_back(Callback::ClaimSource, operands![script.sha()]).map_or(true, |(_, is_claimed)| is_claimed)
     }
 
     fn log(&self, level: Level, message: &str, fields: &impl Serialize) {
@@ -248,12 +258,12 @@ impl Host for NodeHost {
                 Level::Info => "info",
                 Level::Warn => "warn",
             };
-            let _ = self.slot_of(Favor::Log, operands![method, to_json(fields), message]);
+            let _ = self.slot_of(Callback::Log, operands![method, to_json(fields), message]);
         }
     }
 
     fn timestamp(&self) -> std::result::Result<Text, Thrown> {
-        self.favor(Favor::Timestamp, operands![]).map(|(_, text)| text)
+        self.call_back(Callback::Timestamp, operands![]).map(|(_, text)| text)
     }
 
     fn unique_id(&self) -> String {

@@ -1,6 +1,7 @@
 //! Values as they cross. Strings cross as UTF-16, which keeps lone surrogates and is the quickest copy out of V8.
 
-use std::ptr;
+use std::mem::MaybeUninit;
+use std::{ptr, slice};
 
 use napi::bindgen_prelude::*;
 use napi::{check_status, sys};
@@ -10,8 +11,11 @@ use crate::defer::SessionId;
 use crate::envelope::SealKeys;
 use crate::host::{Failure, Held, Operand};
 
+/// A string of fewer code units than this is read through the stack.
+const SHORT: usize = 4096;
+
 /// A string's length in UTF-16 code units, which is at most its length in bytes.
-pub fn string_length(string: &Unknown) -> Result<usize> {
+fn string_length(string: &Unknown) -> Result<usize> {
     let (raw, mut length) = (string.value(), 0);
     // SAFETY: the value is live in its scope. With no buffer, the call only measures.
     check_status!(unsafe { sys::napi_get_value_string_utf16(raw.env, raw.value, ptr::null_mut(), 0, &mut length) })?;
@@ -21,11 +25,13 @@ pub fn string_length(string: &Unknown) -> Result<usize> {
 impl FromNapiValue for Text {
     unsafe fn from_napi_value(env: sys::napi_env, value: sys::napi_value) -> Result<Self> {
         // Most strings are short, and are read in one call. A full buffer means that there may be more.
-        let (mut short, mut length) = ([0; 128], 0);
+        let (mut short, mut length) = (MaybeUninit::<[u16; SHORT]>::uninit(), 0);
+        let short = short.as_mut_ptr().cast::<u16>();
         // SAFETY: the caller gives a live value of this environment, and the buffer is as long as it is said to be.
-        check_status!(unsafe { sys::napi_get_value_string_utf16(env, value, short.as_mut_ptr(), 128, &mut length) })?;
-        if length < 127 {
-            return Ok(Self::from_utf16(&short[..length]));
+        check_status!(unsafe { sys::napi_get_value_string_utf16(env, value, short, SHORT, &mut length) })?;
+        if length < SHORT - 1 {
+            // SAFETY: Node has filled that many units.
+            return Ok(Self::from_utf16(unsafe { slice::from_raw_parts(short, length) }));
         }
         // SAFETY: as above.
         length = string_length(&unsafe { Unknown::from_raw_unchecked(env, value) })?;
@@ -41,6 +47,12 @@ impl FromNapiValue for Text {
 
 impl ToNapiValue for Text {
     unsafe fn to_napi_value(env: sys::napi_env, text: Self) -> Result<sys::napi_value> {
+        if text.as_bytes().is_ascii() {
+            let (bytes, length, mut value) = (text.as_bytes().as_ptr().cast(), text.len() as isize, ptr::null_mut());
+            // SAFETY: the caller gives a live environment, and Node copies the bytes before it returns.
+            check_status!(unsafe { sys::napi_create_string_latin1(env, bytes, length, &mut value) })?;
+            return Ok(value);
+        }
         if let Some(text) = text.as_str() {
             // SAFETY: the caller gives a live environment.
             return unsafe { <&str>::to_napi_value(env, text) };
@@ -87,6 +99,7 @@ pub enum Argument {
     Index(u32),
     Number(f64),
     Text(Text),
+    Static(&'static str),
 }
 
 impl ToNapiValue for Argument {
@@ -98,6 +111,7 @@ impl ToNapiValue for Argument {
                 Self::Index(index) => u32::to_napi_value(env, index),
                 Self::Number(number) => f64::to_napi_value(env, number),
                 Self::Text(text) => Text::to_napi_value(env, text),
+                Self::Static(text) => <&str>::to_napi_value(env, text),
             }
         }
     }
@@ -114,12 +128,7 @@ impl JsValuesTupleIntoVec for Arguments {
     }
 }
 
-macro_rules! arguments {
-    ($($argument:expr),* $(,)?) => { vec![$($crate::bindings::value::Argument::from($argument)),*] };
-}
-pub(super) use arguments;
-
-/// The four operands of a favor, those not given being `undefined`.
+/// The four operands of a callback, those not given being `undefined`.
 macro_rules! operands {
     ($($operand:expr),*) => {{
         let mut given = [$($crate::bindings::value::Argument::from($operand)),*].into_iter();

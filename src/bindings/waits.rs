@@ -7,11 +7,9 @@ use napi_derive::napi;
 use serde_json::value::RawValue;
 
 use super::bridge::Bridge;
-use super::call::Call;
-use super::node_host::NodeHost;
 use super::opaque::Opaque;
 use super::value::{Fault, KeyBytes, operands, or_fault, seal_keys};
-use super::wire::Favor;
+use super::wire::Callback;
 use super::worker::WorkerHandle;
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Held};
@@ -66,8 +64,8 @@ pub fn check_condition(json: String) -> Either<bool, Fault> {
 
 /// Resolves once the event loop has turned, which no fake timer can hold up.
 #[napi(catch_unwind)]
-pub fn next_turn(bridge: Opaque<Bridge>) -> Opaque<Call> {
-    Call::new(NodeHost::new(bridge.0, false), async |host| {
+pub fn next_turn(bridge: Opaque<Bridge>, call_id: u32) {
+    bridge.0.add(call_id, false, async |host| {
         host.next_turn().await;
         Ok(operands![true])
     })
@@ -80,14 +78,15 @@ pub fn next_turn(bridge: Opaque<Bridge>) -> Opaque<Call> {
 #[napi(catch_unwind)]
 pub fn run_calls(
     bridge: Opaque<Bridge>,
+    call_id: u32,
     queue: Opaque<Queue>,
     calls: String,
     texts: Vec<Text>,
     worker: Option<Opaque<WorkerHandle>>,
-) -> Opaque<Call> {
+) {
     let worker: Option<Rc<WorkerHandle>> = worker.map(|worker| worker.0);
     let exchange = worker.as_ref().and_then(|worker| worker.take_exchange());
-    Call::new(NodeHost::new(bridge.0, false), async move |host| {
+    bridge.0.add(call_id, false, async move |host| {
         let mut texts = texts.into_iter();
         let mut submissions = Vec::new();
         for (request, count) in read_json::<Vec<(&RawValue, usize)>>(&calls)? {
@@ -98,19 +97,19 @@ pub fn run_calls(
 
         let deliver = |place: usize, outcome: Result<Answer, Failure>| {
             let place = place as u32;
-            let (favor, operands) = match outcome {
-                Ok(Answer::Json(json)) => (Favor::Deliver, operands![place, json]),
+            let (callback, operands) = match outcome {
+                Ok(Answer::Json(json)) => (Callback::Deliver, operands![place, json]),
                 Ok(Answer::Exchanged(answer)) => {
                     worker.iter().zip(number).zip([answer]).for_each(|((it, number), answer)| it.keep(number, answer));
-                    (Favor::Deliver, operands![place, "null"])
+                    (Callback::Deliver, operands![place, "null"])
                 }
                 Err(Failure::Coded { code, message, cause }) => {
-                    (Favor::Refuse, operands![place, code.as_str(), &*message, cause])
+                    (Callback::Refuse, operands![place, code.as_str(), &*message, cause])
                 }
-                Err(Failure::Thrown(thrown)) => (Favor::Refuse, operands![place, None::<Held>, "", thrown.value]),
+                Err(Failure::Thrown(thrown)) => (Callback::Refuse, operands![place, None::<Held>, "", thrown.value]),
                 Err(Failure::OutcomeUnknown { .. }) => unreachable!("only a resume has an unknown outcome"),
             };
-            let _ = host.favor::<bool>(favor, operands);
+            let _ = host.call_back::<bool>(callback, operands);
         };
         Ok(operands![waits::run(host, &queue.0, submissions, deliver).await])
     })

@@ -1,8 +1,8 @@
-//! What Rust asks of `lib/bridge/`, and how each request is spelled.
+//! What Rust asks of `lib/bridge/`, and how each request is encoded.
 
 use napi_derive::napi;
 
-use super::value::{Argument, arguments};
+use super::value::Argument;
 use crate::host::{Command, Held};
 
 /// A request that goes through the threadsafe function, and is answered later.
@@ -26,10 +26,10 @@ pub enum Request {
 
 /// A request made while a call is being polled, and answered at once.
 #[napi]
-pub enum Favor {
+pub enum Callback {
     Key,
     Text,
-    SpellKey,
+    KeyText,
     Hold,
     Parse,
     ForgoScripts,
@@ -43,29 +43,41 @@ pub enum Favor {
     Reject,
 }
 
-/// Appends one request to a message: its kind, the slot for its answer, the number of operands, and those.
-pub fn append(message: &mut Vec<Argument>, request: Request, slot: Held, operands: Vec<Argument>) {
-    message.extend([(request as u32).into(), slot.into(), (operands.len() as u32).into()]);
-    message.extend(operands);
+/// Where a request's answer goes.
+#[derive(Clone, Copy)]
+pub struct Address {
+    pub call_id: u32,
+    pub slot: Held,
 }
 
-pub fn spell(command: Command) -> (Request, Vec<Argument>) {
+/// Appends one request: its call, its kind, the slot for its answer, the number of operands, and those.
+pub fn encode(out: &mut Vec<Argument>, to: Address, request: Request, operands: impl IntoIterator<Item = Argument>) {
+    out.extend([to.call_id.into(), (request as u32).into(), to.slot.into(), Argument::Undefined]);
+    let first = out.len();
+    out.extend(operands);
+    out[first - 1] = ((out.len() - first) as u32).into();
+}
+
+pub fn encode_command(out: &mut Vec<Argument>, to: Address, command: Command) {
+    macro_rules! request {
+        ($kind:ident, $($operand:expr),*) => { encode(out, to, Request::$kind, [$($operand.into()),*]) };
+    }
     match command {
-        Command::Get { key } => (Request::Get, arguments![key]),
-        Command::Set { key, value, seconds } => (Request::Set, arguments![key, value, seconds]),
-        Command::SetIfAbsent { key, value, seconds } => (Request::SetIfAbsent, arguments![key, value, seconds]),
-        Command::Del { key } => (Request::Del, arguments![key]),
-        Command::Incr { key } => (Request::Incr, arguments![key]),
-        Command::Decr { key } => (Request::Decr, arguments![key]),
-        Command::Expire { key, seconds } => (Request::Expire, arguments![key, seconds]),
-        Command::IncrCheck { key, seconds, max } => (Request::IncrCheck, arguments![key, seconds, max]),
+        Command::Get { key } => request!(Get, key),
+        Command::Set { key, value, seconds } => request!(Set, key, value, seconds),
+        Command::SetIfAbsent { key, value, seconds } => request!(SetIfAbsent, key, value, seconds),
+        Command::Del { key } => request!(Del, key),
+        Command::Incr { key } => request!(Incr, key),
+        Command::Decr { key } => request!(Decr, key),
+        Command::Expire { key, seconds } => request!(Expire, key, seconds),
+        Command::IncrCheck { key, seconds, max } => request!(IncrCheck, key, seconds, max),
         Command::Script { script, by_source, keys, arguments } => {
             let (request, script) =
                 if by_source { (Request::Eval, script.source) } else { (Request::EvalSha, script.sha()) };
-            let lead = [script.into(), (keys.len() as u32).into()].into_iter();
-            (request, lead.chain(keys.iter().chain(arguments).cloned().map(Into::into)).collect())
+            let lead = [Argument::Static(script), (keys.len() as u32).into()].into_iter();
+            encode(out, to, request, lead.chain(keys.iter().chain(arguments).cloned().map(Into::into)));
         }
-        Command::Pause { ms } => (Request::Pause, arguments![ms]),
-        Command::ReportLimit { event } => (Request::ReportLimit, arguments![event]),
+        Command::Pause { ms } => request!(Pause, ms),
+        Command::ReportLimit { event } => request!(ReportLimit, event),
     }
 }

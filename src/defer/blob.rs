@@ -6,20 +6,26 @@ use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
 
 use super::seal::Sealer;
-use crate::canonical::{Document, JsonError, Kind, Text, Value};
+use crate::canonical::{Document, JsonError, Kind, MAX_DEPTH, Text, Value};
 use crate::envelope::{Envelope, EnvelopeError, Verification};
 use crate::host::{Code, Failure};
 
 /// Park refuses more. A larger blob that is already stored still resumes.
-pub const MAX_BLOB_BYTES: usize = 32 << 20;
+const MAX_BLOB_BYTES: usize = 32 << 20;
 
-pub fn blob_too_large() -> Failure {
-    Code::LimitExceeded.with(format!("envelope makes a blob over the limit of {} MiB", MAX_BLOB_BYTES >> 20))
+/// JSON of this many code units is neither too large nor too deep, since each level takes two.
+pub(super) const SURELY_WITHIN_LIMITS: usize = 2 * MAX_DEPTH;
+
+pub(super) fn check_size(bytes: usize) -> Result<(), Failure> {
+    if bytes <= MAX_BLOB_BYTES {
+        return Ok(());
+    }
+    Err(Code::LimitExceeded.with(format!("envelope makes a blob over the limit of {} MiB", MAX_BLOB_BYTES >> 20)))
 }
 
 /// Checks a blob's limits. Gives the text to store in its place, if it gains the flat fields or a seal.
 pub(super) fn prepare(blob: &Text, is_flat: bool, sealer: Option<&Sealer>) -> Result<Option<Text>, Failure> {
-    let within_limit = |blob: &Text| if blob.len() > MAX_BLOB_BYTES { Err(blob_too_large()) } else { Ok(()) };
+    let within_limit = |blob: &Text| check_size(blob.len());
     within_limit(blob)?;
     let flattened = if is_flat { Document::check_depth(blob).map(|()| None) } else { flatten(blob) };
     let flattened = flattened.map_err(EnvelopeError::from)?;
@@ -61,7 +67,7 @@ pub(super) enum StoredHash {
 
 pub(super) struct Intent {
     pub hash: Option<StoredHash>,
-    /// The hash and the session as a key spells them. An array or an object has no such spelling.
+    /// The hash and the session as they are written in a key. An array or an object has no such form.
     pub hash_in_keys: Option<Text>,
     pub session_in_keys: Option<Text>,
     /// `None` if it was not asked for.

@@ -12,7 +12,6 @@ mod seal;
 mod token;
 
 pub use atomic::{SCRIPTS, Scripting};
-pub use blob::{MAX_BLOB_BYTES, blob_too_large};
 pub use keys::SessionId;
 pub use park::{Park, ParkRequest, park};
 pub use resume::{Counters, Refusal, Resume, ResumeRequest, VerifyHash, resume};

@@ -11,9 +11,9 @@ use crate::host::{Code, Failure, Held, Host, Operand, report_limit};
 const MAX_TTL_SECONDS: f64 = 9_007_199_254_740_991.0;
 
 pub struct ParkRequest {
-    pub blob: Text,
-    /// The host's own copy of `blob`.
-    pub held_blob: Held,
+    pub blob: Held,
+    /// In UTF-16 code units.
+    pub blob_length: usize,
     /// Whether the envelope has an `actorPrincipal`.
     pub is_flat: bool,
     pub session_id: SessionId,
@@ -33,8 +33,11 @@ pub enum Park {
 }
 
 pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failure> {
-    let ParkRequest { blob, held_blob, is_flat, session_id, intent_hash, signal, ttl_seconds, has_incr_check, .. } =
-        request;
+    let ParkRequest {
+        blob, blob_length, is_flat, session_id, intent_hash, signal, ttl_seconds, has_incr_check, ..
+    } = request;
+    // A blob far over the limit is refused without being copied.
+    blob::check_size(blob_length)?;
     if !(ttl_seconds > 0.0 && ttl_seconds <= MAX_TTL_SECONDS) {
         return Err(Code::OutOfRange.for_number("ttlSeconds", "above 0 and below 2 ** 53", ttl_seconds));
     }
@@ -50,10 +53,16 @@ pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failur
     let is_atomic = scripting.is_chosen()?;
     let sealer = Sealer::new(host, request.seal_keys, pending)?;
 
-    // Otherwise it is only measured, which is too quick to be worth a hop.
-    let hashed_bytes = if is_flat && sealer.is_none() { 0 } else { blob.len() };
-    let rewritten = host.compute(hashed_bytes, move || blob::prepare(&blob, is_flat, sealer.as_ref())).await?;
-    let blob = rewritten.map_or(Operand::Held(held_blob), Operand::Text);
+    let is_final = is_flat && sealer.is_none();
+    let rewritten = if is_final && blob_length <= blob::SURELY_WITHIN_LIMITS {
+        None
+    } else {
+        let text = host.text(blob)?;
+        // A final blob is only measured, which is too quick to be worth a hop.
+        let hashed_bytes = if is_final { 0 } else { text.len() };
+        host.compute(hashed_bytes, move || blob::prepare(&text, is_flat, sealer.as_ref())).await?
+    };
+    let blob = rewritten.map_or(Operand::Held(blob), Operand::Text);
     let plan = ParkPlan { counter, pending, blob, seconds: ttl_seconds.ceil(), limit };
 
     let scripted = if is_atomic { atomic::park(host, &plan, scripting).await? } else { None };

@@ -191,7 +191,7 @@ impl Reading {
 
 struct Found {
     intent: Intent,
-    /// The intent's hash as keys spell it.
+    /// The intent's hash as it is written in keys.
     hash: Text,
     blob: Held,
     parked: Held,

@@ -34,11 +34,11 @@ pub trait Host {
     /// Passes a raw key through the caller's `rk`.
     fn key(&self, raw: Text) -> Result<Held, Thrown>;
 
-    /// The text of a key that `rk` gave, or of a reply.
+    /// The text of a key that `rk` gave, of a blob or of a reply.
     fn text(&self, held: Held) -> Result<Text, Thrown>;
 
     /// Passes a raw key through `rk`, and gives the text of the result.
-    fn spell_key(&self, raw: Text) -> Result<Text, Thrown>;
+    fn key_text(&self, raw: Text) -> Result<Text, Thrown>;
 
     /// Gives the host a text to hold.
     fn hold(&self, text: Text) -> Result<Held, Thrown>;

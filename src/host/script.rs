@@ -52,7 +52,7 @@ impl Script {
     }
 
     /// A server that lacks the script is sent its source, which also caches it. In a burst one call does that, and the
-    /// rest send the digest again behind it. No call waits for another, so one that is never answered holds up none.
+    /// rest send the digest again behind it. No call waits for another, so one that is never answered delays none.
     async fn send(&'static self, host: &impl Host, keys: &[Operand], arguments: &[Operand]) -> Result<Reply, Thrown> {
         let send = |by_source| host.send(Command::Script { script: self, by_source, keys, arguments });
         for _ in 0..=MAX_RESENDS_BY_DIGEST {

@@ -59,8 +59,8 @@ enum Learnt {
 
 fn parking<'a>(process: Process<'a>, blob: &Text, is_atomic: bool) -> Task<'a, Learnt> {
     let request = ParkRequest {
-        held_blob: process.0.hold(blob.clone()),
-        blob: blob.clone(),
+        blob: process.0.hold(blob.clone()),
+        blob_length: blob.to_utf16().len(),
         is_flat: true,
         session_id: SessionId::Text("s".into()),
         intent_hash: "h".into(),

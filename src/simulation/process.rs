@@ -80,7 +80,7 @@ impl Host for Process<'_> {
         Ok(self.0.text(held))
     }
 
-    fn spell_key(&self, raw: Text) -> Result<Text, Thrown> {
+    fn key_text(&self, raw: Text) -> Result<Text, Thrown> {
         Ok(raw)
     }
 

@@ -156,7 +156,7 @@ async fn send(host: &impl Host, queue: &Queue, operations: &[Placed]) -> Result<
     let access = operations.iter().map(|(_, operation)| operation.access).max().unwrap_or(Access::Read);
     let mut keys = queue.keys.clone();
     if access > Access::Read {
-        keys.push(host.spell_key(queue.receipt_key(&host.unique_id())).map_err(|it| (it.into(), None))?.into());
+        keys.push(host.key_text(queue.receipt_key(&host.unique_id())).map_err(|it| (it.into(), None))?.into());
     }
     let (mut arguments, mut offsets) = (vec![Operand::from("")], Vec::new());
     for (_, operation) in operations {
