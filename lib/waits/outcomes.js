@@ -36,8 +36,6 @@ class Outcomes {
   #isListening = false;
   /** Whether the next read is far off, because messages will come. */
   #isResting = false;
-  /** Whether a read has failed since the last poll began. */
-  #hasGap = false;
 
   /** @param {import("./open.js").OpenQueue} queue @param {(id: string) => Promise<api.QueueWait | null>} get */
   constructor(queue, get) {
@@ -131,7 +129,6 @@ class Outcomes {
 
   /** A read has failed, so no message can be counted on for its waits. */
   #pollSoon() {
-    this.#hasGap = true;
     if (this.#timer && this.#isResting) this.#pollAfter(POLL_MS);
   }
 
@@ -158,9 +155,8 @@ class Outcomes {
     if (!this.#timer) return;
     this.#pollAfter(SUBSCRIBED_POLL_MS);
     const timer = this.#timer;
-    this.#hasGap = false;
     const mayRest = await this.#read([...this.#pending.keys()]);
-    if (this.#timer === timer) this.#pollAfter(mayRest && !this.#hasGap ? SUBSCRIBED_POLL_MS : POLL_MS);
+    if (this.#timer === timer) this.#pollAfter(mayRest ? SUBSCRIBED_POLL_MS : POLL_MS);
   }
 
   /**
