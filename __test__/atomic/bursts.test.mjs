@@ -43,9 +43,11 @@ describe.each(Object.entries(entries))("%s", (_, parkerOn) => {
   test("a source that is never answered holds up no other call", async () => {
     const [never, sent] = [gate(), gate()];
     let sources = 0;
-    const park = parkerOn(
-      intercepted(server.admin, (method, send) => (method === "eval" && sources++ === 0 ? never.opened : send())),
+    const redis = intercepted(server.admin, (method, send) =>
+      method === "eval" && sources++ === 0 ? never.opened : send(),
     );
+    // The calls of one queue would share a script, so each has a queue of its own.
+    const park = () => parkerOn(redis)();
     let parked = 0;
     for (let n = 0; n < 50; n++) void park().then(() => ++parked === 49 && sent.open());
     await sent.opened;
@@ -62,8 +64,8 @@ describe.each(Object.entries(entries))("%s", (_, parkerOn) => {
 
   test("each command leaves in its caller's async context", async () => {
     const [storage, callers] = [new AsyncLocalStorage(), []];
-    const park = parkerOn(intercepted(server.admin, (_method, send) => (callers.push(storage.getStore()), send())));
-    await burst(3, (n) => storage.run(n, park));
+    const redis = intercepted(server.admin, (_method, send) => (callers.push(storage.getStore()), send()));
+    await burst(3, (n) => storage.run(n, parkerOn(redis)));
     expect(callers).toEqual([0, 1, 2, 0, 1, 2]);
   });
 });

@@ -201,10 +201,15 @@ pub fn texts(response: Response) -> Vec<Vec<u8>> {
     }
 }
 
-/// Names the seed of a run that fails.
+/// Names the seed of a run that fails. `SIMULATION_SEEDS`, as in "0..5000", takes the place of the count, so that a long
+/// run can be split among processes.
 #[cfg(test)]
 pub fn for_seeds(count: u64, run: fn(u64)) {
-    for seed in 0..count {
+    let given = std::env::var("SIMULATION_SEEDS").ok().map(|range| {
+        let (from, to) = range.split_once("..").expect("SIMULATION_SEEDS is a range");
+        from.parse().unwrap()..to.parse().unwrap()
+    });
+    for seed in given.unwrap_or(0..count) {
         assert!(std::panic::catch_unwind(|| run(seed)).is_ok(), "seed {seed}");
     }
 }

@@ -98,7 +98,7 @@ end
 function claims.take(worker, result)
   local ids, lease, risk_allowed = {}, lease_of(worker, worker.number), worker.riskAllowed
   local due = store.due('ready', queue.now, worker.capacity + LOOK_AHEAD)
-  record.prefetch(due)
+  record.prefetch(due, worker.capacity)
   for _, id in ipairs(due) do
     if #ids == worker.capacity or #ids > 0 and reply.is_full(worker.replyBytes) then
       result.hasMore = true

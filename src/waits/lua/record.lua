@@ -82,10 +82,10 @@ function record.read(id, found_in)
   return wait
 end
 
-function record.prefetch(ids)
+function record.prefetch(ids, most)
   local fields = {}
-  for at, id in ipairs(ids) do
-    fields[at] = 's:' .. id
+  for at = 1, math.min(#ids, most or #ids) do
+    fields[at] = 's:' .. ids[at]
   end
   store.prefetch(fields)
 end
