@@ -17,6 +17,7 @@ const { misuse } = require("./usage.js");
 /** With Node's start, this keeps the refusal under five seconds. */
 const CONNECT_MS = 3000;
 const ANSWER_MS = 15_000;
+const RECONNECT_MS = 500;
 
 /**
  * @template T
@@ -36,10 +37,10 @@ const credentialsOf = ({ username, password }) => ({
   password: unescape(password) || undefined,
 });
 
-/** @type {Record<string, (library: any, url: URL, isCluster: boolean, onError: (error: Error) => void) => Promise<Connection>>} */
+/** @type {Record<string, (library: any, url: URL, isCluster: boolean, onError: (error: Error) => void, retryMs: () => number | undefined) => Promise<Connection>>} */
 const CLIENTS = {
-  async redis({ createClient, createCluster }, url, isCluster, onError) {
-    const socket = { reconnectStrategy: false, ...(url.protocol === "rediss:" && { tls: true }) };
+  async redis({ createClient, createCluster }, url, isCluster, onError, retryMs) {
+    const socket = { reconnectStrategy: () => retryMs() ?? false, ...(url.protocol === "rediss:" && { tls: true }) };
     const redis = isCluster
       ? createCluster({ RESP: 2, rootNodes: [{ url: url.href }], defaults: { ...credentialsOf(url), socket } })
       : createClient({ RESP: 2, url: url.href, socket });
@@ -56,15 +57,15 @@ const CLIENTS = {
     return { redis, send: (...command) => redis.sendCommand(command[1], false, command), masters };
   },
 
-  async ioredis({ Redis, Cluster }, url, isCluster, onError) {
+  async ioredis({ Redis, Cluster }, url, isCluster, onError, retryMs) {
     const [once, tls] = [{ lazyConnect: true, enableReadyCheck: false }, url.protocol === "rediss:" ? {} : undefined];
     const client = isCluster
       ? new Cluster([url.href], {
           ...once,
-          clusterRetryStrategy: null,
+          clusterRetryStrategy: retryMs,
           redisOptions: { ...credentialsOf(url), tls, protocol: 2 },
         })
-      : new Redis(url.href, { ...once, retryStrategy: null, protocol: 2 });
+      : new Redis(url.href, { ...once, retryStrategy: retryMs, protocol: 2 });
     await client.on("error", onError).connect();
     /** @param {any} node @returns {Send} */
     const sender =
@@ -103,19 +104,28 @@ function readUrl(text) {
 /**
  * @param {string | undefined} text The URL.
  * @param {boolean} isCluster
+ * @param {boolean} [reconnects] Whether a connection that was once made is made again, for a command that stays.
  * @returns {Promise<Connection>}
  */
-exports.connect = async function connect(text, isCluster) {
+exports.connect = async function connect(text, isCluster, reconnects = false) {
   const [url, open] = [readUrl(text), findClient()];
   /** The event has the cause where the rejection says only that the connection closed. @type {unknown} */
   let cause;
+  /** @type {number | undefined} */
+  let retryMs;
   async function reach() {
-    const connection = await open(url, isCluster, (error) => (cause ??= error));
+    const connection = await open(
+      url,
+      isCluster,
+      (error) => (cause ??= error),
+      () => retryMs,
+    );
     // A refusal is an answer, unless it is for want of a password.
     await connection.masters[0]
       .send("PING")
       .catch((error) => messageOf(error).startsWith("NOPERM") || Promise.reject(error));
     if (cause) throw cause;
+    if (reconnects) retryMs = RECONNECT_MS;
     return connection;
   }
   const { redis, send, masters } = await within(CONNECT_MS, reach()).catch((error) => {

@@ -7,6 +7,7 @@ const { version } = require("../package.json");
 const { messageOf } = require("../lib/errors.js");
 const { createWaits } = require("../lib/waits/index.js");
 const { connect, withoutPassword } = require("./connection.js");
+const { serveConsole } = require("./console.js");
 const { doctor } = require("./doctor/index.js");
 const { erase } = require("./erase.js");
 const { parked } = require("./parked.js");
@@ -17,10 +18,11 @@ const reading = require("./reading.js");
 const steering = require("./steering.js");
 
 /**
- * @typedef {ReturnType<typeof parse>["values"]} Flags
+ * @typedef {ReturnType<typeof parse>["flags"]} Flags
  * @typedef {object} Invocation
  * @property {Flags} flags
  * @property {string[]} operands
+ * @property {string[]} names Each `--name`. Only the console takes more than the last.
  * @property {import("./connection.js").Connection} connection
  * @property {import("../lib/waits/index.js").WaitsOptions & { rk(raw: string): string }} options The library's.
  * @property {import("../lib/waits/index.js").WaitQueue} waits The queue that `--name` gives.
@@ -29,7 +31,14 @@ const steering = require("./steering.js");
 
 const TEXT = /** @type {const} */ ({ type: "string" });
 const SWITCH = /** @type {const} */ ({ type: "boolean" });
-const COMMON = { url: TEXT, name: TEXT, prefix: TEXT, cluster: SWITCH, json: SWITCH, version: SWITCH };
+const COMMON = {
+  url: TEXT,
+  name: { ...TEXT, multiple: /** @type {const} */ (true) },
+  prefix: TEXT,
+  cluster: SWITCH,
+  json: SWITCH,
+  version: SWITCH,
+};
 const PARTICULAR = {
   session: TEXT,
   status: TEXT,
@@ -41,6 +50,7 @@ const PARTICULAR = {
   wait: TEXT,
   timeout: TEXT,
   deadline: TEXT,
+  port: TEXT,
   interrupt: SWITCH,
   by: TEXT,
   reason: TEXT,
@@ -66,12 +76,19 @@ const COMMANDS = {
   pause: { run: steering.pause, flags: ["yes"] },
   unpause: { run: steering.unpause, flags: ["yes"] },
   erase: { run: erase, takesIds: true, flags: [...FILTERS, "ended-before", ...NOTE] },
+  console: { run: serveConsole, flags: ["port", "by"] },
   parked: { run: parked },
   doctor: { run: doctor },
 };
 
 function parse() {
-  return parseArgs({ options: { ...COMMON, ...PARTICULAR, help: { ...SWITCH, short: "h" } }, allowPositionals: true });
+  const options = { ...COMMON, ...PARTICULAR, help: { ...SWITCH, short: "h" } };
+  const { values, positionals } = parseArgs({ options, allowPositionals: true });
+  return {
+    flags: { ...values, name: values.name?.at(-1) },
+    names: [...new Set(values.name ?? ["default"])],
+    positionals,
+  };
 }
 
 /** @param {string | undefined} name @param {string[]} operands @param {Flags} flags */
@@ -94,7 +111,7 @@ function choose(name, operands, flags) {
 async function main() {
   let url;
   try {
-    const { values: flags, positionals } = parse();
+    const { flags, names, positionals } = parse();
     const [name, ...operands] = positionals;
     if (flags.help || flags.version || name === "help") {
       for (const line of flags.version ? [version] : HELP.split("\n")) await print(line);
@@ -103,12 +120,12 @@ async function main() {
     url = (flags.url ?? process.env.REDIS_URL)?.trim();
     const run = choose(name, operands, flags);
     const sealKeys = readSealKeys(process.env.ADJUDICATE_SEAL_KEYS);
-    const connection = await connect(url, flags.cluster ?? false);
+    const connection = await connect(url, flags.cluster ?? false, name === "console");
     const rk = (/** @type {string} */ raw) => (flags.prefix ?? "") + raw;
     const options = { redis: connection.redis, name: flags.name, rk, sealKeys };
     // What a library would warn of in an application is no news to someone who has just typed it.
     const waits = createWaits({ ...options, log: { warn() {} } });
-    return (await run({ flags, operands, connection, options, waits })) ? 0 : 1;
+    return (await run({ flags, operands, names, connection, options, waits })) ? 0 : 1;
   } catch (error) {
     complain(withoutPassword(explain(error), url));
     return isMisuse(error) ? 2 : 1;

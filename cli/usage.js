@@ -29,6 +29,9 @@ Waits
     --session ID                in place of ids, those of one session
     --signal NAME --correlation ID   or those on one address
     --status done|cancelled [--ended-before ISO_TIME]   or those that have ended
+  console                     Serve pages for all of this on loopback
+    --name NAME                 for this queue: it may repeat
+    --port PORT                 on this port (default: a free one)
 
 Park and resume
   parked                      The parked intents, and whether each would resume

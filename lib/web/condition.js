@@ -1,0 +1,34 @@
+// What a wait listens for, and what it can still hear.
+"use strict";
+
+/** @import { Wait, WaitAddress, WaitCondition } from "../waits/index.js" */
+
+/** @param {WaitAddress} a @param {WaitAddress} b */
+const isSameAddress = (a, b) => a.signal === b.signal && a.correlationId === b.correlationId;
+
+/** @param {readonly WaitAddress[]} addresses @param {WaitAddress} address */
+const includes = (addresses, address) => addresses.some((other) => isSameAddress(other, address));
+
+/** A wait on one address alone has a condition too. @param {Wait} wait @returns {WaitCondition} */
+function conditionOf({ condition, signal, correlationId, cause, envelope }) {
+  const on = envelope ? [{ signal, correlationId }] : [];
+  return condition ?? { on, need: 1, unless: [], heard: cause === "signal" ? on : [] };
+}
+
+/** A wait reads `waiting` past its deadline until a worker comes, so the status cannot tell. @param {Wait} wait */
+const isUndecided = ({ status, deadline }) => status === "waiting" && Date.parse(deadline) > Date.now();
+
+/** @param {Wait} wait */
+const hasTimedOut = (wait) => wait.cause === "timeout" || (wait.status === "waiting" && !isUndecided(wait));
+
+/** Those of `on`, and then the vetoes. @param {Wait} wait */
+function addressesOf(wait) {
+  const { on, unless } = conditionOf(wait);
+  return [...on, ...unless];
+}
+
+/** @param {Wait} wait @param {WaitAddress} address */
+const canHear = (wait, address) =>
+  isUndecided(wait) && includes(addressesOf(wait), address) && !includes(conditionOf(wait).heard, address);
+
+module.exports = { addressesOf, canHear, conditionOf, hasTimedOut, includes, isSameAddress, isUndecided };

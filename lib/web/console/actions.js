@@ -1,0 +1,258 @@
+// Each thing that can be done to waits: its right, its words, and the calls that do it.
+"use strict";
+
+const { addressesOf, canHear, conditionOf, includes, isUndecided } = require("../condition.js");
+const { hidden, html, text } = require("../html.js");
+const { Refusal } = require("../response.js");
+const { DAY, HOUR, MINUTE, some, time } = require("../words.js");
+const { sessionOf } = require("./summary.js");
+
+/**
+ * @import { ChangeOptions, HistoryEvent, Wait, WaitPage } from "../../waits/index.js"
+ * @import { Visit } from "./handler.js"
+ * @typedef {object} Plan What a person is asked to confirm.
+ * @property {number} count How many waits it would reach.
+ * @property {string} question
+ * @property {unknown} effect
+ * @property {unknown} [inputs]
+ * @typedef {object} Action
+ * @property {"canSteer" | "canSignal" | "canErase"} right
+ * @property {string} [label] Its button on a wait's page.
+ * @property {string} verb Its button on the confirmation.
+ * @property {string} done How its outcome begins.
+ * @property {HistoryEvent} event
+ * @property {"none" | "one" | "many"} ids
+ * @property {boolean} [isGrave] It ends or deletes something.
+ * @property {string} [reasonHint] With it, a reason is required.
+ * @property {(wait: Wait) => boolean} appliesTo
+ * @property {(visit: Visit, waits: Wait[]) => Plan | Promise<Plan>} plan It gets the waits that it applies to.
+ * @property {(visit: Visit, waits: Wait[], note: ChangeOptions) => Promise<number>} run Gives how many changed.
+ */
+
+/** @type {Record<string, number>} */
+const UNIT_MS = { minutes: MINUTE, hours: HOUR, days: DAY };
+const BATCH = 100;
+const ERASURE = "All that users wrote is deleted, and what is still open is cancelled. It cannot be undone.";
+const ERASURE_HINT = "It outlasts the erasure, so put no personal data in it.";
+const RETRY = "The handler runs again, with fresh attempts. What it does cannot be undone from here.";
+
+/** @param {Promise<boolean>[]} changes */
+const countChanged = async (changes) => (await Promise.all(changes)).filter(Boolean).length;
+
+/** @param {string} advice */
+const badInput = (advice) => new Refusal(400, "This cannot be done", advice);
+
+/**
+ * The form names an address by its place, which means another in another cycle. So then there is none.
+ * @param {Visit} visit
+ * @param {Wait} wait
+ */
+async function chosenAddress({ user, fields }, wait) {
+  if (fields.get("cycle") !== `${wait.cycle}`) return undefined;
+  const address = addressesOf(wait).find((_, at) => `${at}` === fields.get("address"));
+  if (address && !(await user.canSend(wait, address))) {
+    throw new Refusal(403, "You may not send this signal", "Nothing changed.");
+  }
+  return address;
+}
+
+/** @param {string} json */
+function readData(json) {
+  try {
+    const data = JSON.parse(json.trim() || "{}");
+    if (data !== null && typeof data === "object" && !Array.isArray(data)) return data;
+  } catch {
+    // Text that is no JSON gets the same advice as JSON that is no object.
+  }
+  throw badInput('The data must be a JSON object, such as {"amount": 1200}.');
+}
+
+/** @type {Record<string, Action>} */
+const ACTIONS = {
+  retry: {
+    right: "canSteer",
+    label: "Retry",
+    verb: "Retry",
+    done: "Retried",
+    event: "retried",
+    ids: "many",
+    appliesTo: ({ status }) => status === "dead",
+    plan: (_, { length }) => ({ count: length, question: `Retry ${some(length, "wait")}?`, effect: RETRY }),
+    run: ({ queue }, waits, note) => countChanged(waits.map(({ id }) => queue.retry(id, note))),
+  },
+
+  // The listing begins with the question, and leaves out what dies later. So a yes covers only what was counted.
+  "retry-all": {
+    right: "canSteer",
+    verb: "Retry all",
+    done: "Retried",
+    event: "retried",
+    ids: "none",
+    appliesTo: () => false,
+    async plan({ queue }) {
+      const { waits, cursor } = await queue.page({ status: "dead", limit: 1 });
+      const { dead } = await queue.stats();
+      const inputs = [hidden("first", waits[0]?.id), hidden("cursor", cursor ?? undefined)];
+      return { count: dead, question: `Retry ${some(dead, "dead wait")}?`, effect: RETRY, inputs };
+    },
+    async run({ queue, fields }, _, note) {
+      let [cursor, retried] = [fields.get("cursor"), 0];
+      const first = fields.get("first");
+      if (first && (await queue.get(first))) retried += Number(await queue.retry(first, note));
+      while (cursor) {
+        const page = await queue.page({ status: "dead", limit: BATCH, cursor });
+        retried += await countChanged(page.waits.map(({ id }) => queue.retry(id, note)));
+        cursor = page.cursor;
+      }
+      return retried;
+    },
+  },
+
+  reschedule: {
+    right: "canSteer",
+    label: "Move deadline",
+    verb: "Move the deadline",
+    done: "Moved the deadline of",
+    event: "rescheduled",
+    ids: "one",
+    appliesTo: isUndecided,
+    plan: (_, [wait]) => ({
+      count: 1,
+      question: "Move the deadline of 1 wait?",
+      effect: html`It is now ${time(wait.deadline)}. The wait keeps what it has heard.`,
+      inputs: html`<div class="row">
+        <label for="amount">New deadline in</label>
+        <input type="number" id="amount" name="amount" min="1" step="any" required />
+        <select name="unit" aria-label="Unit">
+          ${Object.keys(UNIT_MS).map((unit) => html`<option ${unit === "hours" && "selected"}>${unit}</option>`)}
+        </select>
+      </div>`,
+    }),
+    async run({ queue, fields }, [{ id }], note) {
+      const timeoutMs = Number(fields.get("amount")) * UNIT_MS[fields.get("unit") ?? ""];
+      if (!(timeoutMs >= MINUTE && timeoutMs <= 3650 * DAY))
+        throw badInput("The deadline must be from a minute to ten years away.");
+      return Number(await queue.reschedule(id, { timeoutMs }, note));
+    },
+  },
+
+  signal: {
+    right: "canSignal",
+    verb: "Send the signal",
+    done: "Sent the signal to",
+    event: "heard",
+    ids: "one",
+    reasonHint: "The handler gets it as the data's comment.",
+    appliesTo: isUndecided,
+    async plan(visit, [wait]) {
+      const address = await chosenAddress(visit, wait);
+      if (!address || !canHear(wait, address)) return { count: 0, question: "", effect: "" };
+      const { need, heard, unless } = conditionOf(wait);
+      const left = need - heard.length - 1;
+      const vote = left > 0 ? `The wait then needs ${left} more` : "That decides the wait, and its handler runs";
+      return {
+        count: 1,
+        question: "Send a signal to 1 wait?",
+        effect: html`This sends <b>${text(address.signal)}</b> for <b>${text(address.correlationId)}</b> in your name.
+          ${includes(unless, address) ? "That vetoes the wait" : vote}. It cannot be undone.`,
+        inputs: html`${["cycle", "address"].map((name) => hidden(name, visit.fields.get(name)))}
+          <label
+            >Data <span class="soft">(optional, a JSON object)</span
+            ><textarea name="data" rows="3" spellcheck="false">${visit.isPost && visit.fields.get("data")}</textarea>
+          </label>`,
+      };
+    },
+    async run(visit, [wait], { by, reason }) {
+      const address = await chosenAddress(visit, wait);
+      if (!address) return 0;
+      const data = { ...readData(visit.fields.get("data") ?? ""), comment: reason };
+      return (await visit.queue.signal({ ...address, waitId: wait.id, by, data })).released;
+    },
+  },
+
+  cancel: {
+    right: "canSteer",
+    label: "Cancel",
+    verb: "Yes, cancel",
+    done: "Cancelled",
+    event: "cancelled",
+    ids: "many",
+    isGrave: true,
+    reasonHint: "It goes into the history.",
+    appliesTo: ({ status }) => status === "waiting" || status === "ready" || status === "dead",
+    plan: (_, { length }) => ({
+      count: length,
+      question: `Cancel ${some(length, "wait")}?`,
+      effect: "A cancelled wait hears no signal, and its handler does not run again. It cannot be undone.",
+    }),
+    run: ({ queue }, waits, note) => countChanged(waits.map(({ id }) => queue.cancel(id, note))),
+  },
+
+  interrupt: {
+    right: "canSteer",
+    label: "Interrupt",
+    verb: "Yes, interrupt",
+    done: "Interrupted",
+    event: "interrupted",
+    ids: "one",
+    isGrave: true,
+    reasonHint: "It goes into the history.",
+    appliesTo: ({ status, interrupted }) => status === "running" && !interrupted,
+    plan: () => ({
+      count: 1,
+      question: "Interrupt 1 wait?",
+      effect:
+        "Its handler is told to stop, and may have had effects. If it finishes all the same, the wait is done, and otherwise cancelled. It cannot be undone.",
+    }),
+    run: async ({ queue }, [{ id }], note) => Number(await queue.cancel(id, { ...note, interrupt: true })),
+  },
+
+  erase: {
+    right: "canErase",
+    label: "Erase",
+    verb: "Yes, erase",
+    done: "Erased",
+    event: "erased",
+    ids: "one",
+    isGrave: true,
+    reasonHint: ERASURE_HINT,
+    appliesTo: ({ erased }) => !erased,
+    plan: () => ({ count: 1, question: "Erase 1 wait?", effect: ERASURE }),
+    run: async ({ queue }, [{ id }], note) => (await queue.erase({ id }, note)).erased,
+  },
+
+  // The session is named by one of its waits, since a browser would change its line ends and controls in a form.
+  "erase-session": {
+    right: "canErase",
+    label: "Erase session",
+    verb: "Yes, erase the session",
+    done: "Erased",
+    event: "erased",
+    ids: "one",
+    isGrave: true,
+    reasonHint: ERASURE_HINT,
+    appliesTo: (wait) => Boolean(sessionOf(wait)),
+    async plan({ queue }, [wait]) {
+      const [sessionId, ids] = [sessionOf(wait), new Set()];
+      /** @type {string | null} */
+      let cursor = null;
+      do {
+        /** @type {WaitPage} */
+        const page = await queue.page({ sessionId, limit: 5 * BATCH, cursor });
+        for (const { id } of page.waits) ids.add(id);
+        cursor = page.cursor;
+      } while (cursor);
+      return {
+        count: ids.size,
+        question: `Erase ${some(ids.size, "wait")}?`,
+        effect: html`That is every wait of the session <b>${text(sessionId)}</b> in this queue. ${ERASURE}`,
+      };
+    },
+    async run({ queue }, [wait], note) {
+      const sessionId = sessionOf(wait);
+      return sessionId ? (await queue.erase({ sessionId }, note)).erased : 0;
+    },
+  },
+};
+
+module.exports = { ACTIONS, badInput };

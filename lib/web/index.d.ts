@@ -1,0 +1,112 @@
+import type { IncomingMessage, ServerResponse } from "node:http";
+import type { QueueWait, SignalName, Wait, WaitAddress, WaitEnvelope, WaitQueue } from "../waits/index.js";
+
+/** A standard Fetch handler. It rejects only if one of your own functions throws, or gives what it must not. */
+export type FetchHandler = (request: Request) => Promise<Response>;
+
+/** A person at the console. A right is off unless it is `true`. */
+export interface ConsoleUser {
+  /** Who they are, for the history of all that they do. At most 1 KiB. */
+  readonly by: string;
+  /** Pausing, retrying, cancelling, and moving a deadline. */
+  readonly canSteer?: boolean;
+  /** Sending one of a wait's signals. Whoever may send them all is a quorum alone, so a function can allow only some. */
+  readonly canSignal?: boolean | ((wait: Wait, address: WaitAddress) => boolean | PromiseLike<boolean>);
+  /** Erasing a wait or a session, which also cancels what is open. */
+  readonly canErase?: boolean;
+  /** Seeing payloads, `meta`, data, results, reasons and errors. Without it they are not in the response. */
+  readonly canSeeContents?: boolean;
+}
+
+/** What the console's `authorize` gives. Nothing means 403, and a `Response`, such as a redirect, is sent as it is. */
+export type ConsoleAccess = ConsoleUser | Response | false | null | undefined;
+
+/** The options of {@link createConsole}. */
+export interface ConsoleOptions {
+  /** The queues to show, each with a name of its own. */
+  readonly queues: readonly WaitQueue<any, any, any, any>[];
+  /** Runs for every request. It must not read the body. */
+  readonly authorize: (request: Request) => ConsoleAccess | PromiseLike<ConsoleAccess>;
+}
+
+/**
+ * Pages on which support can find, read and steer waits. Mount it at any path.
+ *
+ * @example
+ * const handler = createConsole({
+ *   queues: [payments],
+ *   authorize: async (request) => {
+ *     const user = await userOf(request);
+ *     return user && { by: user.email, canSteer: user.isSupport };
+ *   },
+ * });
+ */
+export declare function createConsole(options: ConsoleOptions): FetchHandler;
+
+/** All that an approver sees of a wait. */
+export interface WaitDescription {
+  readonly title: string;
+  readonly rows?: readonly (readonly [label: string, text: string | number])[];
+}
+
+/** A button on an approver's page, and the signal that it sends. */
+export interface LinkChoice<Name extends string = string> extends WaitAddress<Name> {
+  readonly label: string;
+  /** The signal's data is `{ ...data, comment }`. Whoever holds the link can read it. */
+  readonly data?: Readonly<Record<string, unknown>>;
+}
+
+/** The arguments of {@link Links.url}. */
+export interface LinkArgs<Name extends string = string> {
+  /** The wait's id. */
+  readonly id: string;
+  /** Who the link is for. It is the `by` of their signal. */
+  readonly by: string;
+  /** At least one. No two may have the same address and data. */
+  readonly choices: readonly LinkChoice<Name>[];
+}
+
+/** The options of {@link createLinks}. */
+export interface LinksOptions<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> {
+  readonly waits: WaitQueue<Payload, Data, Result, Signals>;
+  /** Secrets of 32 bytes or more: the first signs, and any opens. */
+  readonly secrets: readonly (string | Uint8Array)[];
+  /** The address at which approvers reach `handler`. */
+  readonly baseUrl: string | URL;
+  /** Called only while the wait is undecided. */
+  readonly describe: (
+    wait: QueueWait<Payload, Data, Result, Signals> & { readonly envelope: WaitEnvelope<Payload> },
+  ) => WaitDescription | PromiseLike<WaitDescription>;
+  /** Anything but `true` means 403, and a `Response` is sent as it is. Default: whoever holds a link can use it. */
+  readonly authorize?: (
+    request: Request,
+    by: string,
+  ) => boolean | Response | null | undefined | PromiseLike<boolean | Response | null | undefined>;
+}
+
+/** What {@link createLinks} gives. */
+export interface Links<Signals = unknown> {
+  /** A signed link for one person and one wait. It stores nothing, and works while the wait can hear a choice. */
+  url(this: void, args: LinkArgs<SignalName<Signals>>): string;
+  /** Mount it at `baseUrl`. */
+  readonly handler: FetchHandler;
+}
+
+/**
+ * Links that show an approver a request, and take their vote.
+ *
+ * @example
+ * const links = createLinks({ waits, secrets, baseUrl: "https://shop.example/approve", describe });
+ * const url = links.url({ id, by: "ana@shop.example", choices: [{ label: "Approve", ...approved }] });
+ */
+export declare function createLinks<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown>(
+  options: LinksOptions<Payload, Data, Result, Signals>,
+): Links<Signals>;
+
+/**
+ * Fits a Fetch handler to `node:http`, Express, or Fastify's `raw` objects. If the handler rejects, the error goes to
+ * Express's `next`. Without one, the answer is 500 and the error is a process warning.
+ */
+export declare function toNodeListener(
+  handler: (request: Request) => Response | PromiseLike<Response>,
+): (request: IncomingMessage, response: ServerResponse, next?: (error: unknown) => void) => Promise<void>;

@@ -1,0 +1,83 @@
+// Makes approval links, and answers them.
+"use strict";
+
+const read = require("../../arguments.js");
+const { codedError } = require("../../errors.js");
+const { readFields } = require("../fields.js");
+const { readQueue } = require("../queue-calls.js");
+const { fetchHandler, isChange, readForm } = require("../request.js");
+const { Refusal, redirect, respond } = require("../response.js");
+const { answerPage } = require("./answer-page.js");
+const { MOST_COMMENT, questionPage } = require("./question-page.js");
+const { standingOf } = require("./standing.js");
+const { open, readLink, readSecrets, sign } = require("./token.js");
+
+/** @import { Link } from "./token.js" */
+
+/** @param {unknown} value */
+function readBaseUrl(value) {
+  const url = value instanceof URL ? value.href : read.readString("baseUrl", value);
+  if (/^https?:\/\//i.test(url) && URL.canParse(url)) return url;
+  throw codedError("ERR_INVALID_ARG_VALUE", "baseUrl must be a whole http or https URL");
+}
+
+/** @param {Link} link @param {string | null} index */
+const choiceAt = ({ choices }, index) => choices.find((_, at) => `${at}` === index);
+
+/** @param {import("../queue-calls.js").Queue} queue @param {Link} link @param {URLSearchParams} form */
+async function vote(queue, link, form) {
+  const [choice, comment] = [choiceAt(link, form.get("choice")), (form.get("comment") ?? "").replaceAll("\r\n", "\n")];
+  if (!choice) throw new Refusal(400, "That is not one of the choices", "Nothing was recorded. Open the link again.");
+  if (comment.length > MOST_COMMENT)
+    throw new Refusal(400, "The comment is too long", "Nothing was recorded. Go back, and shorten it.");
+  const wait = await queue.get(link.id);
+  if (standingOf(link, wait).state !== "open") return;
+  // Between two clicks a handler may defer on the same address, and the second must not answer the new round.
+  if (form.has("cycle") && form.get("cycle") !== `${wait?.cycle}`) return;
+  const { signal, correlationId, data } = choice;
+  await queue.signal({ signal, correlationId, waitId: link.id, by: link.by, data: { ...data, comment } });
+}
+
+/** @param {import("../index.js").LinksOptions<any, any, any, any>} options @returns {import("../index.js").Links<any>} */
+exports.createLinks = function createLinks(options) {
+  readFields("options", options, ["waits", "secrets", "baseUrl", "describe", "authorize"]);
+  const [queue, keys] = [readQueue("waits", options.waits), readSecrets(options.secrets)];
+  const [baseUrl, describe] = [readBaseUrl(options.baseUrl), read.readFunction("describe", options.describe)];
+  const authorize = read.optional(read.readFunction, "authorize", options.authorize);
+
+  /** @param {Request} request */
+  async function serve(request) {
+    const { searchParams } = new URL(request.url);
+    const link = open(keys, searchParams.get("link") ?? "");
+    if (link?.queue !== queue.name) {
+      throw new Refusal(403, "This link is not valid", "Check that you have the whole of it, or ask for a new one.");
+    }
+    const access = authorize ? await authorize(request, link.by) : true;
+    if (access instanceof Response) return access;
+    if (access !== true)
+      throw new Refusal(403, "This link is not for you", "Sign in as the person to whom it was sent.");
+
+    if (isChange(request)) {
+      const form = await readForm(request);
+      await vote(queue, link, form);
+      searchParams.set("sent", `${form.get("choice")}`);
+      return redirect(`?${searchParams}`);
+    }
+    const wait = await queue.get(link.id);
+    const [standing, sent] = [standingOf(link, wait), choiceAt(link, searchParams.get("sent"))];
+    if (standing.state !== "open" || !wait?.envelope) return respond(answerPage(standing, sent));
+    const description = await describe({ ...wait, envelope: wait.envelope });
+    return respond(
+      questionPage(link, wait, description, { hasAnswered: Boolean(standing.answer), wasSent: Boolean(sent) }),
+    );
+  }
+
+  return {
+    url(args) {
+      const url = new URL(baseUrl);
+      url.searchParams.set("link", sign(keys, readLink(queue.name, args)));
+      return url.href;
+    },
+    handler: fetchHandler(serve),
+  };
+};

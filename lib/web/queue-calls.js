@@ -1,0 +1,65 @@
+// A queue's calls with a limit on their time, and with their failures made into refusals.
+//
+// Each call has its own limit. With one for the whole page, a read that was answered late would go on to make its
+// change, long after the person had been told that it failed.
+"use strict";
+
+const read = require("../arguments.js");
+const { messageOf } = require("../errors.js");
+const { warnOnce } = require("../warnings.js");
+const { Refusal } = require("./response.js");
+
+/** @import { WaitQueue } from "../waits/index.js" */
+
+const READS = /** @type {const} */ (["get", "page", "history", "stats", "health"]);
+const CHANGES = /** @type {const} */ (["signal", "cancel", "retry", "reschedule", "pause", "unpause", "erase"]);
+const ANSWER_MS = 4000;
+
+/** @typedef {Pick<WaitQueue, "name" | (typeof READS)[number] | (typeof CHANGES)[number]>} Queue */
+
+/** @param {string} name The queue's. @param {any} cause @param {boolean} isChange */
+function refusalOf(name, cause, isChange) {
+  if (/^ERR_(INVALID_ARG_|OUT_OF_RANGE|LIMIT_EXCEEDED)/.test(cause?.code)) {
+    return new Refusal(400, "This cannot be done", `${messageOf(cause)}.`);
+  }
+  warnOnce(`web ${name} ${cause?.code}`, `[web] A call on the queue "${name}" failed: ${messageOf(cause)}`, undefined);
+  if (cause?.code === "ERR_QUEUE_FORMAT") {
+    return new Refusal(500, "This server is not set up for the queue", "Nothing changed. Its log says why.", { cause });
+  }
+  const advice = isChange
+    ? "What you sent may or may not have been recorded. Open the page again in a moment to see."
+    : "Redis is down, or refused the request. Try again in a moment.";
+  return new Refusal(503, "The service is unavailable", advice, { cause });
+}
+
+/** @param {string} field @param {any} waits @returns {Queue} */
+function readQueue(field, waits) {
+  read.requireMethods(field, read.readObject(field, waits), [...READS, ...CHANGES]);
+  const name = read.readString(`${field}.name`, waits.name);
+
+  /** @param {string} method @param {any[]} args */
+  function call(method, ...args) {
+    /** @type {NodeJS.Timeout} */
+    let timer;
+    return new Promise((resolve, reject) => {
+      timer = setTimeout(() => reject(new Error(`Redis gave no answer in ${ANSWER_MS / 1000} seconds`)), ANSWER_MS);
+      // An erasure is many scripts, and each gets the whole time.
+      if (method === "erase") args[1] = { ...args[1], onProgress: () => timer.refresh() };
+      waits[method](...args).then(resolve, reject);
+    })
+      .catch((cause) =>
+        Promise.reject(
+          refusalOf(
+            name,
+            cause,
+            CHANGES.some((change) => change === method),
+          ),
+        ),
+      )
+      .finally(() => clearTimeout(timer));
+  }
+  const calls = [...READS, ...CHANGES].map((method) => [method, call.bind(undefined, method)]);
+  return { name, ...Object.fromEntries(calls) };
+}
+
+module.exports = { readQueue };
