@@ -2,7 +2,8 @@
 import * as ours from "@adjudicate/runtime";
 import * as baseline from "../../../bench/baseline.mjs";
 import { envelopeFor } from "../../support/envelopes.mjs";
-import { connect, insist, note, settings } from "./member.mjs";
+import { insist } from "./insist.mjs";
+import { connect, note, settings } from "./member.mjs";
 
 const library = { ours, baseline }[settings.library];
 const connecting = connect();

@@ -2,7 +2,8 @@
 import { expect, test } from "vitest";
 import { seeded } from "../../support/random.mjs";
 import { isFull, report, scaled } from "../../support/scale.mjs";
-import { byNumber, startFleet } from "./fleet.mjs";
+import { startFleet } from "./fleet.mjs";
+import { byNumber } from "./log.mjs";
 
 async function runChaos(library) {
   const { spawn, disturb, collect } = await startFleet();
@@ -41,7 +42,7 @@ async function runChaos(library) {
   const disturbances = await disturb(() => count >= scaled(300, 100_000), webhooks, startWebhook);
   isStopped = true;
   await Promise.all(sessions);
-  const log = byNumber(await collect());
+  const log = byNumber([...(await collect())].flat());
   const figures = { once: 0, doubled: 0, keptInError: 0, lostInKill: 0, lostOtherwise: 0 };
   for (let number = 0; number < count; number++) {
     const acts = log.get(number)?.filter(({ op }) => op === "act").length;

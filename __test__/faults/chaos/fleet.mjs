@@ -1,7 +1,7 @@
 // A Redis, the processes that use it, and what is done to them.
 import { fork } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readFileSync, readdirSync, rmSync } from "node:fs";
+import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
@@ -9,12 +9,7 @@ import { createClient } from "redis";
 import { expect, onTestFinished } from "vitest";
 import { startRedis } from "../../../scripts/redis-server.mjs";
 import { seeded } from "../../support/random.mjs";
-
-export function byNumber(log) {
-  const groups = new Map();
-  for (const entry of log) (groups.get(entry.number) ?? groups.set(entry.number, []).get(entry.number)).push(entry);
-  return groups;
-}
+import { readLog } from "./log.mjs";
 
 export async function startFleet() {
   const server = await startRedis({ args: ["--appendonly", "yes", "--appendfsync", "always"] });
@@ -34,7 +29,7 @@ export async function startFleet() {
   });
 
   function spawn(program, index, settings) {
-    const given = { ...settings, index, url: server.url, log: join(folder, `${program}-${index}`) };
+    const given = { ...settings, index, url: server.url, folder };
     const child = fork(new URL(`${program}.mjs`, import.meta.url), [JSON.stringify(given)], { execArgv: [] });
     children.add(child.once("exit", (code) => (children.delete(child), code && crashes.push(program))));
     return child;
@@ -63,6 +58,8 @@ export async function startFleet() {
   return {
     admin,
     spawn,
+    command,
+    faults,
     /** Plays rounds of faults, in seeded order, until there has been enough load. Gives how many of each. */
     async disturb(isEnough, victims, replace, played = faults) {
       const names = Object.keys(played);
@@ -78,11 +75,10 @@ export async function startFleet() {
       } while (!isEnough());
       return counts;
     },
-    /** Ends every process, and gives their logs. */
+    /** Ends every process, and gives the parts of their log. */
     async collect() {
       await killAll();
-      const lines = readdirSync(folder).flatMap((name) => readFileSync(join(folder, name), "utf8").match(/.+/g) ?? []);
-      return lines.map((line) => JSON.parse(line));
+      return readLog(folder);
     },
   };
 }

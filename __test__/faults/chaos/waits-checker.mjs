@@ -1,44 +1,53 @@
-// Holds the clients' own logs, and the records as they ended, to the promise. It uses nothing of the package.
-import { byNumber } from "./fleet.mjs";
+// Holds the clients' own logs, and the waits as they ended, to the promise. It takes one part of the log at a time, so
+// its memory does not grow with the run. Of the package it uses only `get` and `history`.
+import { checkDecision } from "./check-decision.mjs";
+import { checkHistory } from "./check-history.mjs";
+import { checkOutcome } from "./check-outcome.mjs";
+import { byNumber } from "./log.mjs";
 
-/** All times are of one machine's clock. A signal sent across the deadline may have either cause. */
-function possibleCauses(park, signal, deadline) {
-  if (!signal) return ["timeout"];
-  if (signal.ended < deadline || signal.ended <= park.began) return ["signal"];
-  // A park that was repeated may have run at any time up to its answer, and found the signal remembered.
-  return signal.began > deadline && signal.began > park.ended ? ["timeout"] : ["signal", "timeout"];
+const OPS = ["park again", "signal", "cancel", "reschedule", "retry", "erase", "outcome", "run", "threw"];
+const EXAMPLES = 3;
+
+/** All that is known of one wait: its park, its other entries by their `op`, its record and its history. */
+async function readLife(waits, entries) {
+  const park = entries.find(({ op }) => op === "park");
+  const [record, history] = await Promise.all([waits.get(park.answer.id), waits.history(park.answer.id)]);
+  const byOp = OPS.map((op) => [op, entries.filter((entry) => entry.op === op)]);
+  return { ...Object.fromEntries(byOp), park, record, history };
 }
 
-function faultsOf(entries, record) {
-  const [[park], [signal], [cancel], runs] = ["park", "signal", "cancel", "run"].map((op) =>
-    entries.filter((entry) => entry.op === op),
-  );
-  if (record?.id !== park.answer.id) return ["lost"];
-  const order = (run) => run.cycle * 1000 + run.attempt;
-  const isWrong = ({ cycle, cause, data, deadline }) =>
-    !(cycle === 1 ? possibleCauses(park, signal, deadline) : ["timeout"]).includes(cause) ||
-    data !== (cause === "signal" ? signal.data : undefined);
-  const recorded = runs.find(({ run }) => run === record.result);
-  const mayBeCancelled = cancel && (cancel.answer || cancel.tries > 1);
-  const checks = {
-    "no outcome": record.status !== "done" && !(record.status === "cancelled" && mayBeCancelled),
-    "ran though cancelled": cancel?.answer && record.status !== "cancelled",
-    "an attempt ran twice": new Set(runs.map(order)).size < runs.length,
-    "wrong cause or data": runs.some(isWrong),
-    "two causes": new Set(runs.filter(({ cycle }) => cycle === 1).map(({ cause }) => cause)).size > 1,
-    "stale result": record.status === "done" && (!recorded || order(recorded) !== order(record)),
-    "ran after its outcome": runs.some((run) => order(run) > order(record)),
-  };
+function faultsOf(life, pauses) {
+  if (!life.record) return ["lost"];
+  const checks = { ...checkDecision(life), ...checkOutcome(life), ...checkHistory(life, pauses) };
   return Object.keys(checks).filter((fault) => checks[fault]);
 }
 
-export function checkWaits(log, records) {
-  const recordOf = new Map(records.map((record) => [record.envelope.payload, record]));
-  const faults = {};
-  for (const [number, entries] of byNumber(log)) {
-    for (const fault of faultsOf(entries, recordOf.get(number))) (faults[fault] ??= []).push(number);
+/** The names of the tallies to which a wait adds, which show what the run has covered. */
+const featuresOf = ({ park, record, history }) =>
+  [
+    park.format1 && "format 1",
+    (park.need || park.unless) && "condition",
+    record?.vetoed && "vetoed",
+    ...(history ?? []).map(({ event }) => `event ${event}`),
+  ].filter(Boolean);
+
+/** Gives how many waits have each fault, the whole story of the first few, and tallies of what happened. */
+export async function checkWaits(waits, log, pauses) {
+  const [faults, examples, tallies] = [{}, [], {}];
+  const add = (counts, name) => (counts[name] = (counts[name] ?? 0) + 1);
+  for (const entries of log) {
+    for (const { op, tries, abortedBy } of entries) {
+      add(tallies, op);
+      if (tries > 1) add(tallies, "repeated call");
+      if (abortedBy) add(tallies, abortedBy);
+    }
+    const groups = byNumber(entries.filter((entry) => "number" in entry));
+    for (const life of await Promise.all([...groups.values()].map((group) => readLife(waits, group)))) {
+      for (const feature of featuresOf(life)) add(tallies, feature);
+      const found = faultsOf(life, pauses);
+      const isRare = found.map((fault) => add(faults, fault)).some((count) => count <= EXAMPLES);
+      if (isRare) examples.push(JSON.stringify({ found, ...life }));
+    }
   }
-  const count = (op) => log.filter((entry) => entry.op === op).length;
-  const repeatedCalls = log.filter(({ tries }) => tries > 1).length;
-  return { faults, parks: count("park"), signals: count("signal"), runs: count("run"), repeatedCalls };
+  return { faults, examples, tallies };
 }

@@ -1,48 +1,34 @@
-// One of three that park waits until told to stop, and signal them on time, early, twice, late or never, or cancel them.
+// One of three that give waits their lives, until told to stop.
 import { setTimeout } from "node:timers/promises";
-import { createWaits } from "@adjudicate/runtime/waits";
-import { envelopeFor } from "../../support/envelopes.mjs";
 import { seeded } from "../../support/random.mjs";
-import { connect, insist, note, settings } from "./member.mjs";
+import { settings } from "./member.mjs";
+import { callsOn } from "./waits-calls.mjs";
+import { FORMAT1_STEP, format1Wait } from "./waits-intents.mjs";
+import { FORMAT1_LIVES, LIVES } from "./waits-lives.mjs";
 
-const waits = createWaits({ redis: await connect(), quotaPerSession: Infinity });
+const { count, index, width } = settings;
 
 async function live(number) {
-  const { pick, below } = seeded(number);
-  const address = { signal: "paid", correlationId: `${number}` };
-  const envelope = envelopeFor({ payload: number, actor: { sessionId: `${number % 100}` } });
-  async function logged(op, call, more) {
-    const outcome = await insist(call);
-    note({ op, number, ...outcome, ...more });
-    return outcome.answer;
-  }
-  const park = (timeoutMs = 600_000) => logged("park", () => waits.park({ envelope, ...address, timeoutMs }));
-  const signal = (data = `first ${number}`) => logged("signal", () => waits.signal({ ...address, data }), { data });
-  const onTime = async () => (await park(), signal());
-  await pick([
-    onTime,
-    onTime,
-    async () => (await signal(), park(50)),
-    async () => (await onTime(), signal("second")),
-    async () => (await park(40), await setTimeout(below(80)), signal()),
-    () => park(100),
-    async () => {
-      const { id } = await park(below(2) ? 20 : 600_000);
-      await Promise.all([setTimeout(below(20)).then(() => logged("cancel", () => waits.cancel(id))), signal()]);
-    },
-  ])();
+  const random = seeded(number);
+  if (number % FORMAT1_STEP !== 0) return await random.pick(Object.values(LIVES))(callsOn(number), random);
+  const { id, state } = format1Wait(number, count);
+  await FORMAT1_LIVES[state]?.(callsOn(number, id), random);
 }
 
-let [lives, isStopped] = [0, false];
+let [next, isStopped] = [index, false];
 process.on("message", () => (isStopped = true));
 
 async function lane() {
   while (!isStopped) {
-    if (++lives === settings.share) process.send("enough");
-    await live(lives * 3 + settings.index);
+    const number = next;
+    next += 3;
+    if (number < count && next >= count) process.send("enough");
+    await live(number);
+    // Beyond the count, only enough load for the faults that are still to be played.
+    if (number >= count) await setTimeout(500);
   }
 }
 
 process.send("ready");
-await Promise.all(Array.from({ length: settings.width }, lane));
+await Promise.all(Array.from({ length: width }, lane));
 process.exit();

@@ -1,52 +1,71 @@
 import { once } from "node:events";
-import { createWaits } from "@adjudicate/runtime/waits";
 import { expect, test } from "vitest";
 import { inconsistencies } from "../../support/consistency.mjs";
-import { all } from "../../support/queue.mjs";
 import { report, scaled } from "../../support/scale.mjs";
-import { startFleet } from "./fleet.mjs";
-import { checkWaits } from "./waits-checker.mjs";
+import { FORMAT1_STEP, digest, format1Wait } from "./waits-intents.mjs";
+import { runChaos } from "./waits-run.mjs";
+
+const COUNT = scaled(600, Number(process.env.CHAOS_WAITS ?? 1_000_000));
+if (!Number.isInteger(COUNT) || COUNT < 600) throw new RangeError("CHAOS_WAITS must be a whole number, at least 600");
+/** The audit of the stored keys holds them all in memory. */
+const MOST_AUDITED = 20_000;
+/** Format 1 left a wait that timed out in its round, where its deadline keeps any signal from it. Format 2 moves it. */
+const ROUNDS_OF_FORMAT1 = Array.from({ length: Math.min(COUNT, MOST_AUDITED) / FORMAT1_STEP + 1 }, (_, at) =>
+  format1Wait(at * FORMAT1_STEP, COUNT),
+)
+  .filter(({ state }) => state === "running" || state === "dead")
+  .map(({ id, names }) => `${id} is done, and listens on ${digest(names)}`);
+/** What a run must have had, for its verdict to mean anything. */
+const COVERED = ["format 1", "condition", "vetoed", "lost message", "outcome"].concat(
+  ["timed_out", "failed", "lease_lost", "deferred", "rescheduled", "dead", "retried", "cancelled", "erased"].map(
+    (event) => `event ${event}`,
+  ),
+);
+
+/** By the fault that the checker must find, a piece of the script and what replaces it. */
+const PLANTED = {
+  "stale result": ["wait and wait.status == 'running' and wait.lease == report.lease", "wait"],
+  "veto paid": ["(address.veto or not signal.erased) and signal", "not address.veto and signal"],
+  "vote counted twice": [" and not record.counts(address) then listening", " then listening"],
+  "history disagrees with the steering": ["'retried', { by = args.by,", "'retried', {"],
+};
 
 /** Freezes a worker inside a handler until another has finished that wait, then lets its late result land. */
 async function overtake(waits, worker) {
   worker.send("freeze");
   const [{ id, run }] = await once(worker, "message");
-  const record = expect.poll(() => waits.get(id), { timeout: 20_000 });
+  const record = expect.poll(() => waits.get(id), { timeout: 20_000, interval: 50 });
   await record.toMatchObject({ status: "done" });
   worker.kill("SIGCONT");
   await record.toMatchObject({ result: run });
 }
 
-async function runChaos({ count, width, isUnfenced }) {
-  const { admin, spawn, disturb, collect } = await startFleet();
-  const waits = createWaits({ redis: admin });
-  const played = isUnfenced ? { overtake: (workers, at) => overtake(waits, workers[at]) } : undefined;
-  const startWorker = (index) => spawn("waits-worker", index, { isUnfenced });
-  const workers = [0, 1, 2].map(startWorker);
-  const producers = [0, 1, 2].map((index) => spawn("waits-producer", index, { share: Math.ceil(count / 3), width }));
-  let sated = 0;
-  for (const child of producers) child.on("message", (message) => (sated += message === "enough"));
-  await Promise.all([...workers, ...producers].map((child) => once(child, "message")));
-  const disturbances = await disturb(() => sated === 3, workers, startWorker, played);
-  await Promise.all(producers.map((child) => (child.send("stop"), once(child, "exit"))));
+test(
+  "each acknowledged park has one outcome, decided by the right signals, and a history that agrees with the clients",
+  { timeout: 120_000 + COUNT * 20 },
+  async () => {
+    const { admin, examples, ...figures } = await runChaos({ count: COUNT, width: scaled(12, 256) });
+    const { faults, tallies, stats } = figures;
+    report("Waits", figures);
+    expect(faults, examples.join("\n")).toEqual({});
+    expect(tallies.park).toBeGreaterThanOrEqual(COUNT);
+    expect(stats.done + stats.cancelled).toBe(tallies.park);
+    expect(COVERED.filter((name) => !tallies[name])).toEqual([]);
+    if (COUNT > MOST_AUDITED) return;
+    const findings = await inconsistencies(admin, { key: (suffix) => `waits:{default}:${suffix}` });
+    expect(findings.filter((finding) => !ROUNDS_OF_FORMAT1.includes(finding))).toEqual([]);
+  },
+);
 
-  await expect
-    .poll(waits.stats, { timeout: 100_000, interval: 100 })
-    .toMatchObject({ waiting: 0, ready: 0, running: 0 });
-  const verdict = checkWaits(await collect(), await all(waits.list()));
-  const broken = await inconsistencies(admin, { key: (suffix) => `waits:{default}:${suffix}` });
-  return { ...verdict, broken, disturbances, stats: await waits.stats() };
-}
-
-test("each acknowledged park has one outcome, with the right cause and data", async () => {
-  const count = scaled(600, 100_000);
-  const figures = await runChaos({ count, width: scaled(3, 48) });
-  report("Waits", figures);
-  expect([figures.parks >= count, figures.faults, figures.broken]).toEqual([true, {}, []]);
-});
-
-test("the checker finds stale results once the fence is taken out of the script", async () => {
-  const { faults, parks, disturbances } = await runChaos({ count: 600, width: 3, isUnfenced: true });
-  report("Waits without fencing", { parks, disturbances, stale: faults["stale result"]?.length });
-  expect(faults).toHaveProperty("stale result");
+test("the checker finds each fault that is planted in the script", async () => {
+  const play = (waits) => ({ overtake: (workers, at) => overtake(waits, workers[at]) });
+  const { faults, tallies } = await runChaos({
+    count: 300,
+    width: 12,
+    workerCount: 2,
+    planted: Object.values(PLANTED),
+    play,
+  });
+  report("Waits with planted faults", { parks: tallies.park, faults });
+  expect(Object.keys(faults)).toEqual(expect.arrayContaining(Object.keys(PLANTED)));
 });
