@@ -147,6 +147,7 @@ test.for([
   const send = async (command) =>
     command === "INFO" ? `redis_version:${version}\r\nrole:master\r\nconnected_slaves:1\r\n` : ["", least];
   expect(await SERVER_CHECKS.replicas(send)).toMatchObject(verdict);
+  expect((await SERVER_CHECKS.replicas(send)).cure).toMatch("minReplicas: 1");
 });
 
 test("a finding exits 1 though the reader has gone", async () => {

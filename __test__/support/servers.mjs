@@ -56,3 +56,17 @@ export function useCluster({ hasReplica = false } = {}) {
   afterAll(() => Promise.all(nodes.map((node) => node.stop())));
   return nodes;
 }
+
+/** Starts a server, and has it join a master's cluster as its replica. The caller stops it. */
+export async function joinAsReplica(master) {
+  let bus;
+  const node = await startWithAdmin(async () => {
+    bus = `${await freePort()}`;
+    return [...CLUSTER, "--cluster-port", bus, ...QUICK_FAILOVER];
+  });
+  await master.admin.sendCommand(["CLUSTER", "MEET", "127.0.0.1", `${node.port}`, bus]);
+  const id = await master.admin.clusterMyId();
+  // It is refused until the two have met.
+  await vi.waitFor(() => node.admin.clusterReplicate(id), { timeout: 60_000 });
+  return node;
+}

@@ -11,6 +11,7 @@ const { megabytes, note, ok, risky, warning } = require("./verdicts.js");
 /** The share of `maxmemory` from which a server counts as nearly full. */
 const NEARLY = 0.85;
 const WITHOUT_AOF = "Where the host has no append-only file, as on ElastiCache, keep a replica in another zone.";
+const MIN_REPLICAS = "With minReplicas: 1 in createWaits, a queue's calls resolve only once a replica has them.";
 
 /** INFO comes first, since hosted servers often refuse CONFIG. @param {Send} send @param {string} section */
 async function info(send, section) {
@@ -84,14 +85,18 @@ const SERVER_CHECKS = {
       return risky(
         found,
         "A master that is cut off goes on taking writes, which a failover discards.",
-        isBypassed ? "min-replicas-to-write 1, on Redis 6.2.7 or later" : "min-replicas-to-write 1",
+        `min-replicas-to-write 1${isBypassed ? ", on Redis 6.2.7 or later" : ""}. ${MIN_REPLICAS}`,
       );
     }
     if (isBypassed) {
       const risk = "Before Redis 6.2.7 scripts bypass min-replicas-to-write, so a failover can discard any write.";
-      return warning(found, risk, "Upgrade to Redis 6.2.7 or later.");
+      return warning(found, risk, `Upgrade to Redis 6.2.7 or later. ${MIN_REPLICAS}`);
     }
-    return note(found, "A failover can lose the last writes.", "A low min-replicas-max-lag bounds the loss.");
+    return note(
+      found,
+      "A failover can lose the last writes.",
+      `A low min-replicas-max-lag bounds the loss. ${MIN_REPLICAS}`,
+    );
   },
 };
 

@@ -30,6 +30,16 @@ export interface WaitsOptions {
    * or signals needs none.
    */
   readonly subscriber?: SubscriberClient | ReturnType<typeof fromIoredis>;
+  /**
+   * A call that writes resolves, and a handler starts, only once this many replicas have the change. Default 0. `redis`
+   * must then be a node-redis or ioredis client that nothing else uses, because `WAIT` blocks its connection.
+   */
+  readonly minReplicas?: number;
+  /**
+   * How long a change may wait for `minReplicas`. Then its call rejects with `ERR_NOT_REPLICATED`, and may or may not
+   * have taken effect: repeat it, as after a lost reply. Default 2,000.
+   */
+  readonly replicaTimeoutMs?: number;
 }
 
 /** What {@link WaitsOptions.subscriber} needs of a client. */

@@ -26,6 +26,9 @@ const MAX_SIZE = 128 << 10;
 /** A host or a link may refuse a request for its size. A call this large goes alone, so that only it would fail. */
 const LARGE = 32 << 10;
 
+/** The requests that change no wait. No replica need have the note that `watch` may leave for its subscriber. */
+const READS = ["get", "history", "list", "stats", "health", "watch"];
+
 /** @returns {Batch} */
 const emptyBatch = () => ({ calls: [], texts: [], callers: [], hasSignal: false, size: 0 });
 
@@ -36,8 +39,11 @@ class Link {
   #native;
   #key;
   #world;
+  #replicated;
   /** @type {Batch[]} */
   #batches = [];
+  /** Where writes wait for replicas, reads have scripts of their own, which do not. @type {Batch[]} */
+  #readBatches = [];
   /** The workers that have an exchange to send. @type {Set<Worker>} */
   #workers = new Set();
   #isScheduled = false;
@@ -48,11 +54,13 @@ class Link {
    * @param {ReturnType<typeof addon.createQueue> & {}} native
    * @param {string} key The key of the queue's records, by which its workers are found.
    * @param {import("../bridge/call.js").World} world
+   * @param {object} [replicated] The client that writes go through, in place of the world's.
    */
-  constructor(native, key, world) {
+  constructor(native, key, world, replicated) {
     this.#native = /** @type {any} */ (native);
     this.#key = key;
     this.#world = world;
+    this.#replicated = replicated;
   }
 
   /**
@@ -63,7 +71,8 @@ class Link {
   call(request, texts = []) {
     const json = JSON.stringify([request, texts.length]);
     const size = texts.reduce((sum, text) => sum + Buffer.byteLength(text), Buffer.byteLength(json));
-    const batch = this.#batchFor(size);
+    const isApart = this.#replicated !== undefined && READS.some((name) => name in request);
+    const batch = this.#batchFor(isApart ? this.#readBatches : this.#batches, size);
     batch.calls.push(json);
     batch.texts.push(...texts);
     batch.hasSignal ||= "signal" in request;
@@ -77,11 +86,11 @@ class Link {
     this.#schedule();
   }
 
-  /** @param {number} size */
-  #batchFor(size) {
-    let batch = this.#batches.at(-1);
+  /** @param {Batch[]} batches @param {number} size */
+  #batchFor(batches, size) {
+    let batch = batches.at(-1);
     if (!batch || size >= LARGE || batch.size + size > MAX_SIZE || batch.calls.length >= MAX_CALLS) {
-      this.#batches.push((batch = emptyBatch()));
+      batches.push((batch = emptyBatch()));
     }
     batch.size += size >= LARGE ? Infinity : size;
     return batch;
@@ -111,7 +120,10 @@ class Link {
       script[0].callers.push(exchange);
       script[1] = worker;
     }
-    for (const [each, worker] of scripts) this.#send(each, worker);
+    const { redis } = this.#world;
+    // Reads go first, so that no `WAIT` of this turn holds them up.
+    for (const each of this.#readBatches.splice(0)) this.#send(redis, each);
+    for (const [each, worker] of scripts) this.#send(this.#replicated ?? redis, each, worker);
     if (this.#batches.length > 0) this.#holdBack();
     for (const worker of workers) worker.step();
   }
@@ -131,9 +143,9 @@ class Link {
     setImmediate(() => setImmediate(release));
   }
 
-  /** @param {Batch} batch @param {Worker | undefined} worker */
-  #send({ calls, texts, callers }, worker) {
-    run({ ...this.#world, callers }, firstOutcome, (bridge, callId) =>
+  /** @param {object} redis @param {Batch} batch @param {Worker} [worker] */
+  #send(redis, { calls, texts, callers }, worker) {
+    run({ ...this.#world, redis, callers }, firstOutcome, (bridge, callId) =>
       addon.runCalls(bridge, callId, this.#native, `[${calls}]`, texts, worker?.native),
     )
       .then(

@@ -3,6 +3,7 @@
 
 const addon = require("../addon.js");
 const read = require("../arguments.js");
+const { ReplicatedClient } = require("../clients/replicas.js");
 const { readClient, scriptsOf } = require("../clients/scripting.js");
 const { readSubscriber } = require("../clients/subscriber.js");
 const { codedError, orThrow } = require("../errors.js");
@@ -22,7 +23,24 @@ const OPTIONS = new Set([
   "sealKeys",
   "log",
   "subscriber",
+  "minReplicas",
+  "replicaTimeoutMs",
 ]);
+const DEFAULT_REPLICA_TIMEOUT_MS = 2000;
+const MAX_REPLICA_TIMEOUT_MS = 86_400_000;
+
+/** The client for a queue's writes, if replicas must have them. @param {import("./index.js").WaitsOptions} options */
+function readReplication({ redis, minReplicas, replicaTimeoutMs }) {
+  const replicas = read.optional(read.readNumber, "minReplicas", minReplicas) ?? 0;
+  const timeoutMs = read.optional(read.readNumber, "replicaTimeoutMs", replicaTimeoutMs) ?? DEFAULT_REPLICA_TIMEOUT_MS;
+  if (!Number.isSafeInteger(replicas) || replicas < 0) {
+    throw codedError("ERR_OUT_OF_RANGE", `minReplicas must be a whole number, 0 or more, got ${replicas}`);
+  }
+  if (!(timeoutMs > 0 && timeoutMs <= MAX_REPLICA_TIMEOUT_MS)) {
+    throw codedError("ERR_OUT_OF_RANGE", `replicaTimeoutMs must be above 0 and at most a day, got ${timeoutMs}`);
+  }
+  return replicas > 0 ? new ReplicatedClient(redis, replicas, Math.ceil(timeoutMs)) : undefined;
+}
 
 /** @param {import("./index.js").WaitsOptions} options */
 function openQueue(options) {
@@ -36,6 +54,7 @@ function openQueue(options) {
   const rk = (/** @type {string} */ raw) => read.readString("rk's result", makeKey(raw));
   const name = read.optional(readName, "name", options.name) ?? addon.DEFAULT_QUEUE_NAME;
   const keys = orThrow(addon.queueKeys(name)).map((raw) => rk(raw));
+  const replicated = readReplication(options);
   const native = orThrow(
     addon.createQueue({
       name,
@@ -44,12 +63,13 @@ function openQueue(options) {
       maxCycles: read.optional(read.readNumber, "maxCycles", options.maxCycles),
       retentionMs: read.optional(read.readNumber, "retentionMs", options.retentionMs),
       sealKeys: read.optional(read.readSealKeys, "sealKeys", options.sealKeys),
+      isReplicated: replicated !== undefined,
     }),
   );
   const subscriber = read.optional((_, value) => readSubscriber(value, redis), "subscriber", options.subscriber);
   const messages = subscriber && { subscriber, channel: rk(`waits:{${name}}:wake`) };
   warnOfUnknownOptions("createWaits", options, OPTIONS, log);
-  return { name, key: keys[0], native, log, messages, link: new Link(native, keys[0], { redis, rk, log }) };
+  return { name, key: keys[0], native, log, messages, link: new Link(native, keys[0], { redis, rk, log }, replicated) };
 }
 
 module.exports = { openQueue };
