@@ -2,7 +2,8 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig(({ mode }) => ({
   test: {
-    include: ["__test__/**/*.test.mjs"],
+    // The tests that need Chromium run only in a mode of their own.
+    include: [mode === "chromium" ? "__test__/browser/*.test.mjs" : "__test__/!(browser)/**/*.test.mjs"],
     globalSetup: "__test__/support/global-setup.mjs",
     // In this mode the fault tests take their long form.
     testTimeout: mode === "full" ? 3_600_000 : 120_000,

@@ -19,6 +19,7 @@ jobs:
         with: { node-version: 20 }
       - run: sudo apt-get update && sudo apt-get install -y redis-server lua-check
       - run: .ci/run
+        env: { CHROMIUM: /usr/bin/google-chrome }
 
   build:
     strategy:

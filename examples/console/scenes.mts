@@ -14,7 +14,9 @@ const [MINUTE, HOUR] = [60_000, 3_600_000];
 const MANAGERS = ["finance", "support", "risk"];
 
 const redis = createMemoryRedis();
-export const payments = createWaits<Order>({ redis, name: "payments" });
+// The waits that die here are meant to, so their warnings are dropped.
+const log = { warn() {} };
+export const payments = createWaits<Order>({ redis, name: "payments", log });
 export const refunds = createWaits<Order>({ redis, name: "refunds" });
 
 export const approvalOf = (order: number, team: string) => ({

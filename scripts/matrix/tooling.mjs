@@ -1,6 +1,7 @@
 // The compilers, test runners, bundlers and linters that applications and releases put the package through.
 import { join } from "node:path";
 import { expectResume, installed, published } from "./installs.mjs";
+import { next } from "./next.mjs";
 import { conda, npmTool, pack, root, run } from "./shell.mjs";
 
 /** @param {string} name */
@@ -49,6 +50,8 @@ export const tooling = {
     await run(await installed(), [await npmTool("esbuild", "esbuild"), "main.cjs", ...options]);
     await expectResume(await installed(), ["node", "bundle.cjs"]);
   },
+
+  next,
 
   actionlint: async () => void (await run(root, [join(await conda("actionlint", "actionlint"), "bin/actionlint")])),
 };

@@ -76,9 +76,11 @@ async function conditionCard({ queue, user }, wait) {
     const href = query({ queue: queue.name, action: "signal", id: wait.id, cycle: wait.cycle, address: at });
     const canSend = canHear(wait, address) && (await user.canSend(wait, address));
     return html`<li class="row spread">
-      <div>${addressText(address)}</div>
-      <div class="row">
+      <div>
+        ${addressText(address)}
         ${signal && html`<small>${signal.by && html`${text(signal.by, 100)}, `}${time(signal.at)}</small>`}
+      </div>
+      <div class="row">
         <span class="badge ${tone}">${state}</span>
         ${canSend && html`<a class="button" href="${href}" aria-label="Send ${clip(address.signal, 100)} ${clip(address.correlationId, 100)}">Send</a>`}
       </div>

@@ -1,0 +1,271 @@
+// The console's handler, called as a framework calls it.
+import { createConsole } from "@adjudicate/runtime/web";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { envelopeFor } from "../support/envelopes.mjs";
+import { ANA, BO, HOUR, QUORUM, gate } from "../support/queue.mjs";
+import { useClient } from "../support/redis.mjs";
+import { dump } from "../support/stored-queue.mjs";
+import { ADMIN, site, visit } from "../support/web.mjs";
+
+const client = useClient();
+const idsIn = ({ html }) => [...html.matchAll(/href="[^"]*id=(\w{32})"/g)].map(([, id]) => id);
+const hiddenIn = ({ html }) =>
+  Object.fromEntries([...html.matchAll(/type="hidden" name="(\w+)" value="([^"]*)"/g)].map(([, ...pair]) => pair));
+
+async function running(it) {
+  const [id, held] = [await it.ready(), gate()];
+  it.work(() => held.opened);
+  onTestFinished(held.open);
+  await it.reaches(id, "running");
+  return id;
+}
+
+describe.for([
+  ["cancel", "canSteer", (it) => it.quorum(), {}, "cancelled"],
+  ["retry", "canSteer", (it) => it.dead(), {}, "retried"],
+  ["interrupt", "canSteer", running, {}, "interrupted"],
+  ["reschedule", "canSteer", (it) => it.quorum(), { amount: "3", unit: "days" }, "rescheduled"],
+  ["signal", "canSignal", (it) => it.quorum(), { cycle: "1", address: "1" }, "heard"],
+  ["erase", "canErase", (it) => it.quorum(), {}, "erased"],
+  ["erase-session", "canErase", (it) => it.quorum(), {}, "erased"],
+])("%s", ([action, right, prepare, more, event]) => {
+  test(`needs ${right}, even by a forged POST`, async () => {
+    const it = site(client);
+    const id = await prepare(it);
+    const [form, before] = [{ action, id, reason: "asked", ...more }, await it.waits.history(id)];
+    for (const value of [undefined, false, "false", Promise.resolve(false)]) {
+      it.person.rights = { ...ADMIN, [right]: value };
+      expect([(await it.post(form)).status, (await it.get(form)).status]).toEqual([403, 403]);
+      expect((await it.get({ id })).html).not.toContain(`action=${action}&`);
+    }
+    expect(await it.waits.history(id)).toEqual(before);
+  });
+
+  test("asks on a GET, and with that right alone is done by a POST in the person's name", async () => {
+    const it = site(client);
+    const id = await prepare(it);
+    const [form, before] = [{ action, id, reason: "asked", ...more }, await it.waits.history(id)];
+    it.person.rights = { by: "sam", [right]: true };
+    expect((await it.get({ id })).html).toContain(`action=${action}&`);
+    expect((await it.get(form)).text).toContain("1 wait?");
+    expect(await it.waits.history(id)).toEqual(before);
+    expect((await it.post(form)).html).toMatch(/role="status">[^<]*1 wait\./);
+    expect(await it.lastEvent(id)).toMatchObject({ event, by: "sam", ...(event !== "heard" && { reason: "asked" }) });
+  });
+});
+
+test.for(["pause", "unpause", "retry-all"])("%s needs canSteer", async (action) => {
+  const it = site(client);
+  const first = await it.dead();
+  if (action === "unpause") await it.waits.pause();
+  const before = await dump(client, it.name);
+  it.person.rights = { ...ADMIN, canSteer: false };
+  expect((await it.post({ action, first })).status).toBe(403);
+  expect(await dump(client, it.name)).toEqual(before);
+});
+
+test("canSignal as a function allows only its addresses", async () => {
+  const it = site(client);
+  const id = await it.quorum();
+  it.person.rights = {
+    by: "bo",
+    canSignal: async (wait, { correlationId }) => wait.id === id && correlationId === "bo",
+  };
+  const send = (address) => it.post({ action: "signal", id, cycle: 1, address, reason: "ok", data: '{"a":1}' });
+  expect((await it.get({ id })).html.match(/address=\d/g)).toEqual(["address=1"]);
+  expect([(await send(0)).status, (await send(3)).status, (await send(1)).status]).toEqual([403, 403, 200]);
+  expect((await it.waits.get(id)).signals).toMatchObject([{ ...BO, by: "bo", data: { a: 1, comment: "ok" } }]);
+});
+
+test("a signal reaches its own wait alone, and only in the cycle that was confirmed", async () => {
+  const it = site(client);
+  const [id, other] = [await it.parkNew(), await it.parkNew()];
+  const send = () => it.post({ action: "signal", id, cycle: 1, address: 0, reason: "ok" });
+  await send();
+  await it.drain((_, { defer }) => defer({ ...ANA, timeoutMs: HOUR }));
+  expect((await send()).text).toContain("Nothing changed");
+  expect([await it.waits.get(id), await it.waits.get(other)]).toMatchObject([
+    { status: "waiting", cycle: 2 },
+    { status: "waiting", signals: [] },
+  ]);
+});
+
+test.for([
+  [{ action: "cancel", reason: " " }, "Give a reason"],
+  [{ action: "cancel", reason: "é".repeat(513) }, "too long"],
+  [{ action: "constructor" }, "no such action"],
+  [{ action: "reschedule", amount: "-1", unit: "days" }, "a minute to ten years"],
+  [{ action: "reschedule", amount: "1", unit: "constructor" }, "a minute to ten years"],
+  [{ action: "signal", cycle: 1, address: 0, reason: "ok", data: "[1" }, "JSON object"],
+])("bad input %# is refused in words, and changes nothing", async ([form, words]) => {
+  const it = site(client);
+  const id = await it.quorum();
+  expect(await it.post({ id, ...form })).toMatchObject({ status: 400, text: expect.stringContaining(words) });
+  expect(await it.lastEvent(id)).toMatchObject({ event: "parked" });
+});
+
+test("the second of two people is told who came first", async () => {
+  const it = site(client);
+  const id = await it.quorum();
+  await it.waits.cancel(id, { by: "kim" });
+  expect((await it.post({ action: "cancel", id, reason: "mine" })).text).toMatch(/Nothing changed.*?Cancelled by kim/);
+});
+
+test("retrying all that are dead leaves out those that died after the question", async () => {
+  const it = site(client);
+  await Promise.all(Array.from({ length: 119 }, () => it.ready()));
+  await it.dead();
+  const question = await it.get({ action: "retry-all" });
+  expect(question.text).toContain("Retry 120 dead waits?");
+  const late = await it.dead();
+  expect((await it.post(hiddenIn(question))).text).toContain("Retried 120 waits.");
+  expect([await it.waits.stats(), await it.waits.get(late)]).toMatchObject([{ ready: 120 }, { status: "dead" }]);
+});
+
+test("erasing a session counts its waits first, and spares other sessions", async () => {
+  const it = site(client);
+  const [id, , other] = [await it.parkNew(), await it.parkNew(), await it.parkNew({}, { actor: { sessionId: "t" } })];
+  expect((await it.get({ action: "erase-session", id })).text).toContain("Erase 2 waits?");
+  expect((await it.post({ action: "erase-session", id, reason: "asked" })).text).toMatch(/Erased 2 waits.*was erased/);
+  expect((await it.waits.get(other)).status).toBe("waiting");
+});
+
+test("without canSeeContents, no page holds a payload, meta, data, a result, a reason or an error", async () => {
+  const it = site(client);
+  const envelope = envelopeFor({ payload: "hush-payload" });
+  const id = await it.dead({ envelope, meta: "hush-meta", data: "hush-data" }, "hush-error");
+  async function found() {
+    const views = [{ id }, { find: "s" }, { id, action: "erase" }, { id, action: "retry" }, { id, did: "retry" }];
+    const pages = await Promise.all([it.overview(), ...views.map(it.get)]);
+    return [...new Set(pages.flatMap(({ html }) => html.match(/hush-\w+|console\.test|support\/web/g) ?? []))].sort();
+  }
+  it.person.rights = { ...ADMIN, canSeeContents: false };
+  expect(await found()).toEqual([]);
+  await it.waits.retry(id, { reason: "hush-reason" });
+  await it.drain(() => "hush-result");
+  expect(await found()).toEqual([]);
+  it.person.rights = ADMIN;
+  const all = ["data", "error", "meta", "payload", "reason", "result"].map((name) => `hush-${name}`);
+  expect(await found()).toEqual([...all, "support/web"]);
+});
+
+describe("authorize", () => {
+  test.for([undefined, null, false])("giving %s means 403", async (rights) => {
+    const it = site(client);
+    it.person.rights = rights;
+    const { status, html } = await it.overview();
+    expect([status, html.includes(it.name), (await it.post({ action: "pause" })).status]).toEqual([403, false, 403]);
+  });
+
+  test("may give a Response, which is sent as it is", async () => {
+    const it = site(client);
+    it.person.rights = new Response(null, { status: 302, headers: { location: "/login" } });
+    expect(await it.handler(new Request("http://127.0.0.1/"))).toBe(it.person.rights);
+  });
+
+  test.for([true, {}, { by: "" }])("giving %j is the application's error", async (rights) => {
+    const it = site(client);
+    it.person.rights = rights;
+    await expect(it.overview()).rejects.toThrow(/^authorize's/);
+  });
+});
+
+test("bad options are refused by name", () => {
+  const [{ waits }, authorize] = [site(client), () => ADMIN];
+  expect(() => createConsole({ queues: [waits] })).toThrow("authorize must be a function");
+  expect(() => createConsole({ queues: [], authorize })).toThrow("queues must not be empty");
+  expect(() => createConsole({ queues: [client], authorize })).toThrow("queues[0].page");
+  expect(() => createConsole({ queues: [waits, waits], authorize })).toThrow("two that are named");
+});
+
+test("the overview says what is wrong", async () => {
+  const it = site(client);
+  expect((await it.overview()).text).toContain("Nothing is overdue");
+  await it.dead();
+  const health = async () => ({ paused: true, overdue: 2, oldestDueMs: 3 * HOUR, longestRunningMs: HOUR });
+  const handler = createConsole({ queues: [{ ...it.waits, health }], authorize: () => ADMIN });
+  expect((await visit(handler, "http://127.0.0.1/")).text).toMatch(
+    /is paused.*2 waits are overdue, by up to 3 hours.*1 wait is dead.*running for 60 minutes/,
+  );
+});
+
+describe("the list", () => {
+  test("finds by an id's start, a session and an address", async () => {
+    const it = site(client);
+    await it.parkNew();
+    const id = await it.quorum({}, { actor: { sessionId: "customer 42" } });
+    await it.signal(ANA);
+    for (const find of [id.slice(0, 8).toUpperCase(), " customer 42 ", "approved  bo"]) {
+      const page = await it.get({ find });
+      expect([idsIn(page), page.text.includes("1 of 2 signals")]).toEqual([[id], true]);
+    }
+    for (const find of ["nobody", " ", "x".repeat(2000)])
+      expect((await it.get({ find })).text).toContain("Nothing was found");
+  });
+
+  test.for([{}, { find: "paid charge-1" }])("%j reaches every wait through pages of under 50 KB", async (first) => {
+    const it = site(client);
+    const long = "\x01".repeat(1000);
+    const parks = Array.from({ length: 60 }, () =>
+      it.parkNew(first.find ? {} : { signal: long, correlationId: long }, { kind: long, actor: { sessionId: long } }),
+    );
+    const [ids, seen] = [await Promise.all(parks), []];
+    for (let page = await it.get(first); page;) {
+      expect(Buffer.byteLength(page.html)).toBeLessThan(50_000);
+      seen.push(...idsIn(page));
+      const next = /rel="next" href="([^"]*)"/.exec(page.html)?.[1].replaceAll("&amp;", "&");
+      page = next && (await visit(it.handler, new URL(next, page.url)));
+    }
+    expect(seen.sort()).toEqual(ids.sort());
+  });
+
+  test("offers the next page after one that came back empty", async () => {
+    const { waits, name } = site(client);
+    const page = async () => ({ waits: [], cursor: "more" });
+    const handler = createConsole({ queues: [{ ...waits, page }], authorize: () => ADMIN });
+    expect((await visit(handler, `http://127.0.0.1/?queue=${name}`)).text).toMatch(/Nothing so far.*Next page/);
+  });
+});
+
+test("a wait past its deadline offers no signal, though no worker has come", async () => {
+  const it = site(client);
+  const id = await it.parkNew({ ...QUORUM, deadline: new Date(Date.now() - 1000) });
+  const { text, html } = await it.get({ id });
+  expect([text.includes("deadline has passed"), /action=(signal|reschedule)/.test(html)]).toEqual([true, false]);
+});
+
+test("a 4 MiB payload, and a deep one, make a small page", async () => {
+  const it = site(client);
+  const deep = JSON.parse("[".repeat(1000) + "]".repeat(1000));
+  for (const payload of ["x".repeat(4 * 2 ** 20 - 1000), deep]) {
+    const { html, text } = await it.get({ id: await it.parkNew({}, { payload }) });
+    expect([html.length < 50_000, text.includes("This is the start of")]).toEqual([true, true]);
+  }
+});
+
+test("an unreadable wait is listed, shown and cancelled", async () => {
+  const it = site(client);
+  const id = await it.parkNew();
+  const [field] = Object.entries(await client.hGetAll(it.key("records"))).find(([, value]) => value.includes("café"));
+  await client.hSet(it.key("records"), field, "{");
+  expect((await it.get()).text).toContain("Unreadable wait");
+  expect((await it.post({ action: "cancel", id, reason: "broken" })).text).toMatch(/Cancelled 1 wait.*is unreadable/);
+});
+
+test.for([
+  [{ queue: "other" }, 404],
+  [{ id: "0".repeat(32) }, 404],
+  [{ id: "" }, 404],
+  [{ cursor: "junk" }, 400],
+])("the query %j gives %i", async ([fields, status]) => {
+  expect((await site(client).get(fields)).status).toBe(status);
+});
+
+test("a read that is answered after the page gave up makes no change", async () => {
+  const it = site(client);
+  const [id, late, cancel] = [await it.quorum(), gate(), vi.fn(it.waits.cancel)];
+  const handler = createConsole({ queues: [{ ...it.waits, get: () => late.opened, cancel }], authorize: () => ADMIN });
+  const page = await visit(handler, "http://127.0.0.1/", { queue: it.name, action: "cancel", id, reason: "late" });
+  late.open(await it.waits.get(id));
+  expect([page.status, (await it.waits.get(id)).status, cancel.mock.calls]).toEqual([503, "waiting", []]);
+});
