@@ -11,6 +11,10 @@ local reports = {}
 
 function reports.renew(wait, _, worker)
   attempts.renew(wait, worker)
+  if wait.isSpared then
+    wait.isSpared = nil
+    record.save(wait)
+  end
   if wait.startedAt and not wait.renewed then
     wait.renewed = true
     store.add('index', index.long_run_entry(wait))

@@ -16,7 +16,7 @@ function status.move(wait, to, due, event, details)
   if event then history.note(wait, event, details) end
   if wait.status then store.remove(wait.status, wait.id) end
   if wait.renewed and wait.startedAt then store.remove('index', index.long_run_entry(wait)) end
-  wait.status, wait.lease, wait.maxAttempts, wait.renewed = to, nil, nil, nil
+  wait.status, wait.lease, wait.maxAttempts, wait.renewed, wait.isSpared = to, nil, nil, nil, nil
   if HAS_ENDED[to] then
     wait.endedAt = queue.now
     store.add(to, wait.id, -queue.now)

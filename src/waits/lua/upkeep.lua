@@ -98,8 +98,11 @@ function upkeep.run(worker)
   for_each(store.due('running', now, UPKEEP_BATCH), function(id)
     local wait = record.read(id, 'running')
     -- An exchange that an outage held up must not take from its own worker a wait that is still being handled.
-    if claims.is_own(wait, worker) then return attempts.renew(wait, worker) end
-    attempts.lose_lease(wait, worker)
+    -- It is spared only once: if Redis has forgotten the result, as after a failover, the worker never reports again.
+    if not claims.is_own(wait, worker) or wait.isSpared then return attempts.lose_lease(wait, worker) end
+    wait.isSpared = true
+    record.save(wait)
+    attempts.renew(wait, worker)
   end)
   for_each(store.due('waiting', now, UPKEEP_BATCH), function(id)
     local wait = decide.load(id, 'waiting')
