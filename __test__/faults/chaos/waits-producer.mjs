@@ -25,7 +25,7 @@ async function lane() {
     if (number < count && next >= count) process.send("enough");
     await live(number);
     // Beyond the count, only enough load for the faults that are still to be played.
-    if (number >= count) await setTimeout(500);
+    if (number >= count) await setTimeout(40 * width);
   }
 }
 
