@@ -27,7 +27,7 @@ describe.for([
   ["reschedule", "canSteer", (it) => it.quorum(), { amount: "3", unit: "days" }, "rescheduled"],
   ["signal", "canSignal", (it) => it.quorum(), { cycle: "1", address: "1" }, "heard"],
   ["erase", "canErase", (it) => it.quorum(), {}, "erased"],
-  ["erase-session", "canErase", (it) => it.quorum(), {}, "erased"],
+  ["erase-session", "canErase", (it) => it.quorum(), { count: "1" }, "erased"],
 ])("%s", ([action, right, prepare, more, event]) => {
   test(`needs ${right}, even by a forged POST`, async () => {
     const it = site(client);
@@ -93,6 +93,8 @@ test("a signal reaches its own wait alone, and only in the cycle that was confir
 test.for([
   [{ action: "cancel", reason: " " }, "Give a reason"],
   [{ action: "cancel", reason: "é".repeat(513) }, "too long"],
+  [{ action: "erase-session", count: 0, reason: "ok" }, "more waits than when you were asked"],
+  [{ action: "signal", cycle: 1, address: 0, reason: "ok", data: '{"comment":1}' }, "comment is the reason"],
   [{ action: "constructor" }, "no such action"],
   [{ action: "reschedule", amount: "-1", unit: "days" }, "a minute to ten years"],
   [{ action: "reschedule", amount: "1", unit: "constructor" }, "a minute to ten years"],
@@ -122,11 +124,64 @@ test("retrying all that are dead leaves out those that died after the question",
   expect([await it.waits.stats(), await it.waits.get(late)]).toMatchObject([{ ready: 120 }, { status: "dead" }]);
 });
 
+test("the one who came first is the last to have changed the wait", async () => {
+  const it = site(client);
+  const id = await it.quorum();
+  await it.signal({ ...ANA, by: "ana" });
+  await it.waits.cancel(id, { by: "kim" });
+  expect((await it.post({ action: "signal", id, cycle: 1, address: 1, reason: "ok" })).text).toContain(
+    "came first. Cancelled by kim",
+  );
+});
+
+test("retrying all is done once for each question, and not at all with a bad cursor", async () => {
+  const it = site(client);
+  for (let count = 0; count < 2; count++) await it.dead();
+  const form = hiddenIn(await it.get({ action: "retry-all" }));
+  expect([(await it.post({ ...form, cursor: "junk" })).status, (await it.waits.stats()).dead]).toEqual([400, 2]);
+  await it.post(form);
+  await it.dead();
+  expect((await it.post(form)).text).toContain("Nothing changed");
+  expect(await it.waits.stats()).toMatchObject({ dead: 3 });
+});
+
+test("retrying all says how far it came when Redis fails half way", async () => {
+  const it = site(client);
+  for (let count = 0; count < 2; count++) await it.dead();
+  const form = hiddenIn(await it.get({ action: "retry-all" }));
+  const retry = vi.fn().mockImplementationOnce(it.waits.retry).mockRejectedValue(new Error("closed"));
+  const handler = createConsole({ queues: [{ ...it.waits, retry }], authorize: () => ADMIN });
+  expect(await visit(handler, "http://127.0.0.1/", form)).toMatchObject({
+    status: 503,
+    text: expect.stringContaining("It retried 1 wait"),
+  });
+});
+
+test("an interrupt leaves a wait that is no longer running", async () => {
+  const it = site(client);
+  const id = await it.quorum();
+  expect((await it.post({ action: "interrupt", id, reason: "stuck" })).text).toContain("Nothing changed");
+  expect((await it.waits.get(id)).status).toBe("waiting");
+});
+
+test("a URL does not make a page claim what is not so", async () => {
+  const it = site(client);
+  expect((await it.get({ id: await it.quorum(), did: "cancel", changed: 1 })).text).not.toContain("Cancelled 1");
+  const { url, text } = await it.post({ action: "pause" });
+  await it.waits.unpause();
+  expect([text, (await visit(it.handler, url)).text].map((page) => page.includes("Paused the queue"))).toEqual([
+    true,
+    false,
+  ]);
+});
+
 test("erasing a session counts its waits first, and spares other sessions", async () => {
   const it = site(client);
   const [id, , other] = [await it.parkNew(), await it.parkNew(), await it.parkNew({}, { actor: { sessionId: "t" } })];
   expect((await it.get({ action: "erase-session", id })).text).toContain("Erase 2 waits?");
-  expect((await it.post({ action: "erase-session", id, reason: "asked" })).text).toMatch(/Erased 2 waits.*was erased/);
+  expect((await it.post({ action: "erase-session", id, count: 2, reason: "asked" })).text).toMatch(
+    /Erased 2 waits.*was erased/,
+  );
   expect((await it.waits.get(other)).status).toBe("waiting");
 });
 
@@ -217,6 +272,15 @@ describe("the list", () => {
       page = next && (await visit(it.handler, new URL(next, page.url)));
     }
     expect(seen.sort()).toEqual(ids.sort());
+  });
+
+  test("offers the search by id where a session has the same digits", async () => {
+    const it = site(client);
+    const id = await it.parkNew();
+    const other = await it.parkNew({}, { actor: { sessionId: id.slice(0, 6) } });
+    const page = await it.get({ find: id.slice(0, 6) });
+    const href = /href="([^"]*)">Find ids/.exec(page.html)[1].replaceAll("&amp;", "&");
+    expect([page, await visit(it.handler, new URL(href, page.url))].map(idsIn)).toEqual([[other], [id]]);
   });
 
   test("offers the next page after one that came back empty", async () => {

@@ -50,9 +50,51 @@ test("a second click does not answer a round that began after the first", async 
   expect((await it.open(url)).html).toContain('name="cycle" value="1"');
   await it.open(url, { ...APPROVE, cycle: 1 });
   await it.drain((_, { defer }) => defer({ ...ANA, timeoutMs: HOUR }));
-  expect((await it.open(url, { ...APPROVE, cycle: 1 })).text).toContain("asking again");
+  expect((await it.open(url, { ...APPROVE, cycle: 1 })).text).toMatch(/is recorded.*next round/);
+  expect((await it.open(url)).text).toContain("asking again");
   expect(await it.waits.get(id)).toMatchObject({ status: "waiting", cycle: 2 });
   expect((await it.open(url, { ...APPROVE, cycle: 2 })).text).toContain("is recorded");
+});
+
+test("an answer of an earlier round does not pass for a click that was dropped", async () => {
+  const it = site(client);
+  const id = await it.parkNew(ANA);
+  const url = it.linkFor(id, "ana");
+  await it.open(url, APPROVE);
+  await it.drain((_, { defer }) => defer({ ...ANA, timeoutMs: HOUR }));
+  const [, after] = /name="after" value="([^"]*)"/.exec((await it.open(url)).html);
+  await it.signal({ ...ANA, waitId: id, by: "bo" });
+  expect((await it.open(url, { ...APPROVE, cycle: 2, after })).text).toMatch(/decided by others.*was not recorded/);
+});
+
+test("two buttons of one link that are pressed at once are one vote", async () => {
+  const it = site(client);
+  const id = await it.quorum();
+  const url = it.links.url({ id, by: "ana", choices: [ANA, BO].map((address) => ({ label: "Yes", ...address })) });
+  await Promise.all([it.open(url, APPROVE), it.open(url, REJECT)]);
+  expect(await it.waits.get(id)).toMatchObject({ status: "waiting", signals: [{ by: "ana" }] });
+});
+
+test("a later step that times out does not make an approved request read as expired", async () => {
+  const it = site(client);
+  const { url } = await it.open(it.linkFor(await it.parkNew(ANA), "ana"), APPROVE);
+  await it.drain(
+    ({ cycle }, { defer }) =>
+      cycle === 1 && defer({ ...BO, unless: [REJECTED], deadline: new Date(Date.now() - 1000) }),
+  );
+  expect((await it.open(url)).text).toMatch(/is recorded.*moved on to another step/);
+});
+
+test("a vote is still recorded once larger signals have crowded its data out", async () => {
+  const it = site(client);
+  const id = await it.quorum({ on: [ANA, BO, CY], need: 3 });
+  const { url } = await it.open(
+    it.links.url({ id, by: "ana", choices: [{ label: "Yes", ...ANA, data: { ok: true } }] }),
+    APPROVE,
+  );
+  await it.signal({ ...BO, data: "x".repeat(4 * 2 ** 20 - 10) });
+  expect((await it.waits.get(id)).signals[0].dataOmitted).toBe(true);
+  expect((await it.open(url)).text).toContain("Your answer is recorded");
 });
 
 test("a veto is recorded for its sender, and is a decision by others for the rest", async () => {

@@ -45,7 +45,7 @@ async function confirm(visit, problem) {
 async function setPaused({ queue, user }, name) {
   demand(user.canSteer);
   await queue.health();
-  return redirect(query({ did: name, changed: Number(await queue[name]()) }));
+  return redirect(query({ did: name, to: queue.name, changed: Number(await queue[name]()) }));
 }
 
 /** @param {Visit} visit */

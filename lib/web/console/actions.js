@@ -56,6 +56,23 @@ async function chosenAddress({ user, fields }, wait) {
   return address;
 }
 
+/** @param {Visit["queue"]} queue @param {string} id */
+const lastChange = async (queue, id) => (await queue.history(id))?.at(-1)?.at;
+
+/** @param {Visit["queue"]} queue @param {string} sessionId */
+async function countSession(queue, sessionId) {
+  const ids = new Set();
+  /** @type {string | null} */
+  let cursor = null;
+  do {
+    /** @type {WaitPage} */
+    const page = await queue.page({ sessionId, limit: BATCH, cursor });
+    for (const { id } of page.waits) ids.add(id);
+    cursor = page.cursor;
+  } while (cursor);
+  return ids.size;
+}
+
 /** @param {string} json */
 function readData(json) {
   try {
@@ -91,20 +108,28 @@ const ACTIONS = {
     appliesTo: () => false,
     async plan({ queue }) {
       const { waits, cursor } = await queue.page({ status: "dead", limit: 1 });
-      const { dead } = await queue.stats();
-      const inputs = [hidden("first", waits[0]?.id), hidden("cursor", cursor ?? undefined)];
+      const [{ dead }, died] = [await queue.stats(), waits[0] && (await lastChange(queue, waits[0].id))];
+      const inputs = [hidden("first", waits[0]?.id), hidden("died", died), hidden("cursor", cursor ?? undefined)];
       return { count: dead, question: `Retry ${some(dead, "dead wait")}?`, effect: RETRY, inputs };
     },
     async run({ queue, fields }, _, note) {
-      let [cursor, retried] = [fields.get("cursor"), 0];
+      /** @param {string | null} cursor */
+      const pageAt = async (cursor) => (cursor ? queue.page({ status: "dead", limit: BATCH, cursor }) : undefined);
+      let [page, retried] = [await pageAt(fields.get("cursor")), 0];
+      // The cursor begins after the first wait, so whether that has died again is checked apart.
       const first = fields.get("first");
-      if (first && (await queue.get(first))) retried += Number(await queue.retry(first, note));
-      while (cursor) {
-        const page = await queue.page({ status: "dead", limit: BATCH, cursor });
-        retried += await countChanged(page.waits.map(({ id }) => queue.retry(id, note)));
-        cursor = page.cursor;
+      const isSameDeath = first && (await lastChange(queue, first)) === fields.get("died");
+      try {
+        if (isSameDeath) retried += Number(await queue.retry(first, note));
+        for (; page; page = await pageAt(page.cursor)) {
+          retried += await countChanged(page.waits.map(({ id }) => queue.retry(id, note)));
+        }
+        return retried;
+      } catch (error) {
+        if (!(error instanceof Refusal)) throw error;
+        const advice = `It retried ${some(retried, "wait")}, and perhaps some more, before Redis failed. Retry the rest in a moment.`;
+        throw new Refusal(503, "This was cut short", advice, { cause: error.cause });
       }
-      return retried;
     },
   },
 
@@ -165,7 +190,9 @@ const ACTIONS = {
     async run(visit, [wait], { by, reason }) {
       const address = await chosenAddress(visit, wait);
       if (!address) return 0;
-      const data = { ...readData(visit.fields.get("data") ?? ""), comment: reason };
+      const given = readData(visit.fields.get("data") ?? "");
+      if ("comment" in given) throw badInput("The data's comment is the reason, so write it there.");
+      const data = { ...given, comment: reason };
       return (await visit.queue.signal({ ...address, waitId: wait.id, by, data })).released;
     },
   },
@@ -204,7 +231,9 @@ const ACTIONS = {
       effect:
         "Its handler is told to stop, and may have had effects. If it finishes all the same, the wait is done, and otherwise cancelled. It cannot be undone.",
     }),
-    run: async ({ queue }, [{ id }], note) => Number(await queue.cancel(id, { ...note, interrupt: true })),
+    // The call would also cancel a wait whose handler has deferred since the question.
+    run: async ({ queue }, [{ id, status }], note) =>
+      Number(status === "running" && (await queue.cancel(id, { ...note, interrupt: true }))),
   },
 
   erase: {
@@ -233,24 +262,21 @@ const ACTIONS = {
     reasonHint: ERASURE_HINT,
     appliesTo: (wait) => Boolean(sessionOf(wait)),
     async plan({ queue }, [wait]) {
-      const [sessionId, ids] = [sessionOf(wait), new Set()];
-      /** @type {string | null} */
-      let cursor = null;
-      do {
-        /** @type {WaitPage} */
-        const page = await queue.page({ sessionId, limit: 5 * BATCH, cursor });
-        for (const { id } of page.waits) ids.add(id);
-        cursor = page.cursor;
-      } while (cursor);
+      const sessionId = sessionOf(wait) ?? "";
+      const count = await countSession(queue, sessionId);
       return {
-        count: ids.size,
-        question: `Erase ${some(ids.size, "wait")}?`,
+        count,
+        question: `Erase ${some(count, "wait")}?`,
         effect: html`That is every wait of the session <b>${text(sessionId)}</b> in this queue. ${ERASURE}`,
+        inputs: hidden("count", count),
       };
     },
-    async run({ queue }, [wait], note) {
+    async run({ queue, fields }, [wait], note) {
       const sessionId = sessionOf(wait);
-      return sessionId ? (await queue.erase({ sessionId }, note)).erased : 0;
+      if (!sessionId) return 0;
+      const isCovered = (await countSession(queue, sessionId)) <= Number(fields.get("count"));
+      if (!isCovered) throw badInput("The session has more waits than when you were asked.");
+      return (await queue.erase({ sessionId }, note)).erased;
     },
   },
 };

@@ -45,7 +45,7 @@ function meaningsOf(find) {
 async function search({ queue, fields }, meanings) {
   const cursor = fields.get("cursor");
   for (const [meaning, filter] of meanings.entries()) {
-    if (cursor !== null && meaning !== Number(fields.get("meaning"))) continue;
+    if (fields.has("meaning") && meaning !== Number(fields.get("meaning"))) continue;
     const page = await queue.page({ ...filter, limit: ROWS, cursor });
     if (page.waits.length > 0 || page.cursor !== null) return { ...page, meaning };
   }
@@ -107,10 +107,11 @@ exports.listPage = async function listPage(visit) {
   const { queue, fields } = visit;
   const find = fields.get("find") || undefined;
   const status = find ? undefined : (STATUSES.find((name) => name === fields.get("status")) ?? "waiting");
+  const meanings = find ? meaningsOf(find) : [{ status }];
   const [stats, { paused }, { waits, cursor, meaning }] = await Promise.all([
     queue.stats(),
     queue.health(),
-    search(visit, find ? meaningsOf(find) : [{ status }]),
+    search(visit, meanings),
   ]);
   const [first, isFirst] = [{ queue: queue.name, status, find }, !fields.has("cursor")];
   /** @param {WaitStatus} name */
@@ -118,6 +119,13 @@ exports.listPage = async function listPage(visit) {
     html`<a href="${query({ queue: queue.name, status: name })}" aria-current="${name === status ? "page" : "false"}"
       >${name} <b>${number(stats[name])}</b></a
     >`;
+  const byId = meanings.findIndex((filter) => "idPrefix" in filter);
+  const otherMeaning =
+    waits.length > 0 &&
+    meaning < byId &&
+    html`<p class="soft">
+      These are a session's waits. <a href="${query({ ...first, meaning: byId })}">Find ids that start so</a>
+    </p>`;
   const body = html`<div class="row spread">
       <h1>${queue.name} ${paused && html`<span class="badge warn">paused</span>`}</h1>
       <form class="row search" role="search">
@@ -134,9 +142,10 @@ exports.listPage = async function listPage(visit) {
     </div>
     ${outcomeNotice(fields)}
     <nav class="row tabs" aria-label="Status">${STATUSES.map(tab)}</nav>
+    ${otherMeaning}
     ${waits.length > 0 ? table(visit, waits, status) : html`<p class="card soft">${whenEmpty(status, cursor !== null, isFirst)}</p>`}
     <div class="row">
-      ${!isFirst && html`<a class="button" href="${query(first)}">First page</a>`}
+      ${!isFirst && html`<a class="button" href="${query({ ...first, meaning })}">First page</a>`}
       ${cursor !== null && html`<a class="button" rel="next" href="${query({ ...first, meaning, cursor })}">Next page</a>`}
     </div>`;
   return { title: `${queue.name}: ${status ?? "search"}`, body };

@@ -13,20 +13,34 @@ const PAUSES = {
   unpause: ["Unpaused the queue.", "Nothing changed: the queue was not paused."],
 };
 
+/** What can make an action stop applying. */
+const OVERTAKING = ["heard", "timed_out", "retried", "interrupted", "cancelled", "erased"];
+
+/** A URL may be reloaded or shared, so the notice is given only while it is true.
+ * @param {URLSearchParams} fields @param {string} queue @param {boolean} isPaused */
+exports.pauseNotice = function pauseNotice(fields, queue, isPaused) {
+  const [name, hasChanged] = [isPaused ? "pause" : "unpause", fields.get("changed") === "1"];
+  return (
+    fields.get("did") === name &&
+    fields.get("to") === queue &&
+    notice(hasChanged ? "good" : "warn", PAUSES[name][hasChanged ? 0 : 1])
+  );
+};
+
 /** @param {URLSearchParams} fields @param {import("../../waits/index.js").HistoryEntry[]} [history] The wait's, on its page. */
-exports.outcomeNotice = function outcomeNotice(fields, history = []) {
+exports.outcomeNotice = function outcomeNotice(fields, history) {
   const name = fields.get("did") ?? "";
   const [changed, missed] = ["changed", "missed"].map((field) => Number(fields.get(field)) || 0);
-  if (Object.hasOwn(PAUSES, name)) return notice(changed ? "good" : "warn", PAUSES[name][changed ? 0 : 1]);
   if (!Object.hasOwn(ACTIONS, name)) return undefined;
   const { done, event } = ACTIONS[name];
+  if (changed > 0 && history?.every((entry) => entry.event !== event)) return undefined;
   if (changed > 0 && missed === 0) return notice("good", `${done} ${some(changed, "wait")}.`);
   if (changed > 0)
     return notice(
       "warn",
       `${done} ${some(changed, "wait")}. ${number(missed)} had changed first, and stayed as they were.`,
     );
-  const first = history.findLast((entry) => entry.event === event && entry.by) ?? history.at(-1);
+  const first = history?.findLast((entry) => OVERTAKING.includes(entry.event));
   return notice(
     "warn",
     html`Nothing changed: something else came first. ${first && html`${headlineOf(first)}, ${time(first.at)}.`}`,

@@ -5,7 +5,7 @@ const { messageOf } = require("../../errors.js");
 const { hidden, html, query, text } = require("../html.js");
 const { Refusal, notice } = require("../response.js");
 const { MINUTE, duration, number, some } = require("../words.js");
-const { outcomeNotice } = require("./outcome.js");
+const { pauseNotice } = require("./outcome.js");
 const { STATUSES } = require("./summary.js");
 
 /**
@@ -33,8 +33,8 @@ function troubles(queue, dead, { paused, overdue, oldestDueMs, longestRunningMs 
   ].filter(Boolean);
 }
 
-/** @param {Queue} queue @param {User} user */
-async function queueCard(queue, user) {
+/** @param {Queue} queue @param {User} user @param {URLSearchParams} fields */
+async function queueCard(queue, user, fields) {
   const [{ name }, stats, health] = [queue, ...(await Promise.all([queue.stats(), queue.health()]))];
   const [action, label] = health.paused ? ["unpause", "Unpause"] : ["pause", "Pause"];
   const found = troubles(name, stats.dead, health);
@@ -48,6 +48,7 @@ async function queueCard(queue, user) {
       <h2><a href="${query({ queue: name })}">${name}</a></h2>
       ${user.canSteer && html`<form method="post">${hidden("queue", name)}<button name="action" value="${action}" aria-label="${label} ${name}">${label}</button></form>`}
     </div>
+    ${pauseNotice(fields, name, health.paused)}
     <ul class="counts">
       ${STATUSES.map(count)}
     </ul>
@@ -61,7 +62,7 @@ exports.overviewPage = async function overviewPage(queues, user, fields) {
   let failures = 0;
   const cards = await Promise.all(
     queues.map((queue) =>
-      queueCard(queue, user).catch((error) => {
+      queueCard(queue, user, fields).catch((error) => {
         if (!(error instanceof Refusal)) throw error;
         failures++;
         const cause = user.canSeeContents && html`<pre>${text(messageOf(error.cause))}</pre>`;
@@ -73,6 +74,6 @@ exports.overviewPage = async function overviewPage(queues, user, fields) {
     ),
   );
   const body = html`<h1>Queues</h1>
-    ${outcomeNotice(fields)}${cards}`;
+    ${cards}`;
   return { title: "Queues", body, status: failures === queues.length ? 503 : 200 };
 };

@@ -10,22 +10,25 @@ const { some, time } = require("../words.js");
 const DECIDED = "This request was decided by others";
 
 /** @param {Standing} standing @param {string} answered The title for a person whose answer stands. */
-function wordsOf({ state, answer, needed }, answered) {
+function wordsOf({ state, answers, needed }, answered) {
+  const counts = answers.some((answer) => answer.counts);
   switch (state) {
     case "counted":
       return [answered, `The request needs ${some(needed, "more answer")}.`];
     case "taken":
       return ["Someone else has answered in your place", `The request needs ${some(needed, "more answer")}.`];
     case "decided":
-      return answer ? [answered, "The request is decided."] : [DECIDED, "It needs nothing more from you."];
+      return counts ? [answered, "The request is decided."] : [DECIDED, "It needs nothing more from you."];
     case "vetoed":
-      return answer?.isDeciding ? [answered, "That stopped the request."] : [DECIDED, "Another answer stopped it."];
+      return counts ? [answered, "That stopped the request."] : [DECIDED, "Another answer stopped it."];
     case "expired":
       return ["This request has expired", "Its time ran out before it was decided."];
     case "cancelled":
       return ["This request was cancelled", "It needs nothing more from you."];
+    case "open":
+      return [answered, "The request has moved on. Your link can answer its next round."];
     case "moved":
-      return answer
+      return answers.length > 0
         ? [answered, "The request has moved on to another step."]
         : [
             "This request is not waiting for your answer",
@@ -39,16 +42,17 @@ function wordsOf({ state, answer, needed }, answered) {
 /**
  * @param {Standing} standing
  * @param {import("../index.js").LinkChoice} [sent] The choice whose button led here.
+ * @param {import("./standing.js").Answer} [recorded] The answer that it became.
  * @returns {import("../response.js").Page}
  */
-exports.answerPage = function answerPage(standing, sent) {
-  const { answer } = standing;
-  const isRecorded = sent !== undefined && sent === answer?.choice;
-  const [title, detail] = wordsOf(standing, isRecorded ? "Your answer is recorded" : "You have already answered");
+exports.answerPage = function answerPage(standing, sent, recorded) {
+  const answer = recorded ?? standing.answers.at(-1);
+  const choice = recorded ? sent : answer?.choices.length === 1 ? answer.choices[0] : undefined;
+  const [title, detail] = wordsOf(standing, recorded ? "Your answer is recorded" : "You have already answered");
   const body = html`<section class="card">
     <h1>${title}</h1>
-    ${answer && notice("good", html`You answered ${answer.choice && html`“${text(answer.choice.label)}”`} ${time(answer.at)}.`)}
-    ${sent && !isRecorded && standing.state !== "gone" && notice("warn", html`Your “${text(sent.label)}” was not recorded.`)}
+    ${answer && notice("good", html`You answered ${choice && html`“${text(choice.label)}”`} ${time(answer.at)}.`)}
+    ${sent && !recorded && standing.state !== "gone" && notice("warn", html`Your “${text(sent.label)}” was not recorded.`)}
     <p>${detail}</p>
   </section>`;
   return { title, body, isNarrow: true };

@@ -9,7 +9,7 @@ const { fetchHandler, isChange, readForm } = require("../request.js");
 const { Refusal, redirect, respond } = require("../response.js");
 const { answerPage } = require("./answer-page.js");
 const { MOST_COMMENT, questionPage } = require("./question-page.js");
-const { standingOf } = require("./standing.js");
+const { answerTo, standingOf } = require("./standing.js");
 const { open, readLink, readSecrets, sign } = require("./token.js");
 
 /** @import { Link } from "./token.js" */
@@ -24,18 +24,25 @@ function readBaseUrl(value) {
 /** @param {Link} link @param {string | null} index */
 const choiceAt = ({ choices }, index) => choices.find((_, at) => `${at}` === index);
 
-/** @param {import("../queue-calls.js").Queue} queue @param {Link} link @param {URLSearchParams} form */
+/**
+ * Sends the vote if the link can still answer. Gives the time of the person's last answer before this click's form.
+ * @param {import("../queue-calls.js").Queue} queue
+ * @param {Link} link
+ * @param {URLSearchParams} form
+ */
 async function vote(queue, link, form) {
   const [choice, comment] = [choiceAt(link, form.get("choice")), (form.get("comment") ?? "").replaceAll("\r\n", "\n")];
   if (!choice) throw new Refusal(400, "That is not one of the choices", "Nothing was recorded. Open the link again.");
   if (comment.length > MOST_COMMENT)
     throw new Refusal(400, "The comment is too long", "Nothing was recorded. Go back, and shorten it.");
   const wait = await queue.get(link.id);
-  if (standingOf(link, wait).state !== "open") return;
+  const { state, answers } = standingOf(link, wait);
+  if (state !== "open") return form.get("after");
   // Between two clicks a handler may defer on the same address, and the second must not answer the new round.
-  if (form.has("cycle") && form.get("cycle") !== `${wait?.cycle}`) return;
+  if (form.has("cycle") && form.get("cycle") !== `${wait?.cycle}`) return form.get("after");
   const { signal, correlationId, data } = choice;
   await queue.signal({ signal, correlationId, waitId: link.id, by: link.by, data: { ...data, comment } });
+  return answers.at(-1)?.at;
 }
 
 /** @param {import("../index.js").LinksOptions<any, any, any, any>} options @returns {import("../index.js").Links<any>} */
@@ -44,6 +51,18 @@ exports.createLinks = function createLinks(options) {
   const [queue, keys] = [readQueue("waits", options.waits), readSecrets(options.secrets)];
   const [baseUrl, describe] = [readBaseUrl(options.baseUrl), read.readFunction("describe", options.describe)];
   const authorize = read.optional(read.readFunction, "authorize", options.authorize);
+
+  /** The votes under way, by wait and person. @type {Map<string, Promise<unknown>>} */
+  const voting = new Map();
+
+  /** A queue would hear two buttons that are pressed at once, if their addresses differ. @param {Link} link @param {URLSearchParams} form */
+  async function voteInTurn(link, form) {
+    const key = link.id + link.by;
+    while (voting.has(key)) await voting.get(key);
+    const turn = vote(queue, link, form).finally(() => voting.delete(key));
+    voting.set(key, turn);
+    return turn;
+  }
 
   /** @param {Request} request */
   async function serve(request) {
@@ -59,16 +78,19 @@ exports.createLinks = function createLinks(options) {
 
     if (isChange(request)) {
       const form = await readForm(request);
-      await vote(queue, link, form);
+      const after = await voteInTurn(link, form);
+      if (after) searchParams.set("after", after);
+      else searchParams.delete("after");
       searchParams.set("sent", `${form.get("choice")}`);
       return redirect(`?${searchParams}`);
     }
     const wait = await queue.get(link.id);
     const [standing, sent] = [standingOf(link, wait), choiceAt(link, searchParams.get("sent"))];
-    if (standing.state !== "open" || !wait?.envelope) return respond(answerPage(standing, sent));
+    const recorded = sent && answerTo(standing, sent, searchParams.get("after") ?? "");
+    if (recorded || standing.state !== "open" || !wait?.envelope) return respond(answerPage(standing, sent, recorded));
     const description = await describe({ ...wait, envelope: wait.envelope });
     return respond(
-      questionPage(link, wait, description, { hasAnswered: Boolean(standing.answer), wasSent: Boolean(sent) }),
+      questionPage(link, wait, description, { answeredAt: standing.answers.at(-1)?.at, wasDropped: Boolean(sent) }),
     );
   }
 

@@ -24,10 +24,10 @@ function readDescription(description) {
  * @param {import("./token.js").Link} link
  * @param {import("../../waits/index.js").Wait} wait
  * @param {unknown} description
- * @param {{ hasAnswered: boolean, wasSent: boolean }} before
+ * @param {{ answeredAt?: string, wasDropped: boolean }} before
  * @returns {import("../response.js").Page}
  */
-function questionPage({ by, choices }, wait, description, { hasAnswered, wasSent }) {
+function questionPage({ by, choices }, wait, description, { answeredAt, wasDropped }) {
   const [{ title, rows }, { need, heard }] = [readDescription(description), conditionOf(wait)];
   const buttons = choices.map(
     (choice, at) => canHear(wait, choice) && html`<button name="choice" value="${at}">${text(choice.label)}</button>`,
@@ -35,15 +35,15 @@ function questionPage({ by, choices }, wait, description, { hasAnswered, wasSent
   const taken = choices.filter((choice) => includes(heard, choice));
   const body = html`<form class="card" method="post">
     <h1>${text(title, Infinity)}</h1>
-    ${hasAnswered && notice("warn", "You answered an earlier round of this request. It is now asking again.")}
-    ${wasSent && !hasAnswered && notice("bad", "Your answer was not recorded: the request had changed, or had just expired.")}
+    ${answeredAt && notice("warn", "You answered an earlier round of this request. It is now asking again.")}
+    ${wasDropped && notice("bad", "Your answer was not recorded: the request had changed, or had just expired.")}
     ${taken.map(({ label }) => notice("warn", html`Someone else has already answered “${text(label)}” in your place.`))}
     ${rows.length > 0 && facts(rows)}
     <label
       >Comment <span class="soft">(optional)</span
       ><textarea name="comment" rows="3" maxlength="${MOST_COMMENT}"></textarea>
     </label>
-    ${hidden("cycle", wait.cycle)}
+    ${hidden("cycle", wait.cycle)}${hidden("after", answeredAt)}
     <div class="row choices">${buttons}</div>
     <small>
       You answer as ${text(by)}, and cannot change it afterwards.

@@ -2,47 +2,85 @@
 "use strict";
 
 const { isDeepStrictEqual } = require("node:util");
-const { canHear, conditionOf, hasTimedOut, includes, isSameAddress, isUndecided } = require("../condition.js");
+const {
+  addressesOf,
+  canHear,
+  conditionOf,
+  hasTimedOut,
+  includes,
+  isSameAddress,
+  isUndecided,
+} = require("../condition.js");
 
 /**
  * @import { HeardSignal, Wait } from "../../waits/index.js"
  * @import { LinkChoice } from "../index.js"
  * @import { Link } from "./token.js"
+ * @typedef {object} Answer A signal that this person sent on one of the link's addresses.
+ * @property {LinkChoice[]} choices Those that it may have been: none if it was sent by another way, with other data.
+ * @property {string} at
+ * @property {boolean} counts Whether it is a vote or the veto of the wait's current cycle.
  * @typedef {object} Standing
  * @property {"open" | "counted" | "taken" | "decided" | "vetoed" | "expired" | "cancelled" | "moved" | "gone"} state
  *   `counted` and `taken` are of an undecided wait: it has this person's vote, or someone else's in its place.
- * @property {{ choice?: LinkChoice, at: string, isDeciding: boolean }} [answer] This person's, in any cycle.
+ * @property {Answer[]} answers In every cycle, oldest first.
  * @property {number} needed How many more signals the wait needs.
  */
 
-/** The person may have sent the signal by another way, with data that is no choice's. @param {Link} link @param {HeardSignal} heard */
-function choiceOf({ choices }, heard) {
-  const { comment: _, ...data } = Object(heard.data);
-  return choices.find((choice) => isSameAddress(choice, heard) && isDeepStrictEqual(choice.data ?? {}, data));
+/** @param {Link} link @param {Wait} wait @param {HeardSignal} signal @returns {Answer} */
+function answerOf({ choices }, wait, signal) {
+  const { comment: _, ...data } = Object(signal.data);
+  const isLatest = wait.signals?.findLast((other) => isSameAddress(other, signal)) === signal;
+  return {
+    choices: choices.filter(
+      (choice) => isSameAddress(choice, signal) && (signal.dataOmitted || isDeepStrictEqual(choice.data ?? {}, data)),
+    ),
+    at: signal.at,
+    counts: isLatest && (wait.vetoed ? isSameAddress(wait, signal) : includes(conditionOf(wait).heard, signal)),
+  };
 }
 
-/** @param {Link} link @param {Wait} wait @param {HeardSignal[]} own @returns {Standing["state"]} */
-function stateOf({ choices }, wait, own) {
-  if (wait.vetoed && !wait.erased) return "vetoed";
+/** @param {Link} link @param {Wait} wait @param {boolean} counts Whether an answer of this person's does. @returns {Standing["state"]} */
+function stateOf({ choices }, wait, counts) {
+  const { on, heard } = conditionOf(wait);
+  if (!wait.envelope) return wait.status === "cancelled" ? "cancelled" : "gone";
+  if (counts && wait.vetoed) return "vetoed";
+  if (!counts && choices.some((choice) => canHear(wait, choice))) return "open";
+  // How a later step ends says nothing of the one that the link was for.
+  const isAtOtherStep =
+    !choices.some((choice) => includes(on, choice)) && !choices.every((choice) => includes(addressesOf(wait), choice));
+  if (wait.vetoed && !isAtOtherStep) return "vetoed";
   if (wait.status === "cancelled") return "cancelled";
-  if (!wait.envelope) return "gone";
+  if (isAtOtherStep) return "moved";
   if (hasTimedOut(wait)) return "expired";
   if (!isUndecided(wait)) return "decided";
-  const { heard } = conditionOf(wait);
-  if (own.some((signal) => includes(heard, signal))) return "counted";
-  if (choices.some((choice) => canHear(wait, choice))) return "open";
+  if (counts) return "counted";
   return choices.some((choice) => includes(heard, choice)) ? "taken" : "moved";
 }
 
 /** @param {Link} link @param {Wait | null} wait @returns {Standing} */
-exports.standingOf = function standingOf(link, wait) {
-  if (!wait) return { state: "gone", needed: 0 };
+function standingOf(link, wait) {
+  if (!wait) return { state: "gone", answers: [], needed: 0 };
   const own = (wait.signals ?? []).filter((signal) => signal.by === link.by && includes(link.choices, signal));
-  const [last, { need, heard }] = [own.at(-1), conditionOf(wait)];
-  const answer = last && {
-    choice: choiceOf(link, last),
-    at: last.at,
-    isDeciding: wait.cause === "signal" && isSameAddress(wait, last),
+  const [answers, { need, heard }] = [own.map((signal) => answerOf(link, wait, signal)), conditionOf(wait)];
+  return {
+    state: stateOf(
+      link,
+      wait,
+      answers.some(({ counts }) => counts),
+    ),
+    answers,
+    needed: need - heard.length,
   };
-  return { state: stateOf(link, wait, own), answer, needed: need - heard.length };
-};
+}
+
+/**
+ * The answer that a click became, if it did. One from before its form was shown is not it.
+ * @param {Standing} standing
+ * @param {LinkChoice} choice
+ * @param {string} after The time of the person's last answer when the form was shown, or "".
+ */
+const answerTo = ({ answers }, choice, after) =>
+  answers.findLast(({ choices, at }) => at > after && choices.includes(choice));
+
+module.exports = { answerTo, standingOf };
