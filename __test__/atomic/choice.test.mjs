@@ -105,7 +105,7 @@ test.each([
 
 test.each([
   ["time", "TIME", (redis) => queue(redis).park()],
-  ["hget", "HGET", (redis) => queue(redis).park()],
+  ["hmget", "HMGET", (redis) => queue(redis).park()],
   ["evalsha", "EVALSHA and EVAL", (redis) => queue(redis).park()],
   ["set", "SET", (redis) => session(redis).park({ atomic: true })],
 ])("the error of a user without %s says to allow %s", async (denied, named, call) => {
