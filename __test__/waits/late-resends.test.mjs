@@ -28,3 +28,16 @@ test("a park that is sent again after its wait has been done and removed makes n
   expect(await queue(late, { name, retentionMs: 0 }).park()).toMatchObject({ parked: true });
   expect(await waits.stats()).toEqual(NONE);
 });
+
+test("a call that is given the reply to another script rejects, and does not take it for its own", async () => {
+  const { waits, name, park } = queue(client);
+  await park();
+  let earlier;
+  const confused = queue(
+    intercepted(client, async (_, send) => (earlier ??= await send())),
+    { name },
+  );
+  expect(await confused.park({ correlationId: "sent" })).toMatchObject({ parked: true });
+  await expect(confused.park({ correlationId: "never sent" })).rejects.toThrow("did not resolve to the script's reply");
+  expect(await waits.stats()).toEqual({ ...NONE, waiting: 2 });
+});

@@ -13,7 +13,7 @@ async function crowded(count) {
   return { ...q, ids: (await Promise.all(parks)).map(({ id }) => id).sort() };
 }
 
-test.each([127, 128, 129, 1000])("a signal releases all of %i waits before it resolves", async (count) => {
+test.each([79, 80, 81, 1000])("a signal releases all of %i waits before it resolves", async (count) => {
   const { waits, signal } = await crowded(count);
   expect(await signal()).toEqual({ released: count, duplicate: false });
   expect(await waits.stats()).toEqual({ ...NONE, ready: count });
@@ -28,7 +28,7 @@ test.each([
   const dying = intercepted(client, (_, send) => (scripts > 0 ? new Promise(() => {}) : send().then(counted)));
   const counted = (reply) => (scripts++, reply);
   queue(dying, { name, clock }).signal({ data: "restocked", retainMs: 0 });
-  await expect.poll(() => waits.stats()).toEqual({ ...NONE, ready: 128, waiting: 572 });
+  await expect.poll(() => waits.stats()).toEqual({ ...NONE, ready: 80, waiting: 620 });
   await park({ envelope: envelopeFor({ nonce: "too late" }), timeoutMs: 3 * HOUR });
   clock.now += delay;
   const seen = await drain();

@@ -33,6 +33,8 @@ type Placed = (usize, Operation);
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct ScriptRequest<'a> {
+    /// Random. It names the receipt, and comes back in the answer.
+    id: &'a str,
     calls: Vec<&'a RawValue>,
     /// For each call, how many arguments of the script come before its first text.
     offsets: Vec<usize>,
@@ -48,6 +50,8 @@ struct ScriptRequest<'a> {
 struct ScriptAnswer<'a> {
     /// Given alone, if this release does not know the queue's format.
     format: Option<String>,
+    #[serde(default)]
+    id: &'a str,
     #[serde(default)]
     now: f64,
     #[serde(borrow, default)]
@@ -104,8 +108,9 @@ pub async fn run(
         if operations.is_empty() {
             continue;
         }
-        let (failure, refusal) = match send(host, queue, &operations).await {
-            Ok(texts) => match read(host, queue, operations, texts, &mut deliver).await {
+        let id = host.unique_id();
+        let (failure, refusal) = match send(host, queue, &id, &operations).await {
+            Ok(texts) => match read(host, queue, &id, operations, texts, &mut deliver).await {
                 Ok((again, wakes)) => {
                     scripts.push_back(again);
                     wakes_workers |= wakes;
@@ -152,11 +157,16 @@ fn fail((place, operation): Placed, failure: &Failure, deliver: &mut impl FnMut(
 }
 
 /// Gives the reply's texts. A failure comes with Redis's message if Redis refused the script.
-async fn send(host: &impl Host, queue: &Queue, operations: &[Placed]) -> Result<Vec<Text>, (Failure, Option<String>)> {
+async fn send(
+    host: &impl Host,
+    queue: &Queue,
+    id: &str,
+    operations: &[Placed],
+) -> Result<Vec<Text>, (Failure, Option<String>)> {
     let access = operations.iter().map(|(_, operation)| operation.access).max().unwrap_or(Access::Read);
     let mut keys = queue.keys.clone();
     if access > Access::Read {
-        keys.push(host.key_text(queue.receipt_key(&host.unique_id())).map_err(|it| (it.into(), None))?.into());
+        keys.push(host.key_text(queue.receipt_key(id)).map_err(|it| (it.into(), None))?.into());
     }
     let (mut arguments, mut offsets) = (vec![Operand::from("")], Vec::new());
     for (_, operation) in operations {
@@ -164,6 +174,7 @@ async fn send(host: &impl Host, queue: &Queue, operations: &[Placed]) -> Result<
         arguments.extend(operation.texts.iter().cloned().map(Operand::Text));
     }
     arguments[0] = Operand::Text(to_json(&ScriptRequest {
+        id,
         calls: operations.iter().map(|(_, operation)| &*operation.call).collect(),
         offsets,
         writes: access > Access::Read,
@@ -191,13 +202,14 @@ async fn send(host: &impl Host, queue: &Queue, operations: &[Placed]) -> Result<
 async fn read(
     host: &impl Host,
     queue: &Queue,
+    id: &str,
     operations: Vec<Placed>,
     texts: Vec<Text>,
     deliver: &mut impl FnMut(usize, Result<Answer, Failure>),
 ) -> Result<(Vec<Placed>, bool), (Failure, Vec<Placed>)> {
     let mut texts = texts.into_iter();
     let head = texts.next().unwrap_or_default();
-    let (answer, verdicts) = match read_head(queue, &head, operations.len(), texts.len()) {
+    let (answer, verdicts) = match read_head(queue, id, &head, operations.len(), texts.len()) {
         Ok(head) => head,
         Err(failure) => return Err((failure, operations)),
     };
@@ -225,6 +237,7 @@ async fn read(
 
 fn read_head<'a>(
     queue: &Queue,
+    id: &str,
     head: &'a Text,
     operations: usize,
     texts: usize,
@@ -232,6 +245,10 @@ fn read_head<'a>(
     let answer: ScriptAnswer = decode(head.as_str().unwrap_or_default())?;
     if let Some(format) = answer.format {
         return Err(queue.mismatch(&format!("has the format {format:?}, and this release reads versions 1 and 2")));
+    }
+    // After its connection drops in the middle of a reply, node-redis 4 can give a command the reply to an earlier one.
+    if answer.id != id {
+        return Err(foreign_reply());
     }
     let verdicts: Vec<Verdict> = answer.results.iter().map(|result| decode(result.get())).collect::<Result<_, _>>()?;
     let is_whole = verdicts.len() == operations && verdicts.iter().map(|it| it.texts).sum::<usize>() == texts;

@@ -10,9 +10,11 @@ process.on("disconnect", () => process.exit());
 
 const ignore = () => {};
 
+// node-redis 4 takes no part, because it stops answering once a connection drops in the middle of a reply.
+
 /** Members take turns at the three kinds of client. Each loads only its own, since loading is most of a short run. */
 export async function connect({ url, index } = settings) {
-  const { Redis, createClient } = await import(["redis", "redis4", "ioredis"][index % 3]);
+  const { Redis, createClient } = await import(["redis", "redis5", "ioredis"][index % 3]);
   if (index % 3 === 2) return fromIoredis(new Redis(url, { retryStrategy: () => 50 }).on("error", ignore));
   const client = createClient({ url, socket: { reconnectStrategy: () => 50 } });
   await client.on("error", ignore).connect();

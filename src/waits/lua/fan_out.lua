@@ -5,7 +5,7 @@ local queue = require('queue')
 local signals = require('signals')
 local store = require('store')
 
-local FAN_OUT_BATCH = 128
+local FAN_OUT_BATCH = 80
 
 local fan_out = {}
 

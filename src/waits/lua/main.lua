@@ -47,7 +47,8 @@ local function main()
   -- Replicas acknowledge only writes. So even an answer that changed nothing writes, if they must vouch for it.
   local is_recorded = request.writes and (store.is_changed or request.mustWrite)
   local wakes_workers = request.writes and require('wakeup').finish()
-  reply.texts[1] = cjson.encode({ now = queue.now, results = results, wakesWorkers = wakes_workers or nil })
+  reply.texts[1] =
+    cjson.encode({ id = request.id, now = queue.now, results = results, wakesWorkers = wakes_workers or nil })
   queue.commit()
   if is_recorded then store.write('SET', store.key.receipt, reply.texts[1], 'EX', RECEIPT_SECONDS) end
   return reply.texts

@@ -3,7 +3,7 @@ local shape = require('shape')
 local store = require('store')
 
 -- The work after which a script takes on no more. One unit is about what a wait with one address costs to change.
-local SCRIPT_BUDGET = 160
+local SCRIPT_BUDGET = 104
 
 local STATE = {
   seq = 'number',
