@@ -30,11 +30,11 @@ test("a park that is sent again after its wait has been done and removed makes n
 });
 
 test("a call that is given the reply to another script rejects, and does not take it for its own", async () => {
-  const { waits, name, park } = queue(client);
+  const { redis, waits, name, park } = memoryQueue();
   await park();
   let earlier;
   const confused = queue(
-    intercepted(client, async (_, send) => (earlier ??= await send())),
+    intercepted(redis, async (_, send) => (earlier ??= await send())),
     { name },
   );
   expect(await confused.park({ correlationId: "sent" })).toMatchObject({ parked: true });
