@@ -30,11 +30,20 @@ exports.serveConsole = async (invocation) => {
 
   // The other commands start sooner without it.
   const { createConsole, toNodeListener } = require("../lib/web/index.js");
+  const { Refusal, refusalPage, respond } = require("../lib/web/response.js");
+  const noToken = new Refusal(
+    403,
+    "You have no access",
+    "Open the whole URL that the command printed when it started.",
+  );
   // The token is the path, which relative links keep. A cookie would also go to every other port of this host.
   const token = randomBytes(24).toString("hex");
   /** @param {Request} request */
   const hasToken = ({ url }) => timingSafeEqual(digestOf(new URL(url).pathname.split("/")[1]), digestOf(token));
-  const handler = createConsole({ queues, authorize: (request) => hasToken(request) && { by, ...RIGHTS } });
+  const handler = createConsole({
+    queues,
+    authorize: (request) => (hasToken(request) ? { by, ...RIGHTS } : respond(refusalPage(noToken))),
+  });
   const server = createServer(toNodeListener(handler)).listen(Number(port), "127.0.0.1");
   await once(server, "listening");
 

@@ -1,4 +1,5 @@
 // The console's handler, called as a framework calls it.
+import { FatalError } from "@adjudicate/runtime/waits";
 import { createConsole } from "@adjudicate/runtime/web";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { envelopeFor } from "../support/envelopes.mjs";
@@ -92,13 +93,22 @@ test("a signal reaches its own wait alone, and only in the cycle that was confir
 
 test.for([
   [{ action: "cancel", reason: " " }, "Give a reason"],
-  [{ action: "cancel", reason: "é".repeat(513) }, "too long"],
+  [{ action: "cancel", reason: "é".repeat(513) }, "1026 bytes, and the limit is 1024"],
   [{ action: "erase-session", count: 0, reason: "ok" }, "more waits than when you were asked"],
   [{ action: "signal", cycle: 1, address: 0, reason: "ok", data: '{"comment":1}' }, "comment is the reason"],
   [{ action: "constructor" }, "no such action"],
   [{ action: "reschedule", amount: "-1", unit: "days" }, "a minute to ten years"],
   [{ action: "reschedule", amount: "1", unit: "constructor" }, "a minute to ten years"],
   [{ action: "signal", cycle: 1, address: 0, reason: "ok", data: "[1" }, "JSON object"],
+  ...[
+    ['{"charge":12345678901234567890}', "data.charge"],
+    ['{"x":-1e999}', "data.x"],
+    ['{"x":1e-999}', "data.x"],
+    ['{"a":[{"b":1},0.12345678901234567890123]}', "data.a[1]"],
+  ].map(([data, path]) => [
+    { action: "signal", cycle: 1, address: 0, reason: "ok", data },
+    `${path} cannot be sent exactly. Put it in quotes`,
+  ]),
 ])("bad input %# is refused in words, and changes nothing", async ([form, words]) => {
   const it = site(client);
   const id = await it.quorum();
@@ -332,4 +342,47 @@ test("a read that is answered after the page gave up makes no change", async () 
   const page = await visit(handler, "http://127.0.0.1/", { queue: it.name, action: "cancel", id, reason: "late" });
   late.open(await it.waits.get(id));
   expect([page.status, (await it.waits.get(id)).status, cancel.mock.calls]).toEqual([503, "waiting", []]);
+});
+
+test("a signal's data keeps exact numbers however they are written, and digits in strings", async () => {
+  const it = site(client);
+  const id = await it.parkNew();
+  const data = '{"a":[1.50,0.1,-12E2,0.0,1e21,0.0000001,9007199254740991],"b":"\\"12345678901234567890"}';
+  await it.post({ action: "signal", id, cycle: 1, address: 0, reason: "ok", data });
+  expect((await it.waits.get(id)).data).toEqual({ ...JSON.parse(data), comment: "ok" });
+});
+
+const defers = (_, { defer }) => defer({ ...ANA, timeoutMs: HOUR });
+
+test.for([
+  ["cancel", "deferred", defers, "cancelled"],
+  ["cancel", "dead", () => Promise.reject(new FatalError("declined")), "cancelled"],
+  ["reschedule", "deferred", defers, "rescheduled"],
+])("%s asks again if the wait has run and is %s since the question", async ([action, ending, handler, event]) => {
+  const it = site(client);
+  const id = await it.parkNew(BO);
+  const confirm = (page) => it.post({ ...hiddenIn(page), reason: "ok", amount: "0.5", unit: "hours" });
+  const question = await it.get({ action, id });
+  await it.signal(BO);
+  await it.drain(handler);
+  const again = await confirm(question);
+  expect(again.text).toContain("Nothing changed. The handler has run for 1 wait");
+  expect(await it.lastEvent(id)).toMatchObject({ event: ending });
+  await confirm(again);
+  expect(await it.lastEvent(id)).toMatchObject({ event });
+});
+
+test("the deadline's input allows a part of its unit", async () => {
+  const it = site(client);
+  expect((await it.get({ action: "reschedule", id: await it.quorum() })).html).toMatch(/min="0"\s+step="any"/);
+});
+
+test.for([
+  [{ action: "cancel" }, "You have already done this: Cancelled by sam"],
+  [{ action: "signal", cycle: 1, address: 0 }, "You have already sent a signal: Heard approved from sam"],
+])("a second click on %j blames nobody else", async ([fields, words]) => {
+  const it = site(client);
+  const form = { ...fields, id: await it.quorum(), reason: "ok" };
+  await it.post(form);
+  expect((await it.post(form)).text).toContain(words);
 });

@@ -1,11 +1,16 @@
 // What both handlers ask of a request and put in a response, and how they fit Node's servers.
+import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createInterface } from "node:readline";
 import { createConsole, toNodeListener } from "@adjudicate/runtime/web";
 import express from "express";
+import fastify from "fastify";
 import { createClient } from "redis";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { startRedis } from "../../scripts/redis-server.mjs";
+import { BIN } from "../support/cli.mjs";
 import { node } from "../support/programs.mjs";
-import { useClient } from "../support/redis.mjs";
+import { redisUrl, useClient } from "../support/redis.mjs";
 import { ADMIN, serve, site, visit } from "../support/web.mjs";
 
 const client = useClient();
@@ -106,4 +111,28 @@ test("the other entries load nothing of it", async () => {
   const source = `require("@adjudicate/runtime"); require("@adjudicate/runtime/waits");
     console.log(Object.keys(require.cache).filter((path) => /lib.web./.test(path)).length)`;
   expect(await node(["-e", source], { env: { FORCE_COLOR: "0" } })).toBe("0\n");
+});
+
+test("Fastify serves the last slash once that path has its route too", async () => {
+  const [app, listener] = [fastify(), toNodeListener(site(client).handler)];
+  for (const path of ["/admin/waits", "/admin/waits/"]) {
+    app.all(path, { onRequest: (request, reply) => void listener(request.raw, reply.hijack().raw) }, () => {});
+  }
+  await app.ready();
+  const origin = await serve(app.routing);
+  for (const end of ["", "/"]) expect((await fetch(`${origin}/admin/waits${end}`)).status).toBe(200);
+});
+
+test("the command's console sends whoever lacks its token to the printed URL", async () => {
+  const args = [BIN, "console", "--url", redisUrl(), "--name", site(client).name];
+  const child = spawn(process.execPath, args, { env: {}, stdio: ["ignore", "pipe", "ignore"] });
+  onTestFinished(() => void child.kill());
+  const [url] = await once(createInterface(child.stdout), "line");
+  for (const _ of ["first", "again"]) {
+    const response = await fetch(new URL("/", url));
+    expect([response.status, await response.text()]).toEqual([
+      403,
+      expect.stringContaining("URL that the command printed"),
+    ]);
+  }
 });

@@ -219,6 +219,7 @@ test.for([
   [{ choices: [] }, "choices must not be empty"],
   [{ choices: [{ label: "A", signal: "a" }] }, "choices[0].correlationId"],
   [{ choices: [{ label: "A", ...ANA, data: [1] }] }, "choices[0].data must be an object"],
+  [{ choices: [{ label: "A", ...ANA, data: { comment: "preset" } }] }, "choices[0].data.comment must be left out"],
   [{ choices: [{ label: "A", ...ANA, data: { a: "x".repeat(9000) } }] }, "too large"],
   [
     {
@@ -243,4 +244,45 @@ test.for([
   [{ authorise: () => false }, 'no field "authorise"'],
 ])("the options %j are refused", ([options, message]) => {
   expect(() => site(client).linksWith(options)).toThrow(message);
+});
+
+test("a choice with a mistyped address is said not to match", async () => {
+  const it = site(client);
+  const [id, typo] = [await it.quorum(), { label: "Approve", ...ANA, signal: "typo" }];
+  const open = (...choices) => it.open(it.links.url({ id, by: "ana", choices }));
+  expect((await open(typo)).text).toMatch(/does not match the request.*Ask for a new link/);
+  expect((await open(typo, { label: "Reject", ...REJECTED })).text).toMatch(/“Approve” is left out.*Reject/);
+});
+
+test.for([
+  [{ title: "Refund?", rows: [["Amount", undefined]] }, "rows[0][1]", "ERR_INVALID_ARG_TYPE"],
+  [
+    {
+      title: "Refund?",
+      rows: [
+        ["Fee", 0],
+        ["Amount", null],
+      ],
+    },
+    "rows[1][1]",
+    "ERR_INVALID_ARG_TYPE",
+  ],
+  [{ title: "Refund?", rows: [[undefined, 1]] }, "rows[0][0]", "ERR_INVALID_ARG_TYPE"],
+  [{ title: "" }, "title", "ERR_INVALID_ARG_VALUE"],
+])("the description %j is the application's error", async ([description, field, code]) => {
+  const it = site(client);
+  const { handler } = it.linksWith({ describe: () => description });
+  await expect(visit(handler, it.linkFor(await it.quorum(), "ana"))).rejects.toMatchObject({
+    code,
+    message: expect.stringContaining(field),
+  });
+});
+
+test("a wait that was vetoed and then erased is no longer available", async () => {
+  const it = site(client);
+  const id = await it.quorum();
+  await it.open(it.linkFor(id, "ana"), REJECT);
+  await it.drain();
+  await it.waits.erase({ id });
+  expect((await it.open(it.linkFor(id, "ana"))).text).toContain("no longer available");
 });

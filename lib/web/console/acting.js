@@ -56,7 +56,12 @@ async function act(visit) {
   const reason = visit.fields.get("reason")?.trim() || undefined;
   try {
     if (action.reasonHint && !reason) throw badInput("Give a reason.");
-    if (Buffer.byteLength(reason ?? "") > MOST_NAME_BYTES) throw badInput("The reason is too long.");
+    const bytes = Buffer.byteLength(reason ?? "");
+    if (bytes > MOST_NAME_BYTES) {
+      throw badInput(
+        `The reason is too long: it takes ${bytes} bytes, and the limit is ${MOST_NAME_BYTES}. A character takes up to four.`,
+      );
+    }
     // The queue decides whether it still applies, since the waits may have changed again.
     const changed =
       waits.length > 0 || action.ids === "none" ? await action.run(visit, waits, { by: visit.user.by, reason }) : 0;

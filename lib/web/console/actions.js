@@ -2,9 +2,10 @@
 "use strict";
 
 const { addressesOf, canHear, conditionOf, includes, isUndecided } = require("../condition.js");
-const { hidden, html, text } = require("../html.js");
+const { clip, hidden, html, text } = require("../html.js");
 const { Refusal } = require("../response.js");
 const { DAY, HOUR, MINUTE, some, time } = require("../words.js");
+const { findChangedNumber } = require("./json-numbers.js");
 const { sessionOf } = require("./summary.js");
 
 /**
@@ -74,15 +75,42 @@ async function countSession(queue, sessionId) {
 }
 
 /** @param {string} json */
-function readData(json) {
+function parseObject(json) {
   try {
-    const data = JSON.parse(json.trim() || "{}");
+    const data = JSON.parse(json);
     if (data !== null && typeof data === "object" && !Array.isArray(data)) return data;
   } catch {
     // Text that is no JSON gets the same advice as JSON that is no object.
   }
   throw badInput('The data must be a JSON object, such as {"amount": 1200}.');
 }
+
+/** @param {string} typed */
+function readData(typed) {
+  const json = typed.trim() || "{}";
+  const [data, changed] = [parseObject(json), findChangedNumber(json)];
+  if (changed) throw badInput(`The number at ${clip(changed, 200)} cannot be sent exactly. Put it in quotes.`);
+  if ("comment" in data) throw badInput("The data's comment is the reason, so write it there.");
+  return data;
+}
+
+/** It changes whenever a handler runs. @param {Wait} wait */
+const stepOf = ({ cycle, attempt }) => `${cycle}.${attempt}`;
+
+/** @param {Wait[]} waits */
+const stepInputs = (waits) => waits.map((wait) => hidden(`step_${wait.id}`, stepOf(wait)));
+
+/** A yes covers only the step that the question showed. @param {Visit} visit @param {Wait[]} waits */
+function demandSameStep({ fields }, waits) {
+  const moved = waits.filter((wait) => (fields.get(`step_${wait.id}`) ?? stepOf(wait)) !== stepOf(wait));
+  if (moved.length === 0) return;
+  throw badInput(
+    `The handler has run for ${some(moved.length, "wait")} that moved on after you were asked. Look again before you confirm.`,
+  );
+}
+
+/** @param {Wait} wait */
+const canCancel = ({ status }) => status === "waiting" || status === "ready" || status === "dead";
 
 /** @type {Record<string, Action>} */
 const ACTIONS = {
@@ -145,15 +173,18 @@ const ACTIONS = {
       count: 1,
       question: "Move the deadline of 1 wait?",
       effect: html`It is now ${time(wait.deadline)}. The wait keeps what it has heard.`,
-      inputs: html`<div class="row">
-        <label for="amount">New deadline in</label>
-        <input type="number" id="amount" name="amount" min="1" step="any" required />
-        <select name="unit" aria-label="Unit">
-          ${Object.keys(UNIT_MS).map((unit) => html`<option ${unit === "hours" && "selected"}>${unit}</option>`)}
-        </select>
-      </div>`,
+      inputs: html`${stepInputs([wait])}
+        <div class="row">
+          <label for="amount">New deadline in</label>
+          <input type="number" id="amount" name="amount" min="0" step="any" required />
+          <select name="unit" aria-label="Unit">
+            ${Object.keys(UNIT_MS).map((unit) => html`<option ${unit === "hours" && "selected"}>${unit}</option>`)}
+          </select>
+        </div>`,
     }),
-    async run({ queue, fields }, [{ id }], note) {
+    async run(visit, waits, note) {
+      const [{ queue, fields }, [{ id }]] = [visit, waits];
+      demandSameStep(visit, waits.filter(isUndecided));
       const timeoutMs = Number(fields.get("amount")) * UNIT_MS[fields.get("unit") ?? ""];
       if (!(timeoutMs >= MINUTE && timeoutMs <= 3650 * DAY))
         throw badInput("The deadline must be from a minute to ten years away.");
@@ -190,9 +221,7 @@ const ACTIONS = {
     async run(visit, [wait], { by, reason }) {
       const address = await chosenAddress(visit, wait);
       if (!address) return 0;
-      const given = readData(visit.fields.get("data") ?? "");
-      if ("comment" in given) throw badInput("The data's comment is the reason, so write it there.");
-      const data = { ...given, comment: reason };
+      const data = { ...readData(visit.fields.get("data") ?? ""), comment: reason };
       return (await visit.queue.signal({ ...address, waitId: wait.id, by, data })).released;
     },
   },
@@ -206,13 +235,17 @@ const ACTIONS = {
     ids: "many",
     isGrave: true,
     reasonHint: "It goes into the history.",
-    appliesTo: ({ status }) => status === "waiting" || status === "ready" || status === "dead",
-    plan: (_, { length }) => ({
-      count: length,
-      question: `Cancel ${some(length, "wait")}?`,
+    appliesTo: canCancel,
+    plan: (_, waits) => ({
+      count: waits.length,
+      question: `Cancel ${some(waits.length, "wait")}?`,
+      inputs: stepInputs(waits),
       effect: "A cancelled wait hears no signal, and its handler does not run again. It cannot be undone.",
     }),
-    run: ({ queue }, waits, note) => countChanged(waits.map(({ id }) => queue.cancel(id, note))),
+    async run(visit, waits, note) {
+      demandSameStep(visit, waits.filter(canCancel));
+      return countChanged(waits.map(({ id }) => visit.queue.cancel(id, note)));
+    },
   },
 
   interrupt: {

@@ -27,8 +27,12 @@ exports.pauseNotice = function pauseNotice(fields, queue, isPaused) {
   );
 };
 
-/** @param {URLSearchParams} fields @param {import("../../waits/index.js").HistoryEntry[]} [history] The wait's, on its page. */
-exports.outcomeNotice = function outcomeNotice(fields, history) {
+/**
+ * @param {URLSearchParams} fields
+ * @param {import("../../waits/index.js").HistoryEntry[]} [history] The wait's, on its page.
+ * @param {string} [by] Who is looking at that page.
+ */
+exports.outcomeNotice = function outcomeNotice(fields, history, by) {
   const name = fields.get("did") ?? "";
   const [changed, missed] = ["changed", "missed"].map((field) => Number(fields.get(field)) || 0);
   if (!Object.hasOwn(ACTIONS, name)) return undefined;
@@ -41,6 +45,11 @@ exports.outcomeNotice = function outcomeNotice(fields, history) {
       `${done} ${some(changed, "wait")}. ${number(missed)} had changed first, and stayed as they were.`,
     );
   const first = history?.findLast((entry) => OVERTAKING.includes(entry.event));
+  if (first?.event === event && first.by === by) {
+    // The earlier signal may have been another one, so it is not called the same.
+    const words = event === "heard" ? "You have already sent a signal" : "You have already done this";
+    return notice("warn", html`Nothing changed this time. ${words}: ${headlineOf(first)}, ${time(first.at)}.`);
+  }
   return notice(
     "warn",
     html`Nothing changed: something else came first. ${first && html`${headlineOf(first)}, ${time(first.at)}.`}`,

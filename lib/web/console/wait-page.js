@@ -134,7 +134,7 @@ exports.waitPage = async function waitPage(visit) {
       <h1>${text(kindOf(wait), 200)} ${statusBadge(wait)} ${timeoutBadge(wait)}</h1>
       <div class="row">${buttons(visit, wait)}</div>
     </div>
-    ${outcomeNotice(fields, history)}${warnings(wait)}
+    ${outcomeNotice(fields, history, user.by)}${warnings(wait)}
     <div class="columns">
       <div class="stack">
         <div class="card">

@@ -32,8 +32,10 @@ function wordsOf({ state, answers, needed }, answered) {
         ? [answered, "The request has moved on to another step."]
         : [
             "This request is not waiting for your answer",
-            "It was decided by others or expired, and is at another step.",
+            "It is at a step that this link is not for. If you expected to answer, ask for a new link.",
           ];
+    case "mismatched":
+      return ["This link does not match the request", "The request does not ask for its answer. Ask for a new link."];
     default:
       return ["This request is no longer available", "It ended some time ago, or its record is gone."];
   }

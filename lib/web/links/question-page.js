@@ -2,21 +2,36 @@
 "use strict";
 
 const read = require("../../arguments.js");
-const { wrongType } = require("../../errors.js");
-const { canHear, conditionOf, includes } = require("../condition.js");
+const { codedError, wrongType } = require("../../errors.js");
+const { addressesOf, canHear, conditionOf, includes } = require("../condition.js");
 const { clip, facts, hidden, html, text } = require("../html.js");
 const { notice } = require("../response.js");
 const { exactTime, time } = require("../words.js");
 
 const MOST_COMMENT = 2000;
 
+/** A blank must not stand beside a button that approves. @param {string} field @param {unknown} value */
+function readCell(field, value) {
+  if (value === undefined || value === null) throw wrongType(field, "a string or a number", value);
+  return text(value, Infinity);
+}
+
 /** An approver must see the whole of what they approve, so nothing here is clipped. @param {any} description */
 function readDescription(description) {
   const { title, rows = [] } = read.readObject("describe's result", description);
   if (!Array.isArray(rows) || !rows.every(Array.isArray)) throw wrongType("describe's rows", "an array of pairs", rows);
+  if (read.readString("describe's title", title).trim() === "") {
+    throw codedError("ERR_INVALID_ARG_VALUE", "describe's title must not be empty");
+  }
   return {
-    title: read.readString("describe's title", title),
-    rows: rows.map(([label, value]) => /** @type {const} */ ([text(label, Infinity), text(value ?? "", Infinity)])),
+    title,
+    rows: rows.map(
+      ([label, value], at) =>
+        /** @type {const} */ ([
+          readCell(`describe's rows[${at}][0]`, label),
+          readCell(`describe's rows[${at}][1]`, value),
+        ]),
+    ),
   };
 }
 
@@ -33,11 +48,13 @@ function questionPage({ by, choices }, wait, description, { answeredAt, wasDropp
     (choice, at) => canHear(wait, choice) && html`<button name="choice" value="${at}">${text(choice.label)}</button>`,
   );
   const taken = choices.filter((choice) => includes(heard, choice));
+  const unmatched = choices.filter((choice) => !includes(addressesOf(wait), choice));
   const body = html`<form class="card" method="post">
     <h1>${text(title, Infinity)}</h1>
     ${answeredAt && notice("warn", "You answered an earlier round of this request. It is now asking again.")}
     ${wasDropped && notice("bad", "Your answer was not recorded: the request had changed, or had just expired.")}
     ${taken.map(({ label }) => notice("warn", html`Someone else has already answered “${text(label)}” in your place.`))}
+    ${unmatched.map(({ label }) => notice("warn", html`“${text(label)}” is left out: the request is not waiting for it. If you need it, ask for a new link.`))}
     ${rows.length > 0 && facts(rows)}
     <label
       >Comment <span class="soft">(optional)</span

@@ -21,7 +21,7 @@ const {
  * @property {string} at
  * @property {boolean} counts Whether it is a vote or the veto of the wait's current cycle.
  * @typedef {object} Standing
- * @property {"open" | "counted" | "taken" | "decided" | "vetoed" | "expired" | "cancelled" | "moved" | "gone"} state
+ * @property {"open" | "counted" | "taken" | "decided" | "vetoed" | "expired" | "cancelled" | "moved" | "mismatched" | "gone"} state
  *   `counted` and `taken` are of an undecided wait: it has this person's vote, or someone else's in its place.
  * @property {Answer[]} answers In every cycle, oldest first.
  * @property {number} needed How many more signals the wait needs.
@@ -43,7 +43,7 @@ function answerOf({ choices }, wait, signal) {
 /** @param {Link} link @param {Wait} wait @param {boolean} counts Whether an answer of this person's does. @returns {Standing["state"]} */
 function stateOf({ choices }, wait, counts) {
   const { on, heard } = conditionOf(wait);
-  if (!wait.envelope) return wait.status === "cancelled" ? "cancelled" : "gone";
+  if (!wait.envelope) return wait.status === "cancelled" && !wait.vetoed ? "cancelled" : "gone";
   if (counts && wait.vetoed) return "vetoed";
   if (!counts && choices.some((choice) => canHear(wait, choice))) return "open";
   // How a later step ends says nothing of the one that the link was for.
@@ -51,7 +51,8 @@ function stateOf({ choices }, wait, counts) {
     !choices.some((choice) => includes(on, choice)) && !choices.every((choice) => includes(addressesOf(wait), choice));
   if (wait.vetoed && !isAtOtherStep) return "vetoed";
   if (wait.status === "cancelled") return "cancelled";
-  if (isAtOtherStep) return "moved";
+  // In its first cycle a wait has had no other step.
+  if (isAtOtherStep) return wait.cycle === 1 ? "mismatched" : "moved";
   if (hasTimedOut(wait)) return "expired";
   if (!isUndecided(wait)) return "decided";
   if (counts) return "counted";

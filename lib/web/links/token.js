@@ -28,11 +28,12 @@ const readSecrets = (value) =>
     throw codedError("ERR_INVALID_ARG_VALUE", `secrets[${at}] must be at least ${LEAST_SECRET_BYTES} bytes long`);
   });
 
-/** The comment is the approver's, and takes the place of any in the data. @param {string} field @param {unknown} value */
+/** @param {string} field @param {unknown} value */
 function readData(field, value) {
   const data = JSON.parse(read.readJson(field, value));
   if (data === null || typeof data !== "object" || Array.isArray(data)) throw wrongType(field, "an object", data);
-  delete data.comment;
+  if ("comment" in data)
+    throw codedError("ERR_INVALID_ARG_VALUE", `${field}.comment must be left out: the approver writes it`);
   return Object.keys(data).length > 0 ? data : undefined;
 }
 
