@@ -30,7 +30,8 @@ fn main() -> io::Result<()> {
         paths.sort();
         for path in paths {
             let name = path.file_stem().unwrap_or_default().to_string_lossy();
-            script += &format!("if module_name == '{folder}{name}' then\n{}end\n", without_comments(&path)?);
+            let code = presized(&name, &without_comments(&path)?);
+            script += &format!("if module_name == '{folder}{name}' then\n{code}end\n");
         }
     }
     script += TAIL;
@@ -42,4 +43,11 @@ fn without_comments(path: &Path) -> io::Result<String> {
     let source = fs::read_to_string(path)?;
     let code = source.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("--"));
     Ok(code.flat_map(|line| [line, "\n"]).collect())
+}
+
+/// Gives a module's table room for all its functions from the start, which saves growing it several times in every run.
+/// Lua sizes a table by the number of fields in its constructor, and a field that is `nil` leaves nothing in it.
+fn presized(name: &str, code: &str) -> String {
+    let (constructor, functions) = (format!("local {name} = {{"), code.matches(&format!("function {name}.")).count());
+    code.replacen(&constructor, &format!("{constructor}{}", "_ = nil,".repeat(functions)), 1)
 }

@@ -2,7 +2,6 @@
 --
 -- A worker numbers its exchanges, and its lease is its id and that number. Its record lists what it last claimed, so
 -- that the next exchange can undo a claim whose reply never reached the worker.
-local attempts = require('attempts')
 local queue = require('queue')
 local record = require('record')
 local reply = require('reply')
@@ -19,12 +18,8 @@ local CLAIM = { number = 'number', ids = 'table', keepUntil = 'number', isRepeat
 
 local claims = {}
 
-local function lease_of(worker, number)
+function claims.lease_of(worker, number)
   return string.format('%s-%d', worker.id, number)
-end
-
-function claims.is_own(wait, worker)
-  return wait.lease and string.sub(wait.lease, 1, #worker.id + 1) == worker.id .. '-'
 end
 
 local function read(text)
@@ -33,37 +28,6 @@ end
 
 function claims.last(worker)
   return store.record('l:' .. worker.id, read)
-end
-
--- Hands back the waits of a claim that the worker never heard of. Gives whether there were any.
-function claims.undo(claim, worker)
-  local lease, has_undone = lease_of(worker, claim.number), false
-  for _, id in ipairs(claim.ids) do
-    local wait = record.read(id)
-    has_undone = wait and attempts.undo_claim(wait, worker, lease, worker.undoDelayMs) or has_undone
-  end
-  return has_undone
-end
-
--- Gives the same waits again, to an exchange that a client has sent twice. Those whose lease has been lost meanwhile
--- were seen by no handler.
---
--- A link may be cutting the reply off for its size, and the client would then send the exchange for ever. So the waits
--- are repeated only once. After that the worker is told to count the exchange as failed, and its next undoes the claim.
-function claims.repeat_last(claim, worker, result)
-  result.isWithheld = claim.isRepeated
-  if claim.isRepeated or #claim.ids == 0 then return end
-  claim.isRepeated = true
-  store.put('l:' .. worker.id, claim)
-  local lease = lease_of(worker, claim.number)
-  for _, id in ipairs(claim.ids) do
-    local wait = record.read(id)
-    if wait and wait.status == 'running' and wait.lease == lease then
-      rows.add(wait)
-    elseif wait then
-      attempts.undo_claim(wait, worker, lease, 0)
-    end
-  end
 end
 
 -- Records this exchange's claim. After an exchange that went unanswered, even an empty claim is recorded: its number
@@ -96,7 +60,7 @@ end
 -- Claims up to `worker.capacity` waits, and gives their ids. It notes in `result` if more are due (`hasMore`), and if
 -- it passed over one whose risk is above `worker.riskAllowed` (`hasRisky`).
 function claims.take(worker, result)
-  local ids, lease, risk_allowed = {}, lease_of(worker, worker.number), worker.riskAllowed
+  local ids, lease, risk_allowed = {}, claims.lease_of(worker, worker.number), worker.riskAllowed
   local due = store.due('ready', queue.now, worker.capacity + LOOK_AHEAD)
   record.prefetch(due, worker.capacity)
   for _, id in ipairs(due) do

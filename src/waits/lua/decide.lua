@@ -1,6 +1,5 @@
 -- Decides a wait by the signals that have closed its rounds. Whatever reads or changes a wait loads it here, so it
 -- makes no difference how far a signal's fan-out has come.
-local history = require('history')
 local queue = require('queue')
 local record = require('record')
 local signals = require('signals')
@@ -19,7 +18,7 @@ end
 function decide.stop_listening(wait)
   for _, address in ipairs(wait.addresses) do
     if not address.seq and address.round > 0 then
-      signals.leave(wait, address)
+      require('signal_cleanup').leave(wait, address)
       address.round, address.deadline = 0, nil
       signals.join(wait, address)
     end
@@ -31,7 +30,7 @@ local function drop_oldest_signals(wait)
   local excess = #heard - MAX_SIGNALS
   for _, address in ipairs(heard) do
     if excess > 0 and address.past then
-      signals.discard(wait, address)
+      require('signal_cleanup').discard(wait, address)
       for at, other in ipairs(wait.addresses) do
         if other == address then table.remove(wait.addresses, at) end
       end
@@ -43,7 +42,9 @@ end
 -- The wait hears a signal on one of its addresses. Gives whether that decided it.
 function decide.hear(wait, address, signal)
   local heard_at = math.max(signal.at, cycle_start(wait))
-  if wait.logged then history.note(wait, 'heard', { at = heard_at, address = address.name, by = signal.by }) end
+  if wait.logged then
+    require('history').note(wait, 'heard', { at = heard_at, address = address.name, by = signal.by })
+  end
   address.seq, address.at, address.size, address.by = signal.seq, signal.at, signal.size, signal.by
   address.seal, address.format1, address.erased, address.earlier = signal.seal, signal.format1, signal.erased, nil
   if #wait.addresses > MAX_SIGNALS then drop_oldest_signals(wait) end

@@ -1,11 +1,11 @@
--- A wait's history. An ordinary life is read off the wait's times, and stores no entries. From the first event that is
--- not ordinary, each entry is a record of its own, and `wait.logged` counts them.
+-- A wait's history. While a wait has only been parked, decided, started and done, its history is derived from its
+-- times, and no entries are stored. From its first other event on, each entry is a record of its own, and
+-- `wait.logged` counts them.
 local queue = require('queue')
 local record = require('record')
 local shape = require('shape')
 local store = require('store')
 
-local IS_ORDINARY = { heard = true, timed_out = true, started = true, done = true }
 -- Besides the first entry.
 local KEPT = 99
 
@@ -59,7 +59,6 @@ end
 -- Records an event. Call it before the wait changes, since its earlier life may have to be read off it first.
 function history.note(wait, event, details)
   if not wait.logged then
-    if IS_ORDINARY[event] then return end
     local entries = derive(wait)
     wait.logged, wait.heardAt = 0, nil
     for _, text in ipairs(entries) do

@@ -21,7 +21,7 @@ local function end_cycle(wait)
       address.deadline = address.deadline or wait.deadline
       heard[#heard + 1] = address
     else
-      signals.leave(wait, address)
+      require('signal_cleanup').leave(wait, address)
     end
   end
   return heard

@@ -9,6 +9,8 @@
 --   needs_keys            the caller's seal keys must be the queue's
 --   adds_data             it stores a wait or a signal, so a full Redis refuses it
 --   replay(args, result)  if it has more to do than repeat its result
+--
+-- Redis builds a module's functions anew in every run. So a module that few runs need is required where it is used.
 local queue = require('queue')
 local reply = require('reply')
 local store = require('store')
@@ -24,7 +26,8 @@ local function perform(call, earlier, is_first)
   if earlier and earlier.later then return earlier end
   -- The script has done enough, so the caller sends this operation again. A worker's exchange bounds itself.
   if not is_first and not operation.replay and (queue.is_spent() or reply.is_full()) then return { later = true } end
-  return operation.needs_keys and require('seal_keys').check(operation) or operation.run(call)
+  local has_keys_to_check = operation.needs_keys and (request.keyIds or queue.sealing ~= 'plain')
+  return has_keys_to_check and require('seal_keys').check(operation) or operation.run(call)
 end
 
 local function main()

@@ -2,7 +2,7 @@
 local history = require('history')
 local index = require('index')
 local queue = require('queue')
-local signals = require('signals')
+local signal_cleanup = require('signal_cleanup')
 local store = require('store')
 
 local removal = {}
@@ -11,7 +11,7 @@ local removal = {}
 function removal.drop_contents(wait)
   local addresses = wait.addresses
   for _, address in ipairs(addresses) do
-    signals.discard(wait, address)
+    signal_cleanup.discard(wait, address)
   end
   index.leave_session(wait)
   store.put('b:' .. wait.id, false)

@@ -1,6 +1,4 @@
 -- What a worker can say of a wait whose lease it holds. Each is given the wait, the report and the worker's arguments.
-local attempts = require('attempts')
-local history = require('history')
 local index = require('index')
 local queue = require('queue')
 local record = require('record')
@@ -10,7 +8,7 @@ local store = require('store')
 local reports = {}
 
 function reports.renew(wait, _, worker)
-  attempts.renew(wait, worker)
+  require('attempts').renew(wait, worker)
   if wait.isSpared then
     wait.isSpared = nil
     record.save(wait)
@@ -35,10 +33,10 @@ end
 -- Without `delayMs` the failure is fatal. A handler that its closing worker stopped gets its attempt back once a cycle.
 function reports.fail(wait, report, worker)
   if report.wasStopped and not wait.refunded then
-    attempts.hand_back(wait, worker, 0)
+    require('attempts').hand_back(wait, worker, 0)
     wait.refunded = true
   else
-    attempts.fail(wait, worker, 'failed', report.error, report.details, report.delayMs)
+    require('attempts').fail(wait, worker, 'failed', report.error, report.details, report.delayMs)
   end
 end
 
@@ -46,12 +44,12 @@ end
 function reports.kill(wait, report, worker)
   if wait.interrupted then return status.close(wait, 'cancelled', worker.retentionMs) end
   store.put('e:' .. wait.id, report.error)
-  attempts.kill(wait, worker, { attempt = wait.attempt, reason = report.error })
+  require('attempts').kill(wait, worker, { attempt = wait.attempt, reason = report.error })
 end
 
 function reports.defer(wait, report, worker)
   if wait.interrupted then return status.close(wait, 'cancelled', worker.retentionMs) end
-  local listen = require('listen')
+  local history, listen = require('history'), require('listen')
   history.note(wait, 'deferred', history.listening(report.condition.addresses, listen.deadline_of(report.condition)))
   for _, resealed in ipairs(report.seals) do
     for _, address in ipairs(wait.addresses) do
@@ -59,7 +57,7 @@ function reports.defer(wait, report, worker)
     end
   end
   index.leave_session(wait)
-  attempts.reset(wait)
+  require('attempts').reset(wait)
   wait.cycle, wait.listenedAt, wait.movedSeq = (wait.cycle or 1) + 1, queue.now, queue.next_seq()
   listen.begin(wait, report.condition)
 end

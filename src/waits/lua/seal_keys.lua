@@ -72,7 +72,7 @@ end
 -- A worker has dropped the keys that are older than all of its own, and would find what they seal to be forged. So
 -- from now on a process that holds only those is refused.
 function seal_keys.retire_dropped()
-  while request.keyIds and state.keyIds and #state.keyIds > 1 and not has(request.keyIds, state.keyIds[1]) do
+  while state.keyIds and #state.keyIds > 1 and not has(request.keyIds, state.keyIds[1]) do
     state.retiredKeyIds = state.retiredKeyIds or {}
     table.insert(state.retiredKeyIds, 1, table.remove(state.keyIds, 1))
     state.retiredKeyIds[MAX_KEYS + 1] = nil
@@ -83,7 +83,7 @@ end
 -- Whether the caller lacks a key that is newer than one of its own. A key that is older than all of them is retired.
 function seal_keys.is_behind()
   local holds_older = false
-  for _, id in ipairs(request.keyIds and state.keyIds or {}) do
+  for _, id in ipairs(state.keyIds or {}) do
     local holds = has(request.keyIds, id)
     if holds_older and not holds then return true end
     holds_older = holds

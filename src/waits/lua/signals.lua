@@ -72,91 +72,17 @@ function signals.data_field(wait, address)
   return 'd:' .. index.round_name(address.digest, address.round)
 end
 
--- Whether a wait has heard the signal, or has yet to be told of it.
-local function is_needed(digest, signal)
-  return index.has_any(index.in_time(digest, signal.round, signal.at))
-end
-
-local function drop_data(digest, signal)
-  if signal.size then store.put('d:' .. index.round_name(digest, signal.round), false) end
-  if signal.cursor then store.remove('chores', 'o' .. index.round_name(digest, signal.round)) end
-end
-
 -- Closes the address's open round with this signal.
 function signals.close_round(digest, signal, data)
   local former = signals.latest(digest)
   signal.round = signals.open_round(digest)
-  if former and former.seq and is_needed(digest, former) then
-    store.put('g:' .. index.round_name(digest, former.round), former)
-  elseif former then
-    drop_data(digest, former)
-  end
+  if former then require('signal_cleanup').supersede(digest, former) end
   store.put('a:' .. digest, signal)
   if data then store.put('d:' .. index.round_name(digest, signal.round), data) end
 end
 
--- Drops what nothing needs any more: a round's signal, and then the address's record. A signal that is only
--- remembered gets a chore, which comes back here when it expires.
-function signals.tidy(digest, round)
-  local latest, signal = signals.latest(digest), signals.of_round(digest, round)
-  if not latest or signal and is_needed(digest, signal) then return end
-  if signal and signal == signals.remembered(digest) then return queue.schedule('f' .. digest, signal.expiry) end
-  if signal then
-    drop_data(digest, signal)
-    if signal ~= latest then
-      store.put('g:' .. index.round_name(digest, round), false)
-    else
-      latest = { round = round }
-      store.put('a:' .. digest, latest)
-      store.remove('chores', 'f' .. digest)
-    end
-  end
-  -- Rounds are numbered from 1 again only when no wait is left in any.
-  if not latest.seq and not index.has_any('[a' .. index.round_name(digest, 1), '(a' .. digest .. '~') then
-    store.put('a:' .. digest, false)
-  end
-end
-
 function signals.join(wait, address)
   store.add('index', index.address_entry(wait, address))
-end
-
-function signals.leave(wait, address)
-  -- Format 1 finds an address's latest signal through the index, so it is read before the entry goes.
-  if address.round > 0 then signals.latest(address.digest) end
-  store.remove('index', index.address_entry(wait, address))
-  if address.round > 0 then signals.tidy(address.digest, address.round) end
-end
-
--- Leaves the address for good, with the data of a signal that was for this wait alone.
-function signals.discard(wait, address)
-  -- Were its id to be free while a signal that it heard is remembered, a repeated park would run at once.
-  local signal = address.seq and signals.of_round(address.digest, address.round)
-  if signal and signal.expiry then wait.duplicateUntil = math.max(wait.duplicateUntil or 0, signal.expiry) end
-  if address.round == 0 and address.size then store.put(signals.data_field(wait, address), false) end
-  -- Such a signal has no entry after its cycle, and the same entry may by now stand for the wait's listening.
-  if not (address.past and address.round == 0) then signals.leave(wait, address) end
-end
-
--- Forgets the address's signal, unless a wait needs it. What an erased wait took as a veto stays in force without its
--- contents, unless `is_total`.
-function signals.forget(digest, is_veto, is_total)
-  local is_stored, signal = store.get('a:' .. digest), signals.remembered(digest)
-  if not signal then
-    if not is_stored then return end
-    -- An expired signal keeps its data until a worker comes. One of format 1 is dropped as its address is converted.
-    local latest = signals.latest(digest)
-    store.put('a:' .. digest, latest)
-    return latest and signals.tidy(digest, latest.round)
-  end
-  signal.veto = signal.veto or is_veto or nil
-  if not is_needed(digest, signal) then
-    drop_data(digest, signal)
-    signal.size, signal.by, signal.seal, signal.format1, signal.cursor, signal.erased = nil, nil, nil, nil, nil, true
-    if is_total or not signal.veto then signal.expiry = nil end
-  end
-  signals.save(digest, signal)
-  signals.tidy(digest, signal.round)
 end
 
 return signals

@@ -1,23 +1,23 @@
 -- The one way in which a wait's status changes.
-local history = require('history')
 local index = require('index')
 local queue = require('queue')
 local record = require('record')
 local store = require('store')
 local wakeup = require('wakeup')
 
-local HAS_ENDED = { done = true, dead = true, cancelled = true }
+-- The events that need no entry while a wait's history can be derived from its times.
+local IS_DERIVED = { timed_out = true, started = true, done = true }
 
 local status = {}
 
 -- Gives the wait a status, and records `event` with its `details` in the history. For an open status, `due` is when
 -- something next happens to the wait. An ended wait is scored by minus the time, so that the newest comes first.
 function status.move(wait, to, due, event, details)
-  if event then history.note(wait, event, details) end
+  if event and (wait.logged or not IS_DERIVED[event]) then require('history').note(wait, event, details) end
   if wait.status then store.remove(wait.status, wait.id) end
   if wait.renewed and wait.startedAt then store.remove('index', index.long_run_entry(wait)) end
   wait.status, wait.lease, wait.maxAttempts, wait.renewed, wait.isSpared = to, nil, nil, nil, nil
-  if HAS_ENDED[to] then
+  if to == 'done' or to == 'dead' or to == 'cancelled' then
     wait.endedAt = queue.now
     store.add(to, wait.id, -queue.now)
     wakeup.ended(wait.id)
@@ -41,7 +41,7 @@ end
 
 -- Asks a running wait's worker to stop. Workers notice the queue's count, and learn which wait by renewing its lease.
 function status.interrupt(wait, details)
-  history.note(wait, 'interrupted', details)
+  require('history').note(wait, 'interrupted', details)
   wait.interrupted, queue.state.interrupts = true, (queue.state.interrupts or 0) + 1
 end
 

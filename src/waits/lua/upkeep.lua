@@ -1,9 +1,9 @@
 -- What falls due with time. Each exchange of a worker does a bounded share of it.
 local attempts = require('attempts')
-local claims = require('claims')
 local decide = require('decide')
 local queue = require('queue')
 local record = require('record')
+local signal_cleanup = require('signal_cleanup')
 local signals = require('signals')
 local store = require('store')
 
@@ -22,6 +22,10 @@ local function for_each(members, act)
   end
 end
 
+local function is_own(wait, worker)
+  return wait.lease and string.sub(wait.lease, 1, #worker.id + 1) == worker.id .. '-'
+end
+
 -- The chores, by their first letter. Each is given the rest of its name, and one that is unfinished schedules itself.
 local chores = {}
 
@@ -32,7 +36,7 @@ end
 function chores.f(digest)
   queue.spend(1)
   local latest = signals.latest(digest)
-  if latest then signals.tidy(digest, latest.round) end
+  if latest then signal_cleanup.tidy(digest, latest.round) end
 end
 
 function chores.l(worker_id)
@@ -99,7 +103,7 @@ function upkeep.run(worker)
     local wait = record.read(id, 'running')
     -- An exchange that an outage held up must not take from its own worker a wait that is still being handled.
     -- It is spared only once: if Redis has forgotten the result, as after a failover, the worker never reports again.
-    if not claims.is_own(wait, worker) or wait.isSpared then return attempts.lose_lease(wait, worker) end
+    if not is_own(wait, worker) or wait.isSpared then return attempts.lose_lease(wait, worker) end
     wait.isSpared = true
     record.save(wait)
     attempts.renew(wait, worker)

@@ -10,6 +10,7 @@ local index = require('index')
 local queue = require('queue')
 local record = require('record')
 local removal = require('removal')
+local signal_cleanup = require('signal_cleanup')
 local signals = require('signals')
 local status = require('status')
 local store = require('store')
@@ -21,7 +22,7 @@ local function erase(wait, args)
   history.strip(wait)
   removal.drop_contents(wait)
   for _, address in ipairs(args.status and {} or addresses) do
-    signals.forget(address.digest, address.veto, address.digest == args.address)
+    signal_cleanup.forget(address.digest, address.veto, address.digest == args.address)
   end
 
   if wait.status == 'running' then
@@ -96,7 +97,7 @@ local function run(args)
   if cursor.place and (cursor.again or erased > 0 and not args.status) then
     return { erased = erased, cursor = { seq = cursor.seq } }
   end
-  if args.address then signals.forget(args.address, false, true) end
+  if args.address then signal_cleanup.forget(args.address, false, true) end
   return { erased = erased }
 end
 

@@ -1,10 +1,8 @@
 -- A worker's one operation: it reports on the waits that the worker holds, does upkeep, and claims more.
 -- src/waits/worker/exchange.rs describes the arguments and the result. The claimed waits are given as rows.
-local attempts = require('attempts')
 local claims = require('claims')
 local queue = require('queue')
 local record = require('record')
-local seal_keys = require('seal_keys')
 local store = require('store')
 local wakeup = require('wakeup')
 
@@ -14,7 +12,7 @@ local function append(result, list, item)
 end
 
 local function take_reports(worker, result)
-  local ids = {}
+  local ids, reports = {}, require('reports')
   for at, report in ipairs(worker.reports) do
     ids[at] = report.id
   end
@@ -22,11 +20,11 @@ local function take_reports(worker, result)
   for at, report in ipairs(worker.reports) do
     local wait, is_taken = record.read(report.id), false
     if wait and report.kind == 'handBack' then
-      is_taken = attempts.undo_claim(wait, worker, report.lease, report.delayMs)
+      is_taken = require('attempts').undo_claim(wait, worker, report.lease, report.delayMs)
     elseif wait and wait.status == 'running' and wait.lease == report.lease then
       is_taken = true
       if wait.interrupted then append(result, 'interrupted', at - 1) end
-      require('reports')[report.kind](wait, report, worker)
+      reports[report.kind](wait, report, worker)
     end
     -- If the wait has lost no lease, then an earlier copy of this report is what ended the attempt.
     if not is_taken then append(result, wait and wait.lostLeases and 'lost' or 'stale', at - 1) end
@@ -46,13 +44,13 @@ local function run(worker)
   worker.died = {}
   if state.dueUntil then require('upkeep').follow_clock() end
   -- Reports come before upkeep: a lease that has run out still counts if no worker has noticed.
-  take_reports(worker, result)
+  if #worker.reports > 0 then take_reports(worker, result) end
 
   if last and last.number == worker.number then
-    claims.repeat_last(last, worker, result)
+    require('unseen_claims').repeat_last(last, worker, result)
     result.hasMore = true
   elseif not last or last.number < worker.number then
-    if last and last.number > worker.answered then result.undone = claims.undo(last, worker) end
+    if last and last.number > worker.answered then result.undone = require('unseen_claims').undo(last, worker) end
     -- A request that a client held back for this long may be from a worker that has closed since.
     result.isLate = queue.now > worker.claimBy or nil
     local may_upkeep = worker.doesUpkeep and not result.isLate
@@ -66,15 +64,18 @@ local function run(worker)
   end
 
   result.died = #worker.died > 0 and worker.died or nil
-  seal_keys.retire_dropped()
-  result.interrupts, result.lacksNewestKey = state.interrupts, seal_keys.is_behind()
+  result.interrupts = state.interrupts
+  if queue.request.keyIds then
+    require('seal_keys').retire_dropped()
+    result.lacksNewestKey = require('seal_keys').is_behind()
+  end
   return result
 end
 
 local function replay(worker, result)
   local last = claims.last(worker)
   worker.died = {}
-  if last and last.number == worker.number then claims.repeat_last(last, worker, result) end
+  if last and last.number == worker.number then require('unseen_claims').repeat_last(last, worker, result) end
   -- More may have become due since the first answer.
   result.hasMore = true
   return result

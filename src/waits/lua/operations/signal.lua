@@ -24,7 +24,7 @@ local function to_one_wait(args)
   end
   if not listening or not decide.is_undecided(wait) then return { released = 0, duplicate = has_heard } end
 
-  signals.leave(wait, listening)
+  require('signal_cleanup').leave(wait, listening)
   listening.round = 0
   signals.join(wait, listening)
   decide.hear(wait, listening, new_signal(args))
@@ -45,7 +45,7 @@ local function to_all_waits(args)
   signal.expiry = args.retainMs > 0 and queue.now + args.retainMs or nil
   signals.close_round(digest, signal, queue.text(args.data))
   local heard, from, to = fan_out.batch(digest, signal)
-  if heard == 0 then signals.tidy(digest, signal.round) end
+  if heard == 0 then require('signal_cleanup').tidy(digest, signal.round) end
   if not from then return { released = heard } end
   local rest = store.query('ZLEXCOUNT', 'index', from, to)
   return { released = heard + rest, unfinished = index.round_name(digest, signal.round) }
