@@ -54,4 +54,10 @@ function messageOf(thrown) {
   }
 }
 
-module.exports = { messageOf, codedError, wrongType, orThrow };
+/**
+ * Whether a queue's request failed in a way that no further try can cure.
+ * @param {any} error
+ */
+const isHopeless = (error) => error?.code === "ERR_QUEUE_FORMAT" || error?.code === "ERR_ATOMIC_UNAVAILABLE";
+
+module.exports = { isHopeless, messageOf, codedError, wrongType, orThrow };

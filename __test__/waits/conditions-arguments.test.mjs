@@ -43,6 +43,7 @@ const CONDITIONS = [
   ["on and unless", LIMIT, quorum({ on: many(5000), need: "all" })],
   ["on and unless", LIMIT, single({ unless: many(32) })],
   ["unles", VALUE, quorum({ unles: [] })],
+  [String.raw`"un\u009b\u202eless"`, VALUE, quorum({ "un\u009b\u202eless": [] })],
   ["timeoutMs", TYPE, quorum({ timeoutMs: undefined })],
   ...[
     "2030-01-31T17:00:00",

@@ -8,7 +8,7 @@ const { LONGEST_NAME, LONGEST_TEXT, TEN_YEARS_MS } = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError, wrongType } = require("../errors.js");
 const { findHazard } = require("../json-hazards.js");
-const { warnOnce } = require("../warnings.js");
+const { quote, warnOnce } = require("../warnings.js");
 
 /** @typedef {import("../../index.js").ParkLogger | undefined} Log */
 
@@ -41,7 +41,7 @@ function refuseEmpty(field, name) {
 function refuseUnknown(call, args, known) {
   const field = Object.keys(args).find((key) => !known.has(key));
   if (field === undefined) return;
-  const message = `${call} has no field ${JSON.stringify(field.slice(0, 100))}: it takes ${[...known].join(", ")}`;
+  const message = `${call} has no field ${quote(field)}: it takes ${[...known].join(", ")}`;
   throw codedError("ERR_INVALID_ARG_VALUE", message);
 }
 

@@ -3,7 +3,7 @@
 
 const { TEN_YEARS_MS } = require("../addon.js");
 const read = require("../arguments.js");
-const { codedError } = require("../errors.js");
+const { codedError, isHopeless } = require("../errors.js");
 const { readName, refuseUnknown } = require("./arguments.js");
 const { Clock } = require("./clock.js");
 
@@ -178,7 +178,7 @@ class Outcomes {
         // Asking for messages is a write, which a replica or an ACL may refuse while it allows the read.
         if (sleep) return await this.#read(allIds.slice(from), false).then(() => false);
         // An outage may end before the calls' time is up. This process's mismatch with the queue will not.
-        if (!/^ERR_(QUEUE_FORMAT|ATOMIC_UNAVAILABLE)$/.test(Object(error).code)) return false;
+        if (!isHopeless(error)) return false;
         for (const id of ids) for (const { reject } of this.#pending.get(id) ?? []) reject(error);
       }
     }

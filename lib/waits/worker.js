@@ -4,7 +4,7 @@
 const { AsyncResource } = require("node:async_hooks");
 const addon = require("../addon.js");
 const read = require("../arguments.js");
-const { codedError, orThrow } = require("../errors.js");
+const { codedError, isHopeless, orThrow } = require("../errors.js");
 const { warnOfUnknownOptions } = require("../warnings.js");
 const { Clock } = require("./clock.js");
 const { messageFor } = require("./handler-errors.js");
@@ -24,8 +24,6 @@ const NUMBERS = /** @type {const} */ ([
 ]);
 const WORK_OPTIONS = new Set([...NUMBERS, "onVeto"]);
 const DRAIN_OPTIONS = new Set([...WORK_OPTIONS, "abortSignal"]);
-/** The errors that no further try can cure. */
-const HOPELESS = new Set(["ERR_QUEUE_FORMAT", "ERR_ATOMIC_UNAVAILABLE"]);
 
 /** @type {Set<Worker>} */
 const open = new Set();
@@ -137,8 +135,9 @@ class Worker extends AsyncResource {
     };
     const reject = (/** @type {any} */ error) => {
       this.#lastError = error;
-      const isHopeless = HOPELESS.has(error?.code);
-      this.handle({ failed: { number: transmission.number, message: messageFor(error), isHopeless } });
+      this.handle({
+        failed: { number: transmission.number, message: messageFor(error), isHopeless: isHopeless(error) },
+      });
     };
     return { bytes: transmission.bytes, goesAlone: transmission.goesAlone, resolve, reject };
   }
