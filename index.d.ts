@@ -132,7 +132,7 @@ export interface IntentEnvelope {
   /** Any JSON. A `Date` comes back as a string. */
   readonly payload: unknown;
   readonly version?: number;
-  /** Fresh for each intent: two with the same hash are duplicates. */
+  /** Tells this intent from others like it, and stays the same in a retry: two with the same hash are duplicates. */
   readonly nonce?: string;
   readonly taint?: "SYSTEM" | "TRUSTED" | "UNTRUSTED";
   readonly actorPrincipal?: "llm" | "user" | "system";
@@ -141,6 +141,59 @@ export interface IntentEnvelope {
   readonly origin?: unknown;
   readonly resourceRefs?: unknown;
 }
+
+/** The type of a value after `JSON.stringify` and `JSON.parse`: a `Date` becomes a string. */
+export type AsJson<Value> = Value extends { toJSON(): infer Json }
+  ? Json
+  : Value extends string | number | boolean
+    ? Value
+    : Value extends readonly (infer Item)[]
+      ? Item[] extends Value
+        ? AsJson<Item>[]
+        : { [At in keyof Value]: AsJson<Value[At]> }
+      : Value extends object
+        ? { [Key in keyof Value]: AsJson<Value[Key]> }
+        : Value;
+
+/** The arguments of {@link createEnvelope}. */
+export interface CreateEnvelopeArgs<Payload = unknown, Kind extends string = string> {
+  /** What the agent wants to do, such as `"refund.issue"`. */
+  readonly kind: Kind;
+  /** The conversation or customer. Quotas, `list` and `erase` go by it. */
+  readonly sessionId: string | number;
+  /** What a retry of this request also has, such as a tool call's id or an order's. Never a fresh random value. */
+  readonly key: string | number;
+  /** Any JSON. It must be the same in a retry, so leave the current time out. */
+  readonly payload: Payload;
+  /** Who proposed the action. Default `"llm"`. */
+  readonly principal?: "llm" | "user" | "system";
+  /** How far its input can be trusted. Default `"UNTRUSTED"`. */
+  readonly taint?: "SYSTEM" | "TRUSTED" | "UNTRUSTED";
+}
+
+/** What {@link createEnvelope} gives: an intent in the kernel's form. */
+export interface CreatedEnvelope<Payload = unknown, Kind extends string = string> {
+  readonly version: 2;
+  readonly kind: Kind;
+  readonly payload: Payload;
+  /** The `key`. */
+  readonly nonce: string;
+  readonly actor: { readonly principal: "llm" | "user" | "system"; readonly sessionId: string };
+  readonly taint: "SYSTEM" | "TRUSTED" | "UNTRUSTED";
+  readonly intentHash: string;
+}
+
+/**
+ * Describes an action, for `parkDeferredIntent` or a queue's `park`. The same arguments give the same envelope, so a
+ * retried request is a duplicate.
+ *
+ * @throws `TypeError` if the payload has a value that JSON does not keep, such as a `Map` or `NaN`.
+ * @example
+ * const envelope = createEnvelope({ kind: "refund.issue", sessionId, key: toolCallId, payload: { cents: 900 } });
+ */
+export declare function createEnvelope<Payload, Kind extends string = string>(
+  args: CreateEnvelopeArgs<Payload, Kind>,
+): CreatedEnvelope<AsJson<Payload>, Kind>;
 
 /** The arguments of {@link parkDeferredIntent}. */
 export interface ParkDeferredIntentArgs<Envelope extends IntentEnvelope = IntentEnvelope> {

@@ -3,6 +3,7 @@
 
 const addon = require("./lib/addon.js");
 const binding = require("./lib/drop-in/binding.js");
+const { createEnvelope } = require("./lib/drop-in/create-envelope.js");
 const deadline = require("./lib/drop-in/deadline.js");
 const defer = require("./lib/drop-in/defer.js");
 const envelope = require("./lib/drop-in/envelope.js");
@@ -21,6 +22,7 @@ exports.DEFAULT_DEFER_QUOTA_PER_SESSION = addon.DEFAULT_QUOTA;
 exports.DEFAULT_MAX_RESUME_CYCLES = addon.DEFAULT_CYCLE_CAP;
 exports.DEFER_PENDING_TTL_GRACE_SECONDS = addon.RETENTION_SECONDS;
 
+exports.createEnvelope = createEnvelope;
 exports.verifyParkedEnvelopeHash = envelope.verifyParkedEnvelopeHash;
 exports.computeIntentHash = envelope.computeIntentHash;
 exports.verifyResourceBinding = binding.verifyResourceBinding;

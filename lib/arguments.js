@@ -3,6 +3,7 @@
 
 const { types } = require("node:util");
 const { codedError, messageOf, wrongType } = require("./errors.js");
+const { quote } = require("./warnings.js");
 
 /**
  * @template T
@@ -143,7 +144,27 @@ function readAbortSignal(field, value) {
   return value;
 }
 
+/** @param {string} field @param {string} name */
+function refuseEmpty(field, name) {
+  if (name === "") throw codedError("ERR_INVALID_ARG_VALUE", `${field} must not be empty`);
+  return name;
+}
+
+/**
+ * @param {string} call
+ * @param {object} args
+ * @param {ReadonlySet<string>} known
+ */
+function refuseUnknown(call, args, known) {
+  const field = Object.keys(args).find((key) => !known.has(key));
+  if (field === undefined) return;
+  const message = `${call} has no field ${quote(field)}: it takes ${[...known].join(", ")}`;
+  throw codedError("ERR_INVALID_ARG_VALUE", message);
+}
+
 module.exports = {
+  refuseEmpty,
+  refuseUnknown,
   isAbortSignal,
   readAbortSignal,
   readBoolean,

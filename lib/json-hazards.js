@@ -16,6 +16,9 @@ const LONGEST_PATH = 200;
 function kindOf(value) {
   if (types.isMap(value)) return "a Map";
   if (types.isSet(value)) return "a Set";
+  if (types.isPromise(value)) return "a Promise";
+  if (types.isRegExp(value)) return "a RegExp";
+  if (types.isDate(value)) return Number.isNaN(value.getTime()) ? "an invalid Date" : undefined;
   if (ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value)) return "a typed array";
   return types.isNativeError(value) || value instanceof Error ? "an Error" : undefined;
 }
@@ -29,8 +32,8 @@ function walk(value) {
   if (typeof value !== "object" || value === null) return undefined;
   const isArray = Array.isArray(value);
   const what = isArray || Object.getPrototypeOf(value) === Object.prototype ? undefined : kindOf(value);
-  // A Buffer has a `toJSON`, but does not come back as a Buffer. Any other `toJSON` is the author's own choice.
-  if (typeof value.toJSON === "function" && !Buffer.isBuffer(value)) return undefined;
+  // A Buffer and an invalid Date have a `toJSON` that garbles them. Any other `toJSON` is the author's own choice.
+  if (typeof value.toJSON === "function" && !Buffer.isBuffer(value) && what !== "an invalid Date") return undefined;
   if (what) return { path: "", what };
 
   if (isArray) {

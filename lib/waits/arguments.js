@@ -8,7 +8,7 @@ const { LONGEST_NAME, LONGEST_TEXT, TEN_YEARS_MS } = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError, wrongType } = require("../errors.js");
 const { findHazard } = require("../json-hazards.js");
-const { quote, warnOnce } = require("../warnings.js");
+const { warnOnce } = require("../warnings.js");
 
 /** @typedef {import("../../index.js").ParkLogger | undefined} Log */
 
@@ -25,24 +25,6 @@ const readSessionId = (field, value) => readName(field, String(read.readSessionI
 function readNumber(field, value) {
   const number = read.readNumber(field, value);
   return Number.isFinite(number) ? number : String(number);
-}
-
-/** @param {string} field @param {string} name */
-function refuseEmpty(field, name) {
-  if (name === "") throw codedError("ERR_INVALID_ARG_VALUE", `${field} must not be empty`);
-  return name;
-}
-
-/**
- * @param {string} call
- * @param {object} args
- * @param {ReadonlySet<string>} known
- */
-function refuseUnknown(call, args, known) {
-  const field = Object.keys(args).find((key) => !known.has(key));
-  if (field === undefined) return;
-  const message = `${call} has no field ${quote(field)}: it takes ${[...known].join(", ")}`;
-  throw codedError("ERR_INVALID_ARG_VALUE", message);
 }
 
 /**
@@ -73,7 +55,7 @@ function readAddress({ signal, correlationId }, { isStrict, log, path = "" }) {
   const address = { signal: readName(`${path}signal`, signal), correlationId: readName(`${path}correlationId`, id) };
   if (address.signal !== "" && address.correlationId !== "") return address;
   const field = address.signal === "" ? "signal" : "correlationId";
-  if (isStrict) refuseEmpty(path + field, "");
+  if (isStrict) read.refuseEmpty(path + field, "");
   const message = `[waits] ${field} is empty, as from a missing field: one signal releases every wait that shares it`;
   warnOnce(`waits empty ${field}`, message, log);
   return address;
@@ -84,7 +66,7 @@ function readAddresses(field, value) {
   if (!Array.isArray(value)) throw wrongType(field, "an array of addresses", value);
   // The addon needs no more of a long list than this to refuse it.
   return Array.from(value.slice(0, 33), (item, at) => {
-    refuseUnknown(`${field}[${at}]`, read.readObject(`${field}[${at}]`, item), ADDRESS_FIELDS);
+    read.refuseUnknown(`${field}[${at}]`, read.readObject(`${field}[${at}]`, item), ADDRESS_FIELDS);
     return readAddress(item, { isStrict: true, path: `${field}[${at}].` });
   });
 }
@@ -152,7 +134,7 @@ function readCondition(args, log) {
 
 /** Who did it, and why. @param {{ by?: unknown, reason?: unknown }} options */
 const readNote = ({ by, reason }) => ({
-  by: read.optional((field, value) => refuseEmpty(field, readName(field, value)), "by", by),
+  by: read.optional((field, value) => read.refuseEmpty(field, readName(field, value)), "by", by),
   reason: read.optional(readName, "reason", reason),
 });
 
@@ -168,6 +150,4 @@ module.exports = {
   readNumber,
   readSessionId,
   readTime,
-  refuseEmpty,
-  refuseUnknown,
 };

@@ -3,7 +3,7 @@
 
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
-const { readName, readNote, readTime, refuseEmpty, refuseUnknown } = require("./arguments.js");
+const { readName, readNote, readTime } = require("./arguments.js");
 const { readFilter } = require("./listing.js");
 
 /** @import * as api from "./index.js" */
@@ -26,7 +26,7 @@ function readErasure(args) {
   }
   return {
     ...readFilter(args, { isStrict: true }),
-    id: "id" in args ? refuseEmpty("id", readName("id", args.id)) : undefined,
+    id: "id" in args ? read.refuseEmpty("id", readName("id", args.id)) : undefined,
     endedBefore: read.optional(readTime, "endedBefore", args.endedBefore),
   };
 }
@@ -38,7 +38,7 @@ function readErasure(args) {
  */
 async function erase({ link }, given, options) {
   const filter = readErasure({ ...read.readObject("filter", given) });
-  refuseUnknown("erase's options", options, OPTIONS);
+  read.refuseUnknown("erase's options", options, OPTIONS);
   const [note, onProgress] = [readNote(options), read.optional(read.readFunction, "onProgress", options.onProgress)];
   let [erased, cursor] = [0, undefined];
   do {

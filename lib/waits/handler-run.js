@@ -6,7 +6,7 @@ const read = require("../arguments.js");
 const { codedError, messageOf, orThrow } = require("../errors.js");
 const { channels, trace } = require("../events/tracing.js");
 const { warnOfUnknownOptions, warnOnce } = require("../warnings.js");
-const { isNewCondition, readCondition, readJson, refuseUnknown } = require("./arguments.js");
+const { isNewCondition, readCondition, readJson } = require("./arguments.js");
 const { describeThrown } = require("./handler-errors.js");
 
 /**
@@ -37,7 +37,7 @@ const LATE_MS = 5;
 class Deferral {
   /** @param {Record<string, unknown>} args @param {Log} log */
   constructor(args, log) {
-    if (isNewCondition(read.readObject("args", args))) refuseUnknown("defer", args, DEFER_FIELDS);
+    if (isNewCondition(read.readObject("args", args))) read.refuseUnknown("defer", args, DEFER_FIELDS);
     else warnOfUnknownOptions("defer", args, RELEASED_DEFER_FIELDS, log);
     if (args.condition && !isNewCondition(args)) {
       const message = "[waits] defer was given a whole wait, and ignores its condition: spread wait.condition instead";

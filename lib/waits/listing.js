@@ -5,7 +5,7 @@ const { createHash } = require("node:crypto");
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
 const { warnOfUnknownOptions } = require("../warnings.js");
-const { isGiven, readAddress, readName, readSessionId, refuseEmpty, refuseUnknown } = require("./arguments.js");
+const { isGiven, readAddress, readName, readSessionId } = require("./arguments.js");
 const { toWait } = require("./results.js");
 
 /**
@@ -32,7 +32,7 @@ function readFilter(args, form) {
   }
   const sessionId = read.optional(readSessionId, "sessionId", args.sessionId);
   return {
-    sessionId: form.isStrict && sessionId !== undefined ? refuseEmpty("sessionId", sessionId) : sessionId,
+    sessionId: form.isStrict && sessionId !== undefined ? read.refuseEmpty("sessionId", sessionId) : sessionId,
     status: read.optional(readName, "status", args.status),
     address: hasAddress ? readAddress(args, form) : undefined,
   };
@@ -80,7 +80,7 @@ function readIdPrefix(field, value) {
 /** @param {OpenQueue} queue @param {api.PageArgs | undefined} given */
 async function page({ link }, given) {
   const args = read.optional(read.readObject, "args", given) ?? {};
-  refuseUnknown("page", args, PAGE_FIELDS);
+  read.refuseUnknown("page", args, PAGE_FIELDS);
   const idPrefix = read.optional(readIdPrefix, "idPrefix", args.idPrefix);
   const filter = { ...readFilter(args, { isStrict: true }), idPrefix };
   const limit = read.optional(read.readNumber, "limit", args.limit) ?? DEFAULT_LIMIT;

@@ -4,7 +4,7 @@
 const { TEN_YEARS_MS } = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError, isHopeless } = require("../errors.js");
-const { readName, refuseUnknown } = require("./arguments.js");
+const { readName } = require("./arguments.js");
 const { Clock } = require("./clock.js");
 
 /**
@@ -50,7 +50,7 @@ class Outcomes {
    */
   async await(givenId, options) {
     const id = readName("id", givenId);
-    refuseUnknown("outcome's options", read.readObject("options", options), OPTIONS);
+    read.refuseUnknown("outcome's options", read.readObject("options", options), OPTIONS);
     const timeoutMs = read.readNumber("timeoutMs", options.timeoutMs);
     if (!(timeoutMs >= 0 && timeoutMs <= TEN_YEARS_MS)) {
       throw codedError("ERR_OUT_OF_RANGE", `timeoutMs must be from 0 to ten years, in milliseconds, got ${timeoutMs}`);

@@ -35,7 +35,7 @@ const summarizeSignal = ({ duplicate, released }) => ({ outcome: duplicate ? "du
 
 /** @param {OpenQueue} queue @param {any} args */
 async function park({ name, link, log }, args) {
-  if (argument.isNewCondition(read.readObject("args", args))) argument.refuseUnknown("park", args, PARK_FIELDS);
+  if (argument.isNewCondition(read.readObject("args", args))) read.refuseUnknown("park", args, PARK_FIELDS);
   else warnOfUnknownOptions("park", args, RELEASED_PARK_FIELDS, log);
   const [condition, envelope] = [argument.readCondition(args, log), read.readObject("envelope", args.envelope)];
   const texts = [argument.readJson("envelope", envelope, log)];
@@ -70,10 +70,10 @@ async function signal({ name, link, log }, args) {
     warnOnce("waits missing waitId", message, log);
   }
   const isStrict = isForOneWait || argument.isGiven(args.by);
-  if (isStrict) argument.refuseUnknown("signal", args, SIGNAL_FIELDS);
+  if (isStrict) read.refuseUnknown("signal", args, SIGNAL_FIELDS);
   else warnOfUnknownOptions("signal", args, SIGNAL_FIELDS, log);
   const address = argument.readAddress(args, { isStrict, log });
-  const waitId = isForOneWait ? argument.refuseEmpty("waitId", argument.readName("waitId", args.waitId)) : undefined;
+  const waitId = isForOneWait ? read.refuseEmpty("waitId", argument.readName("waitId", args.waitId)) : undefined;
   const retainMs = read.optional(argument.readNumber, "retainMs", args.retainMs);
   if (isForOneWait && retainMs) {
     throw codedError("ERR_INVALID_ARG_VALUE", "retainMs does not go with waitId: such a signal is never remembered");
@@ -107,7 +107,7 @@ const readOptions = (value) =>
 /** @param {string} call @param {unknown} value @param {ReadonlySet<string>} known */
 function readKnownOptions(call, value, known) {
   const options = readOptions(value);
-  argument.refuseUnknown(`${call}'s options`, options, known);
+  read.refuseUnknown(`${call}'s options`, options, known);
   return options;
 }
 
@@ -165,7 +165,7 @@ exports.createWaits = function createWaits(options) {
     },
 
     async reschedule(id, when, given) {
-      argument.refuseUnknown("reschedule", read.readObject("args", when), EXPIRY_FIELDS);
+      read.refuseUnknown("reschedule", read.readObject("args", when), EXPIRY_FIELDS);
       const note = argument.readNote(readKnownOptions("reschedule", given, NOTE_FIELDS));
       return await change({ reschedule: { id: readId(id), expiry: argument.readExpiry(when), note } });
     },
