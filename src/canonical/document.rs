@@ -2,50 +2,9 @@
 
 use std::ops::Range;
 
-use super::{Text, parse, scalar, write};
-
-/// The deepest nesting that is read, the root being 1. `JSON.stringify` overflows its stack not far beyond.
-pub const MAX_DEPTH: usize = 3000;
-
-/// No message quotes the text: it may be logged, and the text holds a payload.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-pub enum JsonError {
-    #[error("is not valid JSON at byte {0}")]
-    Syntax(usize),
-    #[error("is nested deeper than {MAX_DEPTH} levels")]
-    TooDeep,
-    #[error("holds a number too large for a double")]
-    NotFinite,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    Null,
-    Boolean,
-    Number,
-    String,
-    Array,
-    Object,
-}
-
-/// A value, or a member's key. A container's contents follow it in the list.
-#[derive(Clone, Copy)]
-pub(super) struct Node {
-    pub start: u32,
-    pub end: u32,
-    /// The index of the first node that is not inside this one.
-    pub after: u32,
-    pub kind: Kind,
-    /// A set of the flags below. A scalar with none is canonical as it stands.
-    pub flags: u8,
-}
-
-/// A string with a backslash.
-pub(super) const ESCAPED: u8 = 1;
-/// A string that may have a byte outside ASCII.
-pub(super) const WIDE: u8 = 2;
-/// A number or an escape that JavaScript may spell another way.
-pub(super) const RESPELL: u8 = 4;
+use super::node::{ESCAPED, JsonError, Kind, MAX_DEPTH, Node};
+use super::text::Text;
+use super::{parse, scalar};
 
 pub struct Document<'a> {
     pub(super) text: &'a [u8],
@@ -98,8 +57,8 @@ impl<'a> Document<'a> {
 
 #[derive(Clone, Copy)]
 pub struct Value<'a> {
-    document: &'a Document<'a>,
-    index: usize,
+    pub(super) document: &'a Document<'a>,
+    pub(super) index: usize,
 }
 
 impl<'a> Value<'a> {
@@ -126,9 +85,9 @@ impl<'a> Value<'a> {
         if self.kind() == Kind::Object {
             for index in self.document.keys(self.index) {
                 let key = self.document.nodes[index];
-                let spelled = self.document.inside(key);
-                let unescaped = (key.flags & ESCAPED != 0).then(|| scalar::unescape(spelled));
-                let name = unescaped.as_ref().map_or(spelled, Text::as_bytes);
+                let raw = self.document.inside(key);
+                let unescaped = (key.flags & ESCAPED != 0).then(|| scalar::unescape(raw));
+                let name = unescaped.as_ref().map_or(raw, Text::as_bytes);
                 if let Some(place) = names.iter().position(|wanted| wanted.as_bytes() == name) {
                     found[place] = Some(Self { index: index + 1, ..self });
                 }
@@ -157,15 +116,5 @@ impl<'a> Value<'a> {
             Kind::Null | Kind::Boolean => Some(Text::concat(&[self.source()])),
             Kind::Array | Kind::Object => None,
         }
-    }
-
-    pub fn write_canonical(self, out: &mut Vec<u8>) -> Result<(), JsonError> {
-        write::canonical(self.document, self.index, out)
-    }
-
-    pub fn canonical(self) -> Result<Vec<u8>, JsonError> {
-        let mut out = Vec::with_capacity(self.span().len());
-        self.write_canonical(&mut out)?;
-        Ok(out)
     }
 }

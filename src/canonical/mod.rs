@@ -2,9 +2,12 @@
 //!
 //! The parser is our own because the hash is defined by what JavaScript makes of the text, lone surrogates
 //! included, and `serde_json` refuses those. Nothing here recurses, and nothing is copied once for each level.
+//!
+//! Each file imports only those before it: `text`, `node`, `scalar`, `parse`, `document`, `order`, `write`.
 
 mod digest;
 mod document;
+mod node;
 mod order;
 mod parse;
 mod scalar;
@@ -12,7 +15,8 @@ mod text;
 mod write;
 
 pub use digest::Digest;
-pub use document::{Document, JsonError, Kind, MAX_DEPTH, Value};
+pub use document::{Document, Value};
+pub use node::{JsonError, Kind, MAX_DEPTH};
 pub use text::Text;
 
 #[cfg(test)]

@@ -1,6 +1,6 @@
 //! One pass that accepts exactly what `JSON.parse` accepts, and notes which scalars need rewriting.
 
-use super::document::{ESCAPED, JsonError, Kind, Node, RESPELL, WIDE};
+use super::node::{ESCAPED, JsonError, Kind, Node, REWRITE, WIDE};
 
 /// Offsets are `u32`: the longest JavaScript string takes under 4 GiB.
 pub(super) fn nodes(text: &[u8], max_depth: usize) -> Result<Vec<Node>, JsonError> {
@@ -122,13 +122,13 @@ impl Parser<'_> {
                 b'"' => break,
                 b'\\' => {
                     let is_hex = |offset| self.byte(at + offset).is_ascii_hexdigit();
-                    let (length, spelling) = match self.byte(at + 1) {
+                    let (length, rewrite) = match self.byte(at + 1) {
                         b'"' | b'\\' | b'b' | b'f' | b'n' | b'r' | b't' => (2, 0),
-                        b'/' => (2, RESPELL),
-                        b'u' if (2..6).all(is_hex) => (6, RESPELL),
+                        b'/' => (2, REWRITE),
+                        b'u' if (2..6).all(is_hex) => (6, REWRITE),
                         _ => return Err(JsonError::Syntax(at)),
                     };
-                    flags |= ESCAPED | spelling;
+                    flags |= ESCAPED | rewrite;
                     at += length;
                 }
                 0..b' ' => return Err(JsonError::Syntax(at)),
@@ -177,7 +177,7 @@ impl Parser<'_> {
     fn number(&mut self) -> Result<(), JsonError> {
         let first = self.at + usize::from(self.byte(self.at) == b'-');
         let mut at = if self.byte(first) == b'0' { first + 1 } else { self.digits(first)? };
-        let mut respell = if self.byte(at) == b'.' {
+        let mut needs_rewrite = if self.byte(at) == b'.' {
             at = self.digits(at + 1)?;
             // JavaScript drops a trailing zero, and writes an exponent below 1e-6.
             self.byte(at - 1) == b'0' || self.text[first..at].starts_with(b"0.000000")
@@ -185,12 +185,12 @@ impl Parser<'_> {
             &self.text[self.at..at] == b"-0"
         };
         // No two decimals of up to 15 digits share a double, so each is its own shortest form.
-        respell |= at - first > 15;
+        needs_rewrite |= at - first > 15;
         if matches!(self.byte(at), b'e' | b'E') {
             at = self.digits(at + 1 + usize::from(matches!(self.byte(at + 1), b'+' | b'-')))?;
-            respell = true;
+            needs_rewrite = true;
         }
-        self.take(Kind::Number, at, if respell { RESPELL } else { 0 });
+        self.take(Kind::Number, at, if needs_rewrite { REWRITE } else { 0 });
         Ok(())
     }
 }

@@ -2,8 +2,8 @@
 
 use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
-use super::document::JsonError;
-use super::text::{Text, code_points, encode};
+use super::node::JsonError;
+use super::text::{Text, code_points, write_point, write_quoted};
 
 /// `source` must be a valid JSON number. One too large for a double reads as an infinity.
 pub(super) fn read_number(source: &[u8]) -> f64 {
@@ -54,12 +54,6 @@ pub(super) fn is_normalized(inside: &[u8]) -> bool {
         || str::from_utf8(inside).is_ok_and(|text| is_nfc_quick(text.chars()) == IsNormalized::Yes)
 }
 
-pub(super) fn write_quoted(out: &mut Vec<u8>, text: &Text) {
-    out.push(b'"');
-    code_points(text.as_bytes()).for_each(|point| write_point(out, point));
-    out.push(b'"');
-}
-
 /// Writes the text in NFC. Nothing composes across a lone surrogate, so the runs between them are normalised apart.
 pub(super) fn write_normalized(out: &mut Vec<u8>, text: &Text) {
     if is_normalized(text.as_bytes()) {
@@ -78,23 +72,5 @@ pub(super) fn write_normalized(out: &mut Vec<u8>, text: &Text) {
             Some(surrogate) => write_point(out, surrogate),
             None => return out.push(b'"'),
         }
-    }
-}
-
-#[inline]
-fn write_point(out: &mut Vec<u8>, point: u32) {
-    match point {
-        0x08 => out.extend(b"\\b"),
-        0x09 => out.extend(b"\\t"),
-        0x0A => out.extend(b"\\n"),
-        0x0C => out.extend(b"\\f"),
-        0x0D => out.extend(b"\\r"),
-        0x22 => out.extend(b"\\\""),
-        0x5C => out.extend(b"\\\\"),
-        0..0x20 | 0xD800..=0xDFFF => {
-            out.extend(b"\\u");
-            out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[(point >> shift & 0xF) as usize]));
-        }
-        _ => encode(out, point),
     }
 }

@@ -6,8 +6,6 @@ use serde::de::{Deserialize, Deserializer, Visitor};
 use serde::ser::{Error as _, Serialize, Serializer};
 use serde_json::value::RawValue;
 
-use super::scalar;
-
 /// WTF-8: UTF-8 in which a lone surrogate takes three bytes like its neighbours. A pair is always joined, so two
 /// texts are equal exactly when JavaScript's `===` says so.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
@@ -77,7 +75,7 @@ impl Text {
     /// The text as `JSON.stringify` writes it.
     pub fn quoted(&self) -> Self {
         let mut quoted = Vec::with_capacity(self.len() + 2);
-        scalar::write_quoted(&mut quoted, self);
+        write_quoted(&mut quoted, self);
         Self(quoted)
     }
 
@@ -118,6 +116,32 @@ pub(super) fn code_points(wtf8: &[u8]) -> impl Iterator<Item = u32> {
         };
         Some(bytes.by_ref().take(tails).fold(lead, |point, tail| point << 6 | tail & 0x3F))
     })
+}
+
+/// Appends the text as `JSON.stringify` writes it.
+pub(super) fn write_quoted(out: &mut Vec<u8>, text: &Text) {
+    out.push(b'"');
+    code_points(text.as_bytes()).for_each(|point| write_point(out, point));
+    out.push(b'"');
+}
+
+/// Appends a code point as it stands inside a JSON string.
+#[inline]
+pub(super) fn write_point(out: &mut Vec<u8>, point: u32) {
+    match point {
+        0x08 => out.extend(b"\\b"),
+        0x09 => out.extend(b"\\t"),
+        0x0A => out.extend(b"\\n"),
+        0x0C => out.extend(b"\\f"),
+        0x0D => out.extend(b"\\r"),
+        0x22 => out.extend(b"\\\""),
+        0x5C => out.extend(b"\\\\"),
+        0..0x20 | 0xD800..=0xDFFF => {
+            out.extend(b"\\u");
+            out.extend([12, 8, 4, 0].map(|shift| b"0123456789abcdef"[(point >> shift & 0xF) as usize]));
+        }
+        _ => encode(out, point),
+    }
 }
 
 impl From<&str> for Text {

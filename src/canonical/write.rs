@@ -1,8 +1,21 @@
 //! Writes a parsed value in canonical form. Each byte is copied once, whatever its depth.
 
-use super::document::{Document, JsonError, Kind, Node, RESPELL, WIDE};
+use super::document::{Document, Value};
+use super::node::{JsonError, Kind, Node, REWRITE, WIDE};
 use super::order::Sorter;
-use super::scalar;
+use super::{scalar, text};
+
+impl Value<'_> {
+    pub fn write_canonical(self, out: &mut Vec<u8>) -> Result<(), JsonError> {
+        canonical(self.document, self.index, out)
+    }
+
+    pub fn canonical(self) -> Result<Vec<u8>, JsonError> {
+        let mut out = Vec::with_capacity(self.span().len());
+        self.write_canonical(&mut out)?;
+        Ok(out)
+    }
+}
 
 /// What is left to write of a container.
 enum Open {
@@ -12,7 +25,7 @@ enum Open {
     Object { floor: usize },
 }
 
-pub(super) fn canonical(document: &Document, root: usize, out: &mut Vec<u8>) -> Result<(), JsonError> {
+fn canonical(document: &Document, root: usize, out: &mut Vec<u8>) -> Result<(), JsonError> {
     let (mut open, mut keys, mut sorter) = (Vec::new(), Vec::new(), Sorter::default());
     let mut index = root;
     loop {
@@ -69,14 +82,14 @@ fn write_key(document: &Document, key: Node, out: &mut Vec<u8>) {
     if key.flags == 0 {
         copy(document, key, out);
     } else {
-        scalar::write_quoted(out, &scalar::unescape(document.inside(key)));
+        text::write_quoted(out, &scalar::unescape(document.inside(key)));
     }
     out.push(b':');
 }
 
 #[inline(always)]
 fn write_scalar(document: &Document, node: Node, out: &mut Vec<u8>) -> Result<(), JsonError> {
-    if node.flags & RESPELL == 0 && (node.flags & WIDE == 0 || scalar::is_normalized(document.inside(node))) {
+    if node.flags & REWRITE == 0 && (node.flags & WIDE == 0 || scalar::is_normalized(document.inside(node))) {
         copy(document, node, out);
     } else if node.kind == Kind::Number {
         scalar::write_number(out, document.source(node))?;
