@@ -1,7 +1,7 @@
 // The types of the addon's exports. `npm run build` writes them, after this header from scripts/addon-header.d.ts.
 export type Text = string;
 export type SessionId = string | number;
-export type Serve = (callback: number, slot: number, ...operands: any[]) => unknown;
+export type Serve = (callback: number, valueId: number, ...operands: any[]) => unknown;
 export type KeyBytes = string | Uint8Array;
 export type Bridge = "Bridge";
 export type Queue = "Queue";
@@ -17,7 +17,7 @@ export declare enum Callback {
   Key = 0,
   Text = 1,
   KeyText = 2,
-  Hold = 3,
+  StoreText = 3,
   Parse = 4,
   ForgoScripts = 5,
   ClaimSource = 6,
@@ -54,7 +54,7 @@ export declare const DEFAULT_QUOTA: number
 /** Runs a command at a time, in milliseconds since 1970. Gives Redis's reply, or a `StoreError`. */
 export declare function execute(store: Opaque<Store>, now: number, words: Array<Text>): any
 
-export declare function fail(bridge: Opaque<Bridge>, callId: number, receiver: unknown, serve: Serve, slot: number, message: string): number
+export declare function fail(bridge: Opaque<Bridge>, callId: number, receiver: unknown, serve: Serve, valueId: number, message: string): number
 
 /** What a synchronous function gives in place of its result when it refuses its input. */
 export interface Fault {
@@ -62,7 +62,7 @@ export interface Fault {
   message: string
 }
 
-export declare function fulfil(bridge: Opaque<Bridge>, callId: number, receiver: unknown, serve: Serve, slot: number, reply: unknown): number
+export declare function fulfil(bridge: Opaque<Bridge>, callId: number, receiver: unknown, serve: Serve, valueId: number, reply: unknown): number
 
 /** Gives the worker the answers that `runCalls` has kept for it. */
 export declare function handleAnswers(handle: Opaque<WorkerHandle>, now: number): void
@@ -120,7 +120,7 @@ export declare enum Request {
   Computed = 12,
 }
 
-/** Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one. */
+/** Resolves with `(parked, reason)`: the value id of the parsed blob if there is one, and the refusal if there is one. */
 export declare function resume(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, sessionId: SessionId, signal: Text, cycleCap: number | undefined | null, verifyHash: Text | undefined | null, incr: boolean, decr: boolean, expire: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
 
 export declare function resumeHash(intentHash: Text, signal: Text): Text

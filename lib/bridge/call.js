@@ -25,7 +25,7 @@ class Call extends AsyncResource {
   /**
    * @param {Bridge} bridge
    * @param {World} world
-   * @param {(held: any[], ...outcome: any[]) => unknown} toResult
+   * @param {(values: any[], ...outcome: any[]) => unknown} toResult
    * @param {(result: any) => void} resolve
    * @param {(reason: unknown) => void} reject
    */
@@ -40,10 +40,10 @@ class Call extends AsyncResource {
     this.resolve = resolve;
     this.reject = reject;
     /**
-     * The values that Rust names by slot: keys, replies, whatever was thrown.
+     * The values that stay in JavaScript, and that Rust names by their index here: keys, replies, whatever was thrown.
      * @type {any[]}
      */
-    this.held = [input];
+    this.values = [input];
     /** How many of its requests are on their way through the threadsafe function. */
     this.expectedRequests = 0;
     /** How many sources of scripts had been claimed at its last poll. Its commands leave behind those. */
@@ -64,32 +64,32 @@ class Call extends AsyncResource {
 
   /**
    * @param {number} kind
-   * @param {number} slot
+   * @param {number} valueId
    * @param {any[]} operands
    */
-  perform(kind, slot, operands) {
-    const fail = (/** @type {unknown} */ thrown) => this.#answer(slot, thrown, false);
+  perform(kind, valueId, operands) {
+    const fail = (/** @type {unknown} */ thrown) => this.#answer(valueId, thrown, false);
     try {
-      Promise.resolve(requests[kind](this, operands)).then((value) => this.#answer(slot, value, true), fail);
+      Promise.resolve(requests[kind](this, operands)).then((value) => this.#answer(valueId, value, true), fail);
     } catch (thrown) {
       Promise.reject(thrown).catch(fail);
     }
   }
 
   /**
-   * @param {number} slot
+   * @param {number} valueId
    * @param {unknown} value
    * @param {boolean} fulfilled
    */
-  #answer(slot, value, fulfilled) {
+  #answer(valueId, value, fulfilled) {
     if (this.hasEnded) return;
     try {
       if (fulfilled) {
-        const reply = (this.held[slot] = Array.isArray(value) ? value.map(plainReply) : plainReply(value));
-        this.#polled(addon.fulfil(this.bridge, this.id, this, serve, slot, reply));
+        const reply = (this.values[valueId] = Array.isArray(value) ? value.map(plainReply) : plainReply(value));
+        this.#polled(addon.fulfil(this.bridge, this.id, this, serve, valueId, reply));
       } else {
-        this.held[slot] = value;
-        this.#polled(addon.fail(this.bridge, this.id, this, serve, slot, messageOf(value)));
+        this.values[valueId] = value;
+        this.#polled(addon.fail(this.bridge, this.id, this, serve, valueId, messageOf(value)));
       }
     } catch (error) {
       this.reject(error);
@@ -109,17 +109,17 @@ class Call extends AsyncResource {
  * Carries out a callback. It gives `undefined` only if that threw.
  * @this {Call}
  * @param {number} callback
- * @param {number} slot
+ * @param {number} valueId
  * @param {unknown} [a]
  * @param {unknown} [b]
  * @param {unknown} [c]
  * @param {unknown} [d]
  */
-function serve(callback, slot, a, b, c, d) {
+function serve(callback, valueId, a, b, c, d) {
   try {
-    return callbacks[callback](this, slot, a, b, c, d) ?? true;
+    return callbacks[callback](this, valueId, a, b, c, d) ?? true;
   } catch (thrown) {
-    this.held[slot] = thrown;
+    this.values[valueId] = thrown;
     return undefined;
   }
 }
@@ -135,7 +135,7 @@ function plainReply(reply) {
 
 /**
  * The threadsafe function's target. It must not throw, which would end the process.
- * @param {...any} message For each request its call's id, its kind, its slot, and its counted operands.
+ * @param {...any} message For each request its call's id, its kind, the value id for its reply, the number of its operands, and those.
  */
 function dispatch(...message) {
   for (let at = 0; at < message.length; at += 4 + message[at + 3]) {

@@ -12,11 +12,11 @@ const { claimSource } = require("./sources.js");
 /** @typedef {import("./call.js").Call} Call */
 
 /**
- * A text operand is a string, or the slot that holds one.
+ * A text operand is a string, or the id of one in `call.values`.
  * @param {Call} call
  * @param {string | number} operand
  */
-const text = (call, operand) => (typeof operand === "number" ? call.held[operand] : operand);
+const text = (call, operand) => (typeof operand === "number" ? call.values[operand] : operand);
 
 /**
  * @param {"evalSha" | "eval"} method
@@ -33,15 +33,15 @@ const scriptRequest = (method) => (call, operands) => {
  * @type {Record<number, (call: Call, operands: any[]) => unknown>}
  */
 exports.requests = {
-  [Request.Get]: ({ redis, held }, [key]) => redis.get(held[key]),
-  [Request.Set]: (call, [key, value, EX]) => call.redis.set(call.held[key], text(call, value), { EX }),
+  [Request.Get]: ({ redis, values }, [key]) => redis.get(values[key]),
+  [Request.Set]: (call, [key, value, EX]) => call.redis.set(call.values[key], text(call, value), { EX }),
   [Request.SetIfAbsent]: (call, [key, value, EX]) =>
-    call.redis.set(call.held[key], text(call, value), { NX: true, EX }),
-  [Request.Del]: ({ redis, held }, [key]) => redis.del(held[key]),
-  [Request.Incr]: ({ redis, held }, [key]) => redis.incr(held[key]),
-  [Request.Decr]: ({ redis, held }, [key]) => redis.decr(held[key]),
-  [Request.Expire]: ({ redis, held }, [key, seconds]) => redis.expire(held[key], seconds),
-  [Request.IncrCheck]: ({ redis, held }, [key, seconds, max]) => redis.evalIncrCheck(held[key], seconds, max),
+    call.redis.set(call.values[key], text(call, value), { NX: true, EX }),
+  [Request.Del]: ({ redis, values }, [key]) => redis.del(values[key]),
+  [Request.Incr]: ({ redis, values }, [key]) => redis.incr(values[key]),
+  [Request.Decr]: ({ redis, values }, [key]) => redis.decr(values[key]),
+  [Request.Expire]: ({ redis, values }, [key, seconds]) => redis.expire(values[key], seconds),
+  [Request.IncrCheck]: ({ redis, values }, [key, seconds, max]) => redis.evalIncrCheck(values[key], seconds, max),
   [Request.EvalSha]: scriptRequest("evalSha"),
   [Request.Eval]: scriptRequest("eval"),
   [Request.Pause]: (_, [ms]) => pause(ms),
@@ -51,19 +51,19 @@ exports.requests = {
 
 /**
  * Each may throw. One that gives nothing is answered with `true`.
- * @type {Record<number, (call: Call, slot: number, ...operands: any[]) => string | boolean | void>}
+ * @type {Record<number, (call: Call, valueId: number, ...operands: any[]) => string | boolean | void>}
  */
 exports.callbacks = {
-  [Callback.Key]({ held, rk }, slot, raw) {
-    held[slot] = rk(raw);
+  [Callback.Key]({ values, rk }, valueId, raw) {
+    values[valueId] = rk(raw);
   },
-  [Callback.Text]: ({ held }, _, slot) => String(held[slot]),
+  [Callback.Text]: ({ values }, _, valueId) => String(values[valueId]),
   [Callback.KeyText]: ({ rk }, _, raw) => rk(raw),
-  [Callback.Hold]({ held }, slot, value) {
-    held[slot] = value;
+  [Callback.StoreText]({ values }, valueId, value) {
+    values[valueId] = value;
   },
-  [Callback.Parse]({ held }, slot, json) {
-    held[slot] = JSON.parse(held[json]);
+  [Callback.Parse]({ values }, valueId, json) {
+    values[valueId] = JSON.parse(values[json]);
   },
   [Callback.ForgoScripts]: ({ redis }) => forgoScripts(redis),
   [Callback.ClaimSource]: ({ redis, claimsSeen }, _, sha) => claimSource(redis, sha, claimsSeen),
@@ -72,23 +72,23 @@ exports.callbacks = {
   },
   [Callback.Timestamp]: timestamp,
   [Callback.Deliver]: ({ callers }, _, place, json) => callers[place].resolve(JSON.parse(json)),
-  [Callback.Refuse]({ callers, held }, _, place, code, message, cause) {
-    const options = cause === undefined ? undefined : { cause: held[cause] };
-    callers[place].reject(code === undefined ? held[cause] : codedError(code, message, options));
+  [Callback.Refuse]({ callers, values }, _, place, code, message, cause) {
+    const options = cause === undefined ? undefined : { cause: values[cause] };
+    callers[place].reject(code === undefined ? values[cause] : codedError(code, message, options));
   },
   [Callback.Resolve](call, _, first, second) {
     call.hasEnded = true;
-    call.resolve(call.toResult(call.held, first, second));
+    call.resolve(call.toResult(call.values, first, second));
   },
   [Callback.Rethrow](call, _, thrown) {
     call.hasEnded = true;
-    call.reject(call.held[thrown]);
+    call.reject(call.values[thrown]);
   },
   [Callback.Reject](call, _, code, message, cause, parked) {
     call.hasEnded = true;
-    const { held, reject } = call;
-    const error = codedError(code, message, cause === undefined ? undefined : { cause: held[cause] });
+    const { values, reject } = call;
+    const error = codedError(code, message, cause === undefined ? undefined : { cause: values[cause] });
     // Not enumerable, so that logging the error does not log the payload.
-    reject(parked === undefined ? error : Object.defineProperty(error, "parked", { value: held[parked] }));
+    reject(parked === undefined ? error : Object.defineProperty(error, "parked", { value: values[parked] }));
   },
 };

@@ -11,7 +11,7 @@ let shared;
 /**
  * @template Result
  * @param {import("./call.js").World} world
- * @param {(held: any[], ...outcome: any[]) => Result} toResult
+ * @param {(values: any[], ...outcome: any[]) => Result} toResult
  * @param {import("./call.js").Protocol} protocol
  * @returns {Promise<Result>}
  */

@@ -72,12 +72,12 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
 const summarizePark = (result) => ({ outcome: result.parked ? "parked" : result.reason });
 
 /**
- * @param {unknown[]} _held
+ * @param {unknown[]} _values
  * @param {number} count
  * @param {number} [limit]
  * @returns {api.ParkDeferredIntentResult}
  */
-function toParkResult(_held, count, limit) {
+function toParkResult(_values, count, limit) {
   if (limit === undefined) return { parked: true, count };
   return { parked: false, reason: "quota_exceeded", observed: count, limit };
 }
@@ -107,14 +107,14 @@ exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
 const summarizeResume = ({ reason, intentHash }) => ({ outcome: reason ?? "resumed", intentHash });
 
 /**
- * @param {api.ParkedEnvelope[]} held
- * @param {number} [slot]
+ * @param {api.ParkedEnvelope[]} values
+ * @param {number} [valueId]
  * @param {string} [reason]
  * @returns {api.DeferResumeResult}
  */
-function toResumeResult(held, slot, reason) {
-  if (slot === undefined) return { resumed: false, reason };
-  const parked = held[slot];
+function toResumeResult(values, valueId, reason) {
+  if (valueId === undefined) return { resumed: false, reason };
+  const parked = values[valueId];
   const { intentHash } = parked.envelope;
   return reason === undefined ? { resumed: true, intentHash, parked } : { resumed: false, reason, intentHash };
 }

@@ -32,8 +32,8 @@ const READS = ["get", "history", "list", "stats", "health", "watch"];
 /** @returns {Batch} */
 const emptyBatch = () => ({ calls: [], texts: [], callers: [], hasSignal: false, size: 0 });
 
-/** @param {unknown[]} _held @param {unknown} value */
-const firstOutcome = (_held, value) => value;
+/** @param {unknown[]} _values @param {unknown} value */
+const firstOutcome = (_values, value) => value;
 
 class Link {
   #native;

@@ -22,7 +22,7 @@ use super::opaque::Opaque;
 use super::value::{Argument, operands};
 use super::wire::Callback;
 use crate::canonical::Text;
-use crate::host::{Failure, Held, Reply, Thrown};
+use crate::host::{Failure, Reply, Thrown, ValueId};
 
 /// A protocol's outcome as the arguments for its function in `lib/`, or why it failed.
 pub type Outcome = std::result::Result<[Argument; 4], Failure>;
@@ -70,10 +70,10 @@ impl Bridge {
     }
 
     /// Gives the number of requests that the call will be sent. A call that ends is freed.
-    fn poll(&self, call_id: u32, receiver: &Unknown, serve: &Serve, answer: Option<(Held, Answer)>) -> u32 {
+    fn poll(&self, call_id: u32, receiver: &Unknown, serve: &Serve, answer: Option<(ValueId, Answer)>) -> u32 {
         let Some(Call { host, mut future }) = self.take(call_id) else { return 0 };
-        if let Some((slot, answer)) = answer {
-            host.deliver(slot, answer);
+        if let Some((value_id, answer)) = answer {
+            host.deliver(value_id, answer);
         }
         host.enter(receiver, serve, self.outbox.take());
         let polled = catch_unwind(AssertUnwindSafe(|| future.as_mut().poll(&mut Context::from_waker(Waker::noop()))));
@@ -120,23 +120,35 @@ pub fn fulfil(
     call_id: u32,
     receiver: Unknown,
     serve: Serve,
-    slot: u32,
+    value_id: u32,
     reply: Unknown,
 ) -> Result<u32> {
-    let slot = Held(slot);
+    let value_id = ValueId(value_id);
     let reply = match reply.get_type()? {
         ValueType::Null | ValueType::Undefined => Reply::Nil,
         ValueType::Number => Reply::Number(f64::from_unknown(reply)?),
-        ValueType::String => Reply::Text(Text::from_unknown(reply)?, slot),
+        ValueType::String => Reply::Text(Text::from_unknown(reply)?, value_id),
         ValueType::Object => Vec::from_unknown(reply).map_or(Reply::Other, Reply::List),
         _ => Reply::Other,
     };
-    Ok(bridge.0.poll(call_id, &receiver, &serve, Some((slot, Ok(reply)))))
+    Ok(bridge.0.poll(call_id, &receiver, &serve, Some((value_id, Ok(reply)))))
 }
 
 #[napi(catch_unwind)]
-pub fn fail(bridge: Opaque<Bridge>, call_id: u32, receiver: Unknown, serve: Serve, slot: u32, message: String) -> u32 {
-    bridge.0.poll(call_id, &receiver, &serve, Some((Held(slot), Err(Thrown { value: Held(slot), message }))))
+pub fn fail(
+    bridge: Opaque<Bridge>,
+    call_id: u32,
+    receiver: Unknown,
+    serve: Serve,
+    value_id: u32,
+    message: String,
+) -> u32 {
+    bridge.0.poll(
+        call_id,
+        &receiver,
+        &serve,
+        Some((ValueId(value_id), Err(Thrown { value: ValueId(value_id), message }))),
+    )
 }
 
 /// Frees a call that nothing can answer any more.

@@ -87,7 +87,7 @@ pub fn park(
     })
 }
 
-/// Resolves with `(parked, reason)`: the slot of the parsed blob if there is one, and the refusal if there is one.
+/// Resolves with `(parked, reason)`: the value id of the parsed blob if there is one, and the refusal if there is one.
 #[napi(catch_unwind)]
 pub fn resume(
     bridge: Opaque<Bridge>,

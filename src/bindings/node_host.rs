@@ -17,14 +17,14 @@ use super::pool;
 use super::value::{Argument, operands};
 use super::wire::{self, Address, Callback, Request};
 use crate::canonical::Text;
-use crate::host::{Command, Held, Host, Level, Reply, Script, Thrown, to_json};
+use crate::host::{Command, Host, Level, Reply, Script, Thrown, ValueId, to_json};
 
-/// The slot of a call's own input. The host hands out those after it.
-pub const INPUT: Held = Held(0);
+/// The value id of a call's own input. The host hands out those after it.
+pub const INPUT: ValueId = ValueId(0);
 
 pub type Answer = std::result::Result<Reply, Thrown>;
 
-/// The function that carries out callbacks. Its first arguments are the callback, and the slot for what it makes or
+/// The function that carries out callbacks. Its first arguments are the callback, and the value id for what it makes or
 /// throws.
 pub type Serve<'scope> = Unknown<'scope>;
 
@@ -39,14 +39,14 @@ pub struct NodeHost {
     dispatcher: Arc<Dispatcher>,
     call_id: u32,
     has_logger: bool,
-    last_slot: Cell<u32>,
+    last_value_id: Cell<u32>,
     /// The requests that this poll will send.
     outbox: RefCell<Vec<Argument>>,
     requests_in_outbox: Cell<u32>,
     /// The jobs that this poll has started. Each ends with a request.
     jobs: Cell<u32>,
     /// A place for each answer that something still waits for. There are seldom more than two.
-    answers: RefCell<Vec<(Held, Option<Answer>)>>,
+    answers: RefCell<Vec<(ValueId, Option<Answer>)>>,
     /// Set only during a poll, while the handles are alive.
     scope: Cell<Option<Scope>>,
 }
@@ -57,7 +57,7 @@ impl NodeHost {
             dispatcher,
             call_id,
             has_logger,
-            last_slot: Cell::new(INPUT.0),
+            last_value_id: Cell::new(INPUT.0),
             outbox: RefCell::default(),
             requests_in_outbox: Cell::new(0),
             jobs: Cell::new(0),
@@ -66,8 +66,8 @@ impl NodeHost {
         }
     }
 
-    pub fn deliver(&self, slot: Held, answer: Answer) {
-        if let Some((_, place)) = self.answers.borrow_mut().iter_mut().find(|(awaited, _)| *awaited == slot) {
+    pub fn deliver(&self, value_id: ValueId, answer: Answer) {
+        if let Some((_, place)) = self.answers.borrow_mut().iter_mut().find(|(awaited, _)| *awaited == value_id) {
             *place = Some(answer);
         }
     }
@@ -100,46 +100,46 @@ impl NodeHost {
         &self,
         callback: Callback,
         operands: [Argument; 4],
-    ) -> std::result::Result<(Held, T), Thrown> {
-        let (slot, Scope { env, receiver, serve }, [a, b, c, d]) = (self.next_slot(), self.scope(), operands);
+    ) -> std::result::Result<(ValueId, T), Thrown> {
+        let (value_id, Scope { env, receiver, serve }, [a, b, c, d]) = (self.next_value_id(), self.scope(), operands);
         let ask = || {
             let (mut all, mut answer) = ([ptr::null_mut(); 6], ptr::null_mut());
             // SAFETY: `enter` took these handles from the running call, and `leave` clears them before that returns.
             unsafe {
-                for (place, argument) in all.iter_mut().zip([(callback as u32).into(), slot.into(), a, b, c, d]) {
+                for (place, argument) in all.iter_mut().zip([(callback as u32).into(), value_id.into(), a, b, c, d]) {
                     *place = Argument::to_napi_value(env, argument)?;
                 }
                 check_status!(sys::napi_call_function(env, receiver, serve, all.len(), all.as_ptr(), &mut answer))?;
                 T::from_napi_value(env, answer)
             }
         };
-        ask().map(|answer| (slot, answer)).map_err(|_| Thrown { value: slot, message: String::new() })
+        ask().map(|answer| (value_id, answer)).map_err(|_| Thrown { value: value_id, message: String::new() })
     }
 
-    fn slot_of(&self, callback: Callback, operands: [Argument; 4]) -> std::result::Result<Held, Thrown> {
-        self.call_back::<bool>(callback, operands).map(|(slot, _)| slot)
+    fn value_id_of(&self, callback: Callback, operands: [Argument; 4]) -> std::result::Result<ValueId, Thrown> {
+        self.call_back::<bool>(callback, operands).map(|(value_id, _)| value_id)
     }
 
     fn scope(&self) -> Scope {
         self.scope.get().expect("a protocol runs only while it is polled")
     }
 
-    fn next_slot(&self) -> Held {
-        self.last_slot.set(self.last_slot.get().wrapping_add(1));
-        Held(self.last_slot.get())
+    fn next_value_id(&self) -> ValueId {
+        self.last_value_id.set(self.last_value_id.get().wrapping_add(1));
+        ValueId(self.last_value_id.get())
     }
 
     fn next_address(&self) -> Address {
-        Address { call_id: self.call_id, slot: self.next_slot() }
+        Address { call_id: self.call_id, value_id: self.next_value_id() }
     }
 
     fn expect(&self, requests: u32) {
         self.dispatcher.expect(&Env::from_raw(self.scope().env), requests);
     }
 
-    fn answer(&self, slot: Held) -> Awaited<'_> {
-        self.answers.borrow_mut().push((slot, None));
-        Awaited { host: self, slot }
+    fn answer(&self, value_id: ValueId) -> Awaited<'_> {
+        self.answers.borrow_mut().push((value_id, None));
+        Awaited { host: self, value_id }
     }
 
     /// Ends when a request has been through the threadsafe function.
@@ -151,7 +151,7 @@ impl NodeHost {
         let address = self.next_address();
         encode(&mut self.outbox.borrow_mut(), address);
         self.requests_in_outbox.set(self.requests_in_outbox.get() + 1);
-        self.answer(address.slot)
+        self.answer(address.value_id)
     }
 
     /// Runs the job on the pool. Its end comes back as a request, whose answer wakes the call.
@@ -169,7 +169,7 @@ impl NodeHost {
         });
         self.expect(1);
         self.jobs.set(self.jobs.get() + 1);
-        let ended = self.answer(address.slot);
+        let ended = self.answer(address.value_id);
         async move {
             let _ = ended.await;
             let result = receiver.try_recv().expect("the result is sent before its request");
@@ -181,7 +181,7 @@ impl NodeHost {
 /// Needs no waker: the call is polled after each answer. Dropping it discards the answer.
 struct Awaited<'a> {
     host: &'a NodeHost,
-    slot: Held,
+    value_id: ValueId,
 }
 
 impl Future for Awaited<'_> {
@@ -189,14 +189,14 @@ impl Future for Awaited<'_> {
 
     fn poll(self: Pin<&mut Self>, _: &mut Context) -> Poll<Answer> {
         let mut answers = self.host.answers.borrow_mut();
-        let place = answers.iter_mut().find(|(slot, _)| *slot == self.slot);
+        let place = answers.iter_mut().find(|(value_id, _)| *value_id == self.value_id);
         place.and_then(|(_, answer)| answer.take()).map_or(Poll::Pending, Poll::Ready)
     }
 }
 
 impl Drop for Awaited<'_> {
     fn drop(&mut self) {
-        self.host.answers.borrow_mut().retain(|(slot, _)| *slot != self.slot);
+        self.host.answers.borrow_mut().retain(|(value_id, _)| *value_id != self.value_id);
     }
 }
 
@@ -219,12 +219,12 @@ impl Host for NodeHost {
         }
     }
 
-    fn key(&self, raw: Text) -> std::result::Result<Held, Thrown> {
-        self.slot_of(Callback::Key, operands![raw])
+    fn key(&self, raw: Text) -> std::result::Result<ValueId, Thrown> {
+        self.value_id_of(Callback::Key, operands![raw])
     }
 
-    fn text(&self, held: Held) -> std::result::Result<Text, Thrown> {
-        self.call_back(Callback::Text, operands![held]).map(|(_, text)| text)
+    fn text(&self, value_id: ValueId) -> std::result::Result<Text, Thrown> {
+        self.call_back(Callback::Text, operands![value_id]).map(|(_, text)| text)
     }
 
     fn key_text(&self, raw: Text) -> std::result::Result<Text, Thrown> {
@@ -236,16 +236,16 @@ impl Host for NodeHost {
         START.elapsed().as_secs_f64() * 1000.0
     }
 
-    fn hold(&self, text: Text) -> std::result::Result<Held, Thrown> {
-        self.slot_of(Callback::Hold, operands![text])
+    fn store_text(&self, text: Text) -> std::result::Result<ValueId, Thrown> {
+        self.value_id_of(Callback::StoreText, operands![text])
     }
 
-    fn parse(&self, json: Held) -> std::result::Result<Held, Thrown> {
-        self.slot_of(Callback::Parse, operands![json])
+    fn parse(&self, json: ValueId) -> std::result::Result<ValueId, Thrown> {
+        self.value_id_of(Callback::Parse, operands![json])
     }
 
     fn forgo_scripts(&self) {
-        let _ = self.slot_of(Callback::ForgoScripts, operands![]);
+        let _ = self.value_id_of(Callback::ForgoScripts, operands![]);
     }
 
     fn claim_source(&self, script: &Script) -> bool {
@@ -258,7 +258,7 @@ impl Host for NodeHost {
                 Level::Info => "info",
                 Level::Warn => "warn",
             };
-            let _ = self.slot_of(Callback::Log, operands![method, to_json(fields), message]);
+            let _ = self.value_id_of(Callback::Log, operands![method, to_json(fields), message]);
         }
     }
 

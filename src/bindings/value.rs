@@ -9,7 +9,7 @@ use napi::{check_status, sys};
 use crate::canonical::Text;
 use crate::defer::SessionId;
 use crate::envelope::SealKeys;
-use crate::host::{Failure, Held, Operand};
+use crate::host::{Failure, Operand, ValueId};
 
 /// A string of fewer code units than this is read through the stack.
 const SHORT: usize = 4096;
@@ -93,7 +93,7 @@ pub fn seal_keys(keys: Option<Vec<KeyBytes>>) -> std::result::Result<Option<Seal
     Ok(keys.map(|keys| SealKeys::new(keys.into_iter().map(|key| key.0).collect())).transpose()?)
 }
 
-/// An argument for a JavaScript function. A held value crosses as its number.
+/// An argument for a JavaScript function. A value that JavaScript keeps crosses as its id.
 pub enum Argument {
     Undefined,
     Index(u32),
@@ -155,9 +155,9 @@ impl From<u32> for Argument {
     }
 }
 
-impl From<Held> for Argument {
-    fn from(held: Held) -> Self {
-        held.0.into()
+impl From<ValueId> for Argument {
+    fn from(value_id: ValueId) -> Self {
+        value_id.0.into()
     }
 }
 
@@ -177,7 +177,7 @@ impl From<Operand> for Argument {
     fn from(operand: Operand) -> Self {
         match operand {
             Operand::Text(text) => text.into(),
-            Operand::Held(held) => held.into(),
+            Operand::ValueId(value_id) => value_id.into(),
         }
     }
 }

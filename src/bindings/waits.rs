@@ -12,7 +12,7 @@ use super::value::{Fault, KeyBytes, operands, or_fault, seal_keys};
 use super::wire::Callback;
 use super::worker::WorkerHandle;
 use crate::canonical::Text;
-use crate::host::{Code, Failure, Held};
+use crate::host::{Code, Failure, ValueId};
 use crate::waits::{self, Answer, Condition, ConditionArgs, Queue, QueueOptions, Submission};
 
 #[napi]
@@ -106,7 +106,7 @@ pub fn run_calls(
                 Err(Failure::Coded { code, message, cause }) => {
                     (Callback::Refuse, operands![place, code.as_str(), &*message, cause])
                 }
-                Err(Failure::Thrown(thrown)) => (Callback::Refuse, operands![place, None::<Held>, "", thrown.value]),
+                Err(Failure::Thrown(thrown)) => (Callback::Refuse, operands![place, None::<ValueId>, "", thrown.value]),
                 Err(Failure::OutcomeUnknown { .. }) => unreachable!("only a resume has an unknown outcome"),
             };
             let _ = host.call_back::<bool>(callback, operands);

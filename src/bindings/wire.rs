@@ -3,7 +3,7 @@
 use napi_derive::napi;
 
 use super::value::Argument;
-use crate::host::{Command, Held};
+use crate::host::{Command, ValueId};
 
 /// A request that goes through the threadsafe function, and is answered later.
 #[napi]
@@ -30,7 +30,7 @@ pub enum Callback {
     Key,
     Text,
     KeyText,
-    Hold,
+    StoreText,
     Parse,
     ForgoScripts,
     ClaimSource,
@@ -47,12 +47,12 @@ pub enum Callback {
 #[derive(Clone, Copy)]
 pub struct Address {
     pub call_id: u32,
-    pub slot: Held,
+    pub value_id: ValueId,
 }
 
-/// Appends one request: its call, its kind, the slot for its answer, the number of operands, and those.
+/// Appends one request: its call, its kind, the value id for its answer, the number of operands, and those.
 pub fn encode(out: &mut Vec<Argument>, to: Address, request: Request, operands: impl IntoIterator<Item = Argument>) {
-    out.extend([to.call_id.into(), (request as u32).into(), to.slot.into(), Argument::Undefined]);
+    out.extend([to.call_id.into(), (request as u32).into(), to.value_id.into(), Argument::Undefined]);
     let first = out.len();
     out.extend(operands);
     out[first - 1] = ((out.len() - first) as u32).into();

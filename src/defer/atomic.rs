@@ -3,7 +3,7 @@
 use super::plan::{Claim, CommitPlan, ParkPlan};
 use super::{Park, RETENTION_SECONDS};
 use crate::canonical::Text;
-use crate::host::{Code, Failure, Held, Host, Operand, Reply, Script, ScriptError, Thrown};
+use crate::host::{Code, Failure, Host, Operand, Reply, Script, ScriptError, Thrown, ValueId};
 
 static PARK: Script = Script::new(concat!(include_str!("count.lua"), include_str!("park.lua")));
 static COMMIT: Script = Script::new(concat!(include_str!("count.lua"), include_str!("commit.lua")));
@@ -66,7 +66,7 @@ fn bound(number: f64) -> Operand {
 /// `None` hands over to the portable path. An unanswered park is not sent again, which could take a second slot.
 pub(super) async fn park(host: &impl Host, plan: &ParkPlan, scripting: Scripting) -> Result<Option<Park>, Failure> {
     let arguments = [plan.blob.clone(), plan.seconds.into(), bound(plan.limit), RETENTION_SECONDS.into()];
-    let refusal = match PARK.run(host, &[plan.counter, plan.pending].map(Operand::Held), &arguments).await {
+    let refusal = match PARK.run(host, &[plan.counter, plan.pending].map(Operand::ValueId), &arguments).await {
         Ok(reply) => match words(&reply) {
             Some(("parked", Some(count))) => return Ok(Some(Park::Parked { count })),
             Some(("refused", Some(observed))) => return Ok(Some(Park::QuotaExceeded { observed, limit: plan.limit })),
@@ -85,9 +85,9 @@ pub(super) enum Current {
 }
 
 /// `None` if the reply is not the script's.
-async fn read_current(host: &impl Host, key: Held, with_digest: bool) -> Result<Option<Current>, ScriptError> {
+async fn read_current(host: &impl Host, key: ValueId, with_digest: bool) -> Result<Option<Current>, ScriptError> {
     let wanted = if with_digest { "digest" } else { "text" };
-    let Reply::List(texts) = READ.run(host, &[Operand::Held(key)], &[wanted.into()]).await? else { return Ok(None) };
+    let Reply::List(texts) = READ.run(host, &[Operand::ValueId(key)], &[wanted.into()]).await? else { return Ok(None) };
     let mut texts = texts.into_iter();
     Ok(match (texts.next().as_ref().map(Text::as_bytes), texts.next()) {
         (Some(b"absent"), None) => Some(Current::Absent),
@@ -99,7 +99,7 @@ async fn read_current(host: &impl Host, key: Held, with_digest: bool) -> Result<
 /// Reads past any cache or replica. `None` hands over to the portable path.
 pub(super) async fn read(
     host: &impl Host,
-    key: Held,
+    key: ValueId,
     with_digest: bool,
     scripting: Scripting,
 ) -> Result<Option<Current>, Failure> {
@@ -126,15 +126,19 @@ pub(super) enum Commit {
 pub(super) async fn commit(
     host: &impl Host,
     plan: &CommitPlan,
-    parked: Held,
+    parked: ValueId,
     scripting: Scripting,
 ) -> Result<Commit, Failure> {
-    let keys: Vec<Operand> =
-        [plan.pending, plan.token.key].into_iter().chain(plan.cycle).chain(plan.counter).map(Operand::Held).collect();
+    let keys: Vec<Operand> = [plan.pending, plan.token.key]
+        .into_iter()
+        .chain(plan.cycle)
+        .chain(plan.counter)
+        .map(Operand::ValueId)
+        .collect();
     let cap = plan.cycle.map_or(Operand::Text("".into()), |_| bound(plan.cap));
     let (blob, form) = match &plan.digest {
         Some(digest) => (digest.clone().into(), Some("digest".into())),
-        None => (Operand::Held(plan.blob), None),
+        None => (Operand::ValueId(plan.blob), None),
     };
     let arguments: Vec<Operand> =
         [blob, plan.token.text.clone().into(), RETENTION_SECONDS.into(), cap].into_iter().chain(form).collect();

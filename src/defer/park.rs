@@ -5,13 +5,13 @@ use super::seal::Sealer;
 use super::{DEFAULT_QUOTA, Scripting, SessionId, atomic, blob, keys, log, portable};
 use crate::canonical::Text;
 use crate::envelope::SealKeys;
-use crate::host::{Code, Failure, Held, Host, Operand, report_limit};
+use crate::host::{Code, Failure, Host, Operand, ValueId, report_limit};
 
 /// JavaScript's largest safe integer. Redis takes a TTL that large, and refuses one not much larger.
 const MAX_TTL_SECONDS: f64 = 9_007_199_254_740_991.0;
 
 pub struct ParkRequest {
-    pub blob: Held,
+    pub blob: ValueId,
     /// In UTF-16 code units.
     pub blob_length: usize,
     /// Whether the envelope has an `actorPrincipal`.
@@ -62,7 +62,7 @@ pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failur
         let hashed_bytes = if is_final { 0 } else { text.len() };
         host.compute(hashed_bytes, move || blob::prepare(&text, is_flat, sealer.as_ref())).await?
     };
-    let blob = rewritten.map_or(Operand::Held(blob), Operand::Text);
+    let blob = rewritten.map_or(Operand::ValueId(blob), Operand::Text);
     let plan = ParkPlan { counter, pending, blob, seconds: ttl_seconds.ceil(), limit };
 
     let scripted = if is_atomic { atomic::park(host, &plan, scripting).await? } else { None };

@@ -9,7 +9,7 @@ use super::token::Token;
 use super::{DEFAULT_CYCLE_CAP, Scripting, SessionId, keys, portable};
 use crate::canonical::Text;
 use crate::envelope::{SealKeys, Verification};
-use crate::host::{Code, Command, Failure, Held, Host, Reply};
+use crate::host::{Code, Command, Failure, Host, Reply, ValueId};
 
 /// A resume that has read this often is being overtaken by park after park.
 const MAX_READS: usize = 16;
@@ -80,8 +80,8 @@ impl Refusal {
 /// `parked` is the host's value of the blob. A refusal has one once an intent was found in it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Resume {
-    Resumed { parked: Held },
-    Refused { refusal: Refusal, parked: Option<Held> },
+    Resumed { parked: ValueId },
+    Refused { refusal: Refusal, parked: Option<ValueId> },
 }
 
 pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resume, Failure> {
@@ -101,7 +101,7 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
 
     let mut reading = Reading::plain(host, pending, !is_atomic).await?;
     // The intent that this call read, if another call resumed it first.
-    let mut superseded: Option<(Intent, Held)> = None;
+    let mut superseded: Option<(Intent, ValueId)> = None;
     for _ in 0..MAX_READS {
         let Found { intent, hash, blob, parked } =
             match judge(host, &request, pending, sealer.clone(), reading.reply, reading.is_final).await? {
@@ -165,21 +165,21 @@ struct Reading {
 
 impl Reading {
     /// The client may answer from its cache, or from a replica.
-    async fn plain(host: &impl Host, pending: Held, is_final: bool) -> Result<Self, Failure> {
+    async fn plain(host: &impl Host, pending: ValueId, is_final: bool) -> Result<Self, Failure> {
         Ok(Self { reply: host.send(Command::Get { key: pending }).await?, digest: None, is_final })
     }
 
     /// Clears `is_atomic` if scripts turn out not to work.
     async fn current(
         host: &impl Host,
-        pending: Held,
+        pending: ValueId,
         with_digest: bool,
         scripting: Scripting,
         is_atomic: &mut bool,
     ) -> Result<Self, Failure> {
         let (reply, digest) = match atomic::read(host, pending, with_digest, scripting).await? {
             Some(Current::Absent) => (Reply::Nil, None),
-            Some(Current::Stored { text, digest }) => (Reply::Text(text.clone(), host.hold(text)?), digest),
+            Some(Current::Stored { text, digest }) => (Reply::Text(text.clone(), host.store_text(text)?), digest),
             None => {
                 *is_atomic = false;
                 return Self::plain(host, pending, true).await;
@@ -193,19 +193,19 @@ struct Found {
     intent: Intent,
     /// The intent's hash as it is written in keys.
     hash: Text,
-    blob: Held,
-    parked: Held,
+    blob: ValueId,
+    parked: ValueId,
 }
 
 /// The trusted intent that waits for the request's signal. Otherwise the refusal, and the intent if there is one.
 async fn judge(
     host: &impl Host,
     request: &ResumeRequest,
-    pending: Held,
+    pending: ValueId,
     sealer: Option<Sealer>,
     reply: Reply,
     logs_refusal: bool,
-) -> Result<Result<Found, (Refusal, Option<Held>)>, Failure> {
+) -> Result<Result<Found, (Refusal, Option<ValueId>)>, Failure> {
     let ResumeRequest { session_id, signal, verify_hash, .. } = request;
     let malformed = |reason: &str| {
         if logs_refusal {
@@ -244,7 +244,7 @@ fn distrust(
     intent: &Intent,
     subject: Subject,
     policy: VerifyHash,
-    pending: Held,
+    pending: ValueId,
     logs_refusal: bool,
 ) -> Result<Option<Refusal>, Failure> {
     let (derived, is_sound) = match &intent.verification {

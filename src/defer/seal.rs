@@ -2,7 +2,7 @@
 
 use crate::canonical::Text;
 use crate::envelope::SealKeys;
-use crate::host::{Held, Host, Thrown};
+use crate::host::{Host, Thrown, ValueId};
 
 const LABEL: &[u8] = b"adjudicate-seal-v1\n";
 const OPENING: &[u8] = b",\"seal\":\"";
@@ -15,7 +15,7 @@ pub(super) struct Sealer {
 }
 
 impl Sealer {
-    pub fn new(host: &impl Host, keys: Option<SealKeys>, pending: Held) -> Result<Option<Self>, Thrown> {
+    pub fn new(host: &impl Host, keys: Option<SealKeys>, pending: ValueId) -> Result<Option<Self>, Thrown> {
         keys.map(|keys| Ok(Self { keys, quoted_key: host.text(pending)?.quoted() })).transpose()
     }
 

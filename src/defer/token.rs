@@ -6,7 +6,7 @@ use super::blob::StoredHash;
 use super::log::Subject;
 use super::{RETENTION_SECONDS, SessionId};
 use crate::canonical::Text;
-use crate::host::{Command, Held, Host, Operand, Reply, Thrown, to_json};
+use crate::host::{Command, Host, Operand, Reply, Thrown, ValueId, to_json};
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -20,14 +20,14 @@ struct Record<'a> {
 }
 
 pub(super) struct Token {
-    pub key: Held,
+    pub key: ValueId,
     pub text: Text,
     /// Tells this call's token from any other, when the reply to its write was lost.
     attempt: String,
 }
 
 impl Token {
-    pub fn new(host: &impl Host, key: Held, subject: Subject) -> Result<Self, Thrown> {
+    pub fn new(host: &impl Host, key: ValueId, subject: Subject) -> Result<Self, Thrown> {
         let Subject { session_id, intent_hash, signal } = subject;
         let attempt = host.unique_id();
         let text = to_json(&Record { at: host.timestamp()?, intent_hash, signal, session_id, attempt: &attempt });

@@ -3,14 +3,15 @@
 use super::{Code, Failure, Script};
 use crate::canonical::Text;
 
-/// A value that stays with the host: a key, a blob, something thrown. It never has to cross back.
+/// Names a value that stays with the host, such as a key, a blob or something thrown. So Rust can pass the value on
+/// without copying it in and out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Held(pub u32);
+pub struct ValueId(pub u32);
 
 #[derive(Clone, Debug)]
 pub enum Operand {
     Text(Text),
-    Held(Held),
+    ValueId(ValueId),
 }
 
 impl From<Text> for Operand {
@@ -34,34 +35,34 @@ impl From<f64> for Operand {
 #[derive(Clone, Debug)]
 pub enum Command<'a> {
     Get {
-        key: Held,
+        key: ValueId,
     },
     Set {
-        key: Held,
+        key: ValueId,
         value: Operand,
         seconds: f64,
     },
     SetIfAbsent {
-        key: Held,
+        key: ValueId,
         value: Operand,
         seconds: f64,
     },
     Del {
-        key: Held,
+        key: ValueId,
     },
     Incr {
-        key: Held,
+        key: ValueId,
     },
     Decr {
-        key: Held,
+        key: ValueId,
     },
     Expire {
-        key: Held,
+        key: ValueId,
         seconds: f64,
     },
     /// The adapter's own `evalIncrCheck`.
     IncrCheck {
-        key: Held,
+        key: ValueId,
         seconds: f64,
         max: f64,
     },
@@ -86,7 +87,7 @@ pub enum Command<'a> {
 pub enum Reply {
     Nil,
     Number(f64),
-    Text(Text, Held),
+    Text(Text, ValueId),
     List(Vec<Text>),
     /// Nothing that Redis says: the adapter's own invention.
     Other,

@@ -1,13 +1,13 @@
 //! Why a call rejects. The host builds the error, so that it belongs to the caller's realm.
 
-use super::Held;
+use super::ValueId;
 use crate::canonical::JsonError;
 use crate::envelope::{EnvelopeError, SealKeyError};
 
 /// What the caller's client or `rk` threw.
 #[derive(Clone, Debug)]
 pub struct Thrown {
-    pub value: Held,
+    pub value: ValueId,
     /// Empty if the value has none.
     pub message: String,
 }
@@ -69,12 +69,12 @@ pub enum Failure {
     Coded {
         code: Code,
         message: String,
-        cause: Option<Held>,
+        cause: Option<ValueId>,
     },
     /// A commit failed, and Redis could not then say whether it had run.
     OutcomeUnknown {
-        cause: Held,
-        parked: Held,
+        cause: ValueId,
+        parked: ValueId,
     },
 }
 

@@ -5,7 +5,7 @@ mod failure;
 mod script;
 mod script_error;
 
-pub use command::{Command, Held, Operand, Reply};
+pub use command::{Command, Operand, Reply, ValueId};
 pub use failure::{Code, Failure, Thrown};
 pub use script::Script;
 pub use script_error::ScriptError;
@@ -32,19 +32,19 @@ pub trait Host {
         Job: FnOnce() -> T + Send + 'static;
 
     /// Passes a raw key through the caller's `rk`.
-    fn key(&self, raw: Text) -> Result<Held, Thrown>;
+    fn key(&self, raw: Text) -> Result<ValueId, Thrown>;
 
     /// The text of a key that `rk` gave, of a blob or of a reply.
-    fn text(&self, held: Held) -> Result<Text, Thrown>;
+    fn text(&self, value_id: ValueId) -> Result<Text, Thrown>;
 
     /// Passes a raw key through `rk`, and gives the text of the result.
     fn key_text(&self, raw: Text) -> Result<Text, Thrown>;
 
-    /// Gives the host a text to hold.
-    fn hold(&self, text: Text) -> Result<Held, Thrown>;
+    /// Has the host keep a text.
+    fn store_text(&self, text: Text) -> Result<ValueId, Thrown>;
 
-    /// Makes the caller's value of a held JSON text.
-    fn parse(&self, json: Held) -> Result<Held, Thrown>;
+    /// Makes the caller's value of a JSON text that the host keeps.
+    fn parse(&self, json: ValueId) -> Result<ValueId, Thrown>;
 
     /// Has later calls on this client leave scripts alone.
     fn forgo_scripts(&self);

@@ -107,10 +107,10 @@ fn commands_on_failed_line(message: &str, source: &str) -> Option<String> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::host::Held;
+    use crate::host::ValueId;
 
     fn thrown(message: &str) -> Thrown {
-        Thrown { value: Held(0), message: message.into() }
+        Thrown { value: ValueId(0), message: message.into() }
     }
 
     #[test]

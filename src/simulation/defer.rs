@@ -59,7 +59,7 @@ enum Learnt {
 
 fn parking<'a>(process: Process<'a>, blob: &Text, is_atomic: bool) -> Task<'a, Learnt> {
     let request = ParkRequest {
-        blob: process.0.hold(blob.clone()),
+        blob: process.0.store_text(blob.clone()),
         blob_length: blob.to_utf16().len(),
         is_flat: true,
         session_id: SessionId::Text("s".into()),

@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use super::world::{Request, World};
 use crate::canonical::Text;
-use crate::host::{Held, Reply, Thrown};
+use crate::host::{Reply, Thrown, ValueId};
 use crate::store::Response;
 
 /// The lasting faults of one process's link. A request meets them as they are when it is sent.
@@ -54,7 +54,7 @@ impl World {
             if network.drops_silently && (is_too_large || is_cut) {
                 return;
             }
-            let thrown = Thrown { value: Held(0), message: "Socket closed".into() };
+            let thrown = Thrown { value: ValueId(0), message: "Socket closed".into() };
             let answer = reply.filter(|_| !is_lost && !is_cut).ok_or(thrown);
             world.schedule(back, sender, move |_| place.set(Some(answer)));
         });
@@ -73,7 +73,7 @@ impl World {
             Response::Array(items) => Reply::List(items.into_iter().map(decode).collect()),
             response => {
                 let text = decode(response);
-                Reply::Text(text.clone(), self.hold(text))
+                Reply::Text(text.clone(), self.store_text(text))
             }
         }
     }

@@ -7,7 +7,7 @@ use std::task::Poll;
 use super::network::Place;
 use super::world::{Request, World};
 use crate::canonical::Text;
-use crate::host::{Command, Held, Host, Level, Operand, Reply, Script, Thrown};
+use crate::host::{Command, Host, Level, Operand, Reply, Script, Thrown, ValueId};
 
 /// The process whose commands take no time and never fail.
 pub const OBSERVER: usize = usize::MAX;
@@ -22,25 +22,26 @@ impl Process<'_> {
 
     /// `None` if the command is not for Redis.
     fn request(self, command: &Command) -> Option<Request> {
-        let held = |held: &Held| self.0.text(*held).to_utf8().into_owned();
+        let text_of = |value_id: &ValueId| self.0.text(*value_id).to_utf8().into_owned();
         let encode = |operand: &Operand| match operand {
             Operand::Text(text) => text.to_utf8().into_owned(),
-            Operand::Held(slot) => held(slot),
+            Operand::ValueId(value_id) => text_of(value_id),
         };
-        let set =
-            |key, value, seconds: &f64| vec!["SET".into(), held(key), encode(value), "EX".into(), seconds.to_string()];
+        let set = |key, value, seconds: &f64| {
+            vec!["SET".into(), text_of(key), encode(value), "EX".into(), seconds.to_string()]
+        };
         let words = match command {
             Command::Script { script, keys, arguments, .. } => {
                 let head = ["EVALSHA".into(), script.sha().into(), keys.len().to_string()];
                 head.into_iter().chain(keys.iter().chain(*arguments).map(encode)).collect()
             }
-            Command::Get { key } => vec!["GET".into(), held(key)],
+            Command::Get { key } => vec!["GET".into(), text_of(key)],
             Command::Set { key, value, seconds } => set(key, value, seconds),
             Command::SetIfAbsent { key, value, seconds } => [set(key, value, seconds), vec!["NX".into()]].concat(),
-            Command::Del { key } => vec!["DEL".into(), held(key)],
-            Command::Incr { key } => vec!["INCR".into(), held(key)],
-            Command::Decr { key } => vec!["DECR".into(), held(key)],
-            Command::Expire { key, seconds } => vec!["EXPIRE".into(), held(key), seconds.to_string()],
+            Command::Del { key } => vec!["DEL".into(), text_of(key)],
+            Command::Incr { key } => vec!["INCR".into(), text_of(key)],
+            Command::Decr { key } => vec!["DECR".into(), text_of(key)],
+            Command::Expire { key, seconds } => vec!["EXPIRE".into(), text_of(key), seconds.to_string()],
             _ => return None,
         };
         Some(Request { sender: self.1, words })
@@ -72,23 +73,23 @@ impl Host for Process<'_> {
         }
     }
 
-    fn key(&self, raw: Text) -> Result<Held, Thrown> {
-        Ok(self.0.hold(raw))
+    fn key(&self, raw: Text) -> Result<ValueId, Thrown> {
+        Ok(self.0.store_text(raw))
     }
 
-    fn text(&self, held: Held) -> Result<Text, Thrown> {
-        Ok(self.0.text(held))
+    fn text(&self, value_id: ValueId) -> Result<Text, Thrown> {
+        Ok(self.0.text(value_id))
     }
 
     fn key_text(&self, raw: Text) -> Result<Text, Thrown> {
         Ok(raw)
     }
 
-    fn hold(&self, text: Text) -> Result<Held, Thrown> {
-        Ok(self.0.hold(text))
+    fn store_text(&self, text: Text) -> Result<ValueId, Thrown> {
+        Ok(self.0.store_text(text))
     }
 
-    fn parse(&self, json: Held) -> Result<Held, Thrown> {
+    fn parse(&self, json: ValueId) -> Result<ValueId, Thrown> {
         Ok(json)
     }
 

@@ -66,7 +66,7 @@ pub trait Application {
     fn warn(&self, _world: &World, _line: String) {}
 
     /// The calls that share the script of an exchange.
-    fn riders(&self, _world: &World) -> Vec<Call> {
+    fn joined_calls(&self, _world: &World) -> Vec<Call> {
         Vec::new()
     }
 
@@ -101,13 +101,13 @@ impl Inbox {
 
 async fn send(process: Process<'_>, queue: &Queue, exchange: Exchange, app: &impl Application, inbox: &RefCell<Inbox>) {
     let Exchange { number, operation, goes_alone } = exchange;
-    let riders = if goes_alone { Vec::new() } else { app.riders(process.0) };
-    let submissions = riders.iter().map(Call::submission).chain([Submission::Exchange(operation)]).collect();
+    let joined_calls = if goes_alone { Vec::new() } else { app.joined_calls(process.0) };
+    let submissions = joined_calls.iter().map(Call::submission).chain([Submission::Exchange(operation)]).collect();
     let post = |event| inbox.borrow_mut().events.push((0, event));
     let deliver = |place: usize, outcome| match outcome {
-        Ok(Answer::Json(json)) => app.answer(process.0, &riders[place], parse(&json)),
+        Ok(Answer::Json(json)) => app.answer(process.0, &joined_calls[place], parse(&json)),
         Ok(Answer::Exchanged(answer)) => post(Event::Answered { number, answer }),
-        Err(_) if place < riders.len() => {}
+        Err(_) if place < joined_calls.len() => {}
         Err(failure) => {
             let is_hopeless =
                 matches!(failure, Failure::Coded { code: Code::QueueFormat | Code::AtomicUnavailable, .. });

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, Waker};
 use super::network::Network;
 use super::process::{OBSERVER, Process};
 use crate::canonical::Text;
-use crate::host::Held;
+use crate::host::ValueId;
 use crate::store::{Response, Store};
 use crate::waits::worker::Isolation;
 
@@ -76,7 +76,7 @@ pub struct World {
     /// By time and then by order of scheduling, each with the process that it may wake.
     events: RefCell<BTreeMap<(u64, u64), (usize, Event)>>,
     serial: Cell<u64>,
-    held: RefCell<Vec<Text>>,
+    values: RefCell<Vec<Text>>,
     /// The process of each command that failed.
     pub failures: RefCell<Vec<usize>>,
     crashed: RefCell<Vec<usize>>,
@@ -95,7 +95,7 @@ impl World {
             clock: EPOCH_MS.into(),
             events: RefCell::default(),
             serial: 0.into(),
-            held: RefCell::default(),
+            values: RefCell::default(),
             failures: RefCell::default(),
             crashed: RefCell::default(),
             store_lag: 0.into(),
@@ -142,13 +142,13 @@ impl World {
         self.crashed.borrow().contains(&process)
     }
 
-    pub fn hold(&self, text: Text) -> Held {
-        self.held.borrow_mut().push(text);
-        Held(self.held.borrow().len() as u32 - 1)
+    pub fn store_text(&self, text: Text) -> ValueId {
+        self.values.borrow_mut().push(text);
+        ValueId(self.values.borrow().len() as u32 - 1)
     }
 
-    pub fn text(&self, held: Held) -> Text {
-        self.held.borrow()[held.0 as usize].clone()
+    pub fn text(&self, value_id: ValueId) -> Text {
+        self.values.borrow()[value_id.0 as usize].clone()
     }
 
     pub fn schedule(&self, delay: u64, process: usize, event: impl FnOnce(&World) + 'static) {

@@ -46,7 +46,7 @@ pub struct History {
     pub sent: RefCell<Vec<(u64, Call)>>,
     answers: RefCell<Vec<Answered>>,
     /// The calls that go with the next exchange.
-    pub riders: RefCell<Vec<Call>>,
+    pub joined_calls: RefCell<Vec<Call>>,
     pub runs: RefCell<Vec<Rc<Run>>>,
     /// The workers that have ended.
     pub finished: RefCell<Vec<usize>>,
@@ -55,8 +55,8 @@ pub struct History {
 
 impl History {
     pub fn new(plan: Plan) -> Self {
-        let (sent, answers, riders, runs, finished, warnings) = Default::default();
-        Self { plan, sent, answers, riders, runs, finished, warnings }
+        let (sent, answers, joined_calls, runs, finished, warnings) = Default::default();
+        Self { plan, sent, answers, joined_calls, runs, finished, warnings }
     }
 
     pub fn note_answer(&self, world: &World, call: &Call, answer: Value) {
@@ -167,8 +167,8 @@ impl Application for History {
         self.warnings.borrow_mut().push(line);
     }
 
-    fn riders(&self, _: &World) -> Vec<Call> {
-        self.riders.take()
+    fn joined_calls(&self, _: &World) -> Vec<Call> {
+        self.joined_calls.take()
     }
 
     fn answer(&self, world: &World, call: &Call, answer: Value) {

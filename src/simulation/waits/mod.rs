@@ -40,7 +40,7 @@ fn calling<'a>(process: Process<'a>, history: &'a History, delay: u64, call: Cal
         process.pause(delay).await;
         history.sent.borrow_mut().push((world.now(), call.clone()));
         if world.below(3) == 0 {
-            history.riders.borrow_mut().push(call);
+            history.joined_calls.borrow_mut().push(call);
         } else if let Ok(answer) = history.plan.queue.call(process, &call).await {
             history.note_answer(world, &call, parse(&answer));
         }
@@ -79,7 +79,7 @@ fn run(seed: u64) {
         tasks.push(calling(Process(world, FIRST_CLIENT + number), &history, delay, call));
     }
     world.run(tasks);
-    history.riders.take();
+    history.joined_calls.take();
     if plan.is_calm {
         history.check_calm(world);
     }
