@@ -5,29 +5,50 @@ import { redisUrl } from "../support/redis.mjs";
 test.each([
   ["a Redis that it starts", ""],
   ["REDIS_URL", redisUrl()],
-])("the webhooks example books each slot once, on %s", async (_, REDIS_URL) => {
+])("the webhooks example ships and pays out once, and only on Stripe's word, on %s", async (_, REDIS_URL) => {
   const env = { REDIS_URL, FORCE_COLOR: "0" };
   expect(await node(["--import", "tsx", "examples/webhooks/demo.mts"], { env })).toBe(`\
-1. One patient has two bookings waiting
-   patient-1 asks for slot-1: waiting
-   patient-1 asks for slot-2: waiting
-   webhook for ch-2: { released: 1, duplicate: false }
-   slot-2 booked, with a deposit of 20 (signal, attempt 1)
-2. A webhook arrives twice
-   webhook for ch-1: { released: 1, duplicate: false }
-   webhook for ch-1: { released: 0, duplicate: true }
-   slot-1 booked, with a deposit of 10 (signal, attempt 1)
-3. A webhook beats its park
-   webhook for ch-3: { released: 0, duplicate: false }
-   patient-2 asks for slot-3: ready
-   slot-3 booked, with a deposit of 30 (signal, attempt 1)
+1. A customer has two orders waiting, pays for one and cancels the other
+   POST /orders order-1: waiting
+   POST /orders order-2: waiting
+   payment_intent.succeeded pi_2: 200 { released: 1, duplicate: false }
+   payment_intent.canceled pi_1: 200 { released: 1, duplicate: false }
+   order-2 shipped, for 2000 cents (attempt 1)
+   order-1 stopped by payment_intent.canceled (attempt 1)
+2. A card is declined, and the next one is good
+   POST /orders order-3: waiting
+   payment_intent.payment_failed pi_3: 200 { ignored: true }
+   order-3 is waiting
+   payment_intent.succeeded pi_3: 200 { released: 1, duplicate: false }
+   order-3 shipped, for 3000 cents (attempt 1)
+3. A webhook beats its park, and arrives twice
+   payment_intent.succeeded pi_4: 200 { released: 0, duplicate: false }
+   POST /orders order-4: ready
+   payment_intent.succeeded pi_4: 200 { released: 0, duplicate: true }
+   order-4 shipped, for 4000 cents (attempt 1)
 4. A webhook never comes
-   patient-3 asks for slot-4: waiting
-   slot-4 released (timeout, attempt 1)
-5. A worker is killed in mid-handler
-   patient-4 asks for slot-4: waiting
-   webhook for ch-5: { released: 1, duplicate: false }
-   slot-4 booked, with a deposit of 50 (signal, attempt 2)
-Booked once each: slot-1, slot-2, slot-3, slot-4
+   POST /orders order-5: waiting
+   order-5 expired (attempt 1)
+5. A webhook's signature is forged, and the true one is for too little
+   POST /orders order-6: waiting
+   payment_intent.succeeded pi_6: 400 { error: 'bad signature' }
+   order-6 is waiting
+   payment_intent.succeeded pi_6: 200 { released: 1, duplicate: false }
+   order-6 is dead
+6. A payout needs the payment and the seller's identity check
+   POST /payouts order-7: waiting
+   POST /payouts order-2: waiting
+   payment_intent.succeeded pi_7: 200 { released: 1, duplicate: false }
+   identity.verification_session.requires_input vs_7: 200 { ignored: true }
+   order-7 is waiting
+   identity.verification_session.verified vs_7: 200 { released: 1, duplicate: false }
+   identity.verification_session.canceled vs_2: 200 { released: 1, duplicate: false }
+   order-7 paid out, for 6300 cents (attempt 1)
+   order-2 stopped by identity.verification_session.canceled (attempt 1)
+7. A worker is killed after it ships, and before it says so
+   POST /orders order-8: waiting
+   payment_intent.succeeded pi_8: 200 { released: 1, duplicate: false }
+   order-8 shipped, for 8000 cents (attempt 2)
+Once each: order-2 shipped, order-3 shipped, order-4 shipped, order-7 paid out, order-8 shipped
 `);
 });

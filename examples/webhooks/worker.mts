@@ -1,26 +1,29 @@
-// A worker process: it books a slot when its deposit comes, and releases it when none does.
-import { setTimeout } from "node:timers/promises";
-import type { ClinicEnvelope } from "../clinic/clinic-policies.ts";
-import { decide, openClinic } from "./clinic.mts";
+// A worker process: it ships paid orders, and pays verified sellers.
+import { FatalError } from "@adjudicate/runtime/waits";
+import { openShop } from "./shop.mts";
 
-const [url, name, emailMs] = process.argv.slice(2);
-const clinic = await openClinic(url, name);
+const [url, name, orderToHangOn] = process.argv.slice(2);
+const shop = await openShop(url, name);
 
-const worker = clinic.waits.work(
-  async ({ id, cause, envelope, correlationId, data }) => {
-    const slotId = `${envelope.payload.slotId}`;
-    if (cause === "timeout" || decide(envelope as ClinicEnvelope, true).kind !== "EXECUTE") {
-      await clinic.release(slotId, correlationId);
-      return `${slotId} released`;
-    }
+const worker = shop.waits.work(
+  async ({ id, cause, envelope, signals }) => {
+    const { orderId, cents } = envelope.payload;
+    // A real shop also cancels the PaymentIntent here, or refunds it if it has succeeded meanwhile.
+    if (cause === "timeout") return `${orderId} expired`;
+
+    // The signal that decided a payout may be the identity check, so the payment is looked up among all that it heard.
+    const paid = signals.find((heard) => heard.signal === "payment_intent.succeeded")?.data?.cents ?? 0;
+    if (paid < cents) throw new FatalError(`${orderId} needs ${cents} cents, and ${paid} were paid`);
+
+    const entry = envelope.kind === "order.ship" ? `${orderId} shipped` : `${orderId} paid out`;
     // If this process dies after this line, the next attempt repeats it with the same key.
-    await clinic.book(slotId, id);
-    process.send?.("sending the confirmation");
-    await setTimeout(Number(emailMs));
-    return `${slotId} booked, with a deposit of ${data?.amount}`;
+    await shop.record(entry, { idempotencyKey: `${id}:${envelope.kind}` });
+    // The demo kills this process here, between the effect and its result.
+    if (orderId === orderToHangOn) await new Promise(() => process.send?.("hanging"));
+    return `${entry}, for ${cents} cents`;
   },
-  { leaseMs: 2000 },
+  { leaseMs: 2000, onVeto: ({ envelope, signal }) => `${envelope.payload.orderId} stopped by ${signal}` },
 );
 
-process.once("disconnect", () => worker.close().then(() => clinic.redis.close()));
+process.once("disconnect", () => worker.close().then(() => shop.redis.close()));
 process.send?.("working");
