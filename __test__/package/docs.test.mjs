@@ -1,6 +1,6 @@
 // Every ts and js block of the README and docs/ stands alone and type-checks, in an application that has the package
 // installed. A block is also run, unless it `declare`s what it lacks, and prints what its `// prints:` comments say.
-// One that imports Vitest is run by it.
+// One that imports Vitest is run by it. The recipes alone share a set-up: their page's first block goes before each.
 import { execFileSync } from "node:child_process";
 import {
   existsSync,
@@ -22,7 +22,7 @@ const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(root, "docs")
   .filter((page) => page.endsWith(".md"))
   .map((page) => ({ page, text: readFileSync(join(root, page), "utf8") }));
 
-const blocks = pages.flatMap(({ page, text }) =>
+const blocksOf = ({ page, text }) =>
   [...text.matchAll(/^ *```(ts|typescript|js|javascript)\r?\n(.*?)^ *```/gms)].map(
     ({ 1: language, 2: code, index }) => {
       const line = text.slice(0, index).split("\n").length;
@@ -30,8 +30,11 @@ const blocks = pages.flatMap(({ page, text }) =>
       const isTest = code.includes('from "vitest"');
       return { file: `${page.replaceAll("/", "-")}-${line}${isTest ? ".test" : ""}.${extension}`, code, isTest };
     },
-  ),
-);
+  );
+
+const withSetUp = ([setUp, ...recipes]) => recipes.map((recipe) => ({ ...recipe, code: setUp.code + recipe.code }));
+
+const blocks = pages.flatMap((each) => (each.page === "docs/recipes.md" ? withSetUp(blocksOf(each)) : blocksOf(each)));
 
 const linksIn = (text) => [...text.matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, path]) => path);
 
@@ -68,6 +71,12 @@ test("the blocks that are tests pass", async () => {
 });
 
 const programs = blocks.filter(({ code, isTest }) => !isTest && !/^declare /m.test(code));
+
+test("every recipe is run, and says what it prints", () => {
+  const recipes = blocks.filter(({ file }) => file.startsWith("docs-recipes"));
+  expect(recipes).not.toEqual([]);
+  expect(recipes.filter((recipe) => !programs.includes(recipe) || !recipe.code.includes("// prints: "))).toEqual([]);
+});
 
 test.for(programs)("$file prints what it says", async ({ file, code }) => {
   // A client with no URL would reach whatever Redis the developer has on the default port.

@@ -1,8 +1,7 @@
 // A shop's two queues, with waits in every status, and their workers.
 import { setTimeout as sleep } from "node:timers/promises";
-import { createMemoryRedis } from "@adjudicate/runtime";
+import { createEnvelope, createMemoryRedis } from "@adjudicate/runtime";
 import { createWaits, FatalError, RetryAfterError } from "@adjudicate/runtime/waits";
-import { buildEnvelope } from "../clinic/kernel-stand-in.ts";
 
 interface Order {
   order: number;
@@ -26,10 +25,8 @@ export const approvalOf = (order: number, team: string) => ({
 export const rejectionOf = (order: number) => ({ signal: "refund.rejected", correlationId: `rf_${order}` });
 const paymentOf = (order: number) => ({ signal: "payment.confirmed", correlationId: `ch_${order}` });
 
-function envelopeOf(kind: string, payload: Order) {
-  const actor = { principal: "llm", sessionId: `customer-${payload.order % 97}` } as const;
-  return { ...buildEnvelope({ kind, payload, actor, taint: "UNTRUSTED" }), payload };
-}
+const envelopeOf = (kind: string, payload: Order) =>
+  createEnvelope({ kind, sessionId: `customer-${payload.order % 97}`, key: payload.order, payload });
 
 async function parkOrder(order: number, amount: string, timeoutMs: number) {
   const result = await payments.park({
