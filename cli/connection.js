@@ -10,8 +10,10 @@ const { misuse } = require("./usage.js");
 /**
  * @typedef {(...command: string[]) => Promise<any>} Send
  * @typedef {{ address: string, send: Send }} Master
- * @typedef {{ redis: import("../index.js").ScriptRedis, send: Send, masters: Master[] }} Connection `send` routes a
- *   command by its first argument.
+ * @typedef {object} Connection
+ * @property {import("../index.js").ScriptRedis} redis
+ * @property {Send} send It routes a command by its first argument.
+ * @property {Master[]} masters
  */
 
 /** With Node's start, this keeps the refusal under five seconds. */
@@ -105,7 +107,8 @@ function readUrl(text) {
  * @param {string | undefined} text The URL.
  * @param {boolean} isCluster
  * @param {boolean} [reconnects] Whether a connection that was once made is made again, for a command that stays.
- * @returns {Promise<Connection>}
+ * @returns {Promise<Connection & { client: Connection["redis"] }>} The calls give up on a silent server. `client` is the
+ *   client itself, which `minReplicas` needs.
  */
 exports.connect = async function connect(text, isCluster, reconnects = false) {
   const [url, open] = [readUrl(text), findClient()];
@@ -141,6 +144,7 @@ exports.connect = async function connect(text, isCluster, reconnects = false) {
   const script = (method) => (source, options) =>
     within(ANSWER_MS, runScript(redis, method, source, options.keys, options.arguments));
   return {
+    client: redis,
     redis: { eval: script("eval"), evalSha: script("evalSha") },
     send: bounded(send),
     masters: masters.map((master) => ({ ...master, send: bounded(master.send) })),

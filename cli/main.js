@@ -36,6 +36,7 @@ const COMMON = {
   name: { ...TEXT, multiple: /** @type {const} */ (true) },
   prefix: TEXT,
   cluster: SWITCH,
+  "min-replicas": TEXT,
   json: SWITCH,
   version: SWITCH,
 };
@@ -122,7 +123,10 @@ async function main() {
     const sealKeys = readSealKeys(process.env.ADJUDICATE_SEAL_KEYS);
     const connection = await connect(url, flags.cluster ?? false, name === "console");
     const rk = (/** @type {string} */ raw) => (flags.prefix ?? "") + raw;
-    const options = { redis: connection.redis, name: flags.name, rk, sealKeys };
+    // The library reads a number that is given as a string.
+    const minReplicas = /** @type {any} */ (flags["min-replicas"]);
+    const redis = minReplicas === undefined ? connection.redis : connection.client;
+    const options = { redis, name: flags.name, rk, sealKeys, minReplicas };
     // What a library would warn of in an application is no news to someone who has just typed it.
     const waits = createWaits({ ...options, log: { warn() {} } });
     return (await run({ flags, operands, names, connection, options, waits })) ? 0 : 1;
@@ -133,7 +137,7 @@ async function main() {
 }
 
 /** @type {Record<string, string>} */
-const FLAG_OF = { timeoutMs: "timeout", endedBefore: "ended-before" };
+const FLAG_OF = { timeoutMs: "timeout", endedBefore: "ended-before", minReplicas: "min-replicas" };
 
 /** The error, in the command's terms. @param {any} error */
 function explain(error) {
@@ -142,7 +146,10 @@ function explain(error) {
     .replace(/\. To specify a positional.*/, "")
     .replace("this process's sealKeys", "sealKeys")
     .replace("sealKeys", "ADJUDICATE_SEAL_KEYS")
-    .replace(/^(timeoutMs|deadline|endedBefore|by|reason) (?=must)/, (_, field) => `--${FLAG_OF[field] ?? field} `)
+    .replace(
+      /^(timeoutMs|deadline|endedBefore|minReplicas|by|reason) (?=must)/,
+      (_, field) => `--${FLAG_OF[field] ?? field} `,
+    )
     .replace("a valid Date, or an ISO string", "an ISO time");
   if (message.startsWith("MOVED ")) return "The server is part of a cluster: add --cluster";
   return isMisuse(error) ? `${message.replace(/\.$/, "")}. See --help.` : message;

@@ -44,6 +44,7 @@ Options
   --cluster                   The URL is a node of a Redis Cluster
   --name NAME                 The queue (default: default)
   --prefix TEXT               What the application's rk puts before each key
+  --min-replicas N            Fail a change unless this many replicas have it
   --by NAME                   Who changes a wait (default: the system's user)
   --reason TEXT               Why, for cancel, retry, reschedule and erase
   -y, --yes                   Do not ask. Without a terminal this is needed by

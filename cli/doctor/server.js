@@ -81,7 +81,10 @@ const SERVER_CHECKS = {
       return note(found, "Losing the disk loses every wait.", "Keep backups, or a replica (replicaof).");
     }
     const isBypassed = isOlderThan((await info(send, "server"))("redis_version"), [6, 2, 7]);
-    if ((await setting(send, "min-replicas-to-write")) === "0") {
+    // A hosted server may refuse CONFIG, and is the kind that fails over most often.
+    const minToWrite = await setting(send, "min-replicas-to-write").catch(() => undefined);
+    if (minToWrite === undefined) return note(found, "A failover can lose the last writes.", MIN_REPLICAS);
+    if (minToWrite === "0") {
       return risky(
         found,
         "A master that is cut off goes on taking writes, which a failover discards.",
