@@ -99,3 +99,24 @@ test("the packed README and docs link only to files that are packed", () => {
 test.for(pages)("$page links only to files that exist", ({ page, text }) => {
   expect(linksIn(text).filter((path) => !existsSync(join(root, dirname(page), path)))).toEqual([]);
 });
+
+// GitHub makes a heading's anchor by lowering its case, dropping its punctuation, and turning its spaces into hyphens.
+const anchorsIn = (text) =>
+  [...text.replace(/^ *```.*?^ *```/gms, "").matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
+    heading
+      .toLowerCase()
+      .replace(/[^\p{L}\p{N}_ -]/gu, "")
+      .replaceAll(" ", "-"),
+  );
+
+test("every link to a part of a page names one of its headings", () => {
+  const headings = pages.flatMap(({ page, text }) => anchorsIn(text).map((anchor) => `${join(page)}#${anchor}`));
+  const links = pages.flatMap(({ page, text }) =>
+    [...text.matchAll(/\]\((?!https?:)([^)#]*\.md)?(#[^)]*)\)/g)].map(([, path, anchor]) => ({
+      from: page,
+      to: (path ? join(dirname(page), path) : join(page)) + anchor,
+    })),
+  );
+  expect(links).not.toEqual([]);
+  expect(links.filter(({ to }) => !headings.includes(to))).toEqual([]);
+});
