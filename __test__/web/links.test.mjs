@@ -18,6 +18,19 @@ test("opening a link changes nothing, and shows only what describe gives", async
   expect(await dump(client, it.name)).toEqual(before);
 });
 
+test("describe is given the link, so each link of a wait can ask its own question", async () => {
+  const it = site(client);
+  const [id, given] = [await it.quorum(), []];
+  const links = it.linksWith({ describe: (_, link) => (given.push(link), { title: `A question for ${link.by}` }) });
+  const sent = [
+    { id, by: "ana", choices: [{ label: "Approve", ...ANA, data: { line: 1 } }] },
+    { id, by: "bo", choices: [{ label: "Approve", ...BO }] },
+  ];
+  for (const link of sent)
+    expect(await (await links.handler(new Request(links.url(link)))).text()).toContain(`A question for ${link.by}`);
+  expect(given).toEqual(sent);
+});
+
 test("two votes make a quorum, and each person is told where it stands", async () => {
   const it = site(client);
   const [id, other] = [await it.quorum(), await it.quorum()];

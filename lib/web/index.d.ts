@@ -73,9 +73,10 @@ export interface LinksOptions<Payload = unknown, Data = unknown, Result = unknow
   readonly secrets: readonly (string | Uint8Array)[];
   /** The address at which approvers reach `handler`. */
   readonly baseUrl: string | URL;
-  /** Called only while the wait is undecided. */
+  /** Called only while the wait is undecided. `link` says who is asked, and on which of the wait's addresses. */
   readonly describe: (
     wait: QueueWait<Payload, Data, Result, Signals> & { readonly envelope: WaitEnvelope<Payload> },
+    link: LinkArgs<SignalName<Signals>>,
   ) => WaitDescription | PromiseLike<WaitDescription>;
   /** Anything but `true` means 403, and a `Response` is sent as it is. Default: whoever holds a link can use it. */
   readonly authorize?: (

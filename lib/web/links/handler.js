@@ -88,7 +88,8 @@ exports.createLinks = function createLinks(options) {
     const [standing, sent] = [standingOf(link, wait), choiceAt(link, searchParams.get("sent"))];
     const recorded = sent && answerTo(standing, sent, searchParams.get("after") ?? "");
     if (recorded || standing.state !== "open" || !wait?.envelope) return respond(answerPage(standing, sent, recorded));
-    const description = await describe({ ...wait, envelope: wait.envelope });
+    const { id, by, choices } = link;
+    const description = await describe({ ...wait, envelope: wait.envelope }, { id, by, choices });
     return respond(
       questionPage(link, wait, description, { answeredAt: standing.answers.at(-1)?.at, wasDropped: Boolean(sent) }),
     );
