@@ -1,5 +1,6 @@
 // The runtimes, processors and servers on which the installed package must work.
 import { join } from "node:path";
+import { aiSdk7 } from "./ai-sdk.mjs";
 import { expectResume, installed, published } from "./installs.mjs";
 import { conda, debian, npmTool, root, run } from "./shell.mjs";
 
@@ -42,6 +43,7 @@ export const runtimes = {
   node: () => onRuntime(process.execPath),
   node22: async () => onRuntime(await node22()),
   node24: async () => onRuntime(join(await conda("node24", "nodejs=24"), "bin/node")),
+  "ai-7": async () => aiSdk7(await node22()),
   bun: async () => onRuntime(await npmTool("bun@1", "bun")),
   "bun-client": async () => expectResume(await installed(), [await npmTool("bun@1", "bun"), "bun-client.mjs"]),
   deno: async () => onRuntime(await npmTool("deno@2", "deno"), "run", "--allow-all"),
