@@ -16,7 +16,7 @@ const { misuse } = require("./usage.js");
  * @property {Master[]} masters
  */
 
-/** With Node's start, this keeps the refusal under five seconds. */
+/** With this limit, a command that cannot connect fails within five seconds, Node's start included. */
 const CONNECT_MS = 3000;
 const ANSWER_MS = 15_000;
 const RECONNECT_MS = 500;
@@ -123,7 +123,7 @@ exports.connect = async function connect(text, isCluster, reconnects = false) {
       (error) => (cause ??= error),
       () => retryMs,
     );
-    // A refusal is an answer, unless it is for want of a password.
+    // An ACL that denies PING still shows that the login worked. Any other error, such as a missing password, is fatal.
     await connection.masters[0]
       .send("PING")
       .catch((error) => messageOf(error).startsWith("NOPERM") || Promise.reject(error));

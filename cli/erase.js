@@ -45,7 +45,7 @@ async function select(invocation) {
 exports.erase = async (invocation) => {
   const { flags, waits } = invocation;
   const { filters, count, isEstimate } = await select(invocation);
-  // A customer would be told that they are forgotten.
+  // Erasing from a misspelt queue must fail, or a customer would be told that their data is gone when it is not.
   const missing = await describeMissingQueue(invocation);
   if (missing) throw new Error(missing);
   const reach = `${isEstimate ? "up to " : ""}${someWaits(count)} in the queue "${waits.name}"`;

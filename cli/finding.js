@@ -13,7 +13,7 @@ const SEARCH_MS = 2000;
 const MOST_QUEUES = 10;
 
 /**
- * The one wait whose id starts so.
+ * The one wait whose id starts with `operand`.
  * @param {Invocation} invocation
  * @param {string} operand
  */
@@ -59,7 +59,10 @@ async function otherQueues(connection) {
   return [...found].slice(0, MOST_QUEUES).sort();
 }
 
-/** Says that the queue has never been written to, and which have. `undefined` if it has. @param {Invocation} invocation */
+/**
+ * If the queue has never been written to, a message that says so and names the queues that have. Otherwise `undefined`.
+ * @param {Invocation} invocation
+ */
 async function describeMissingQueue(invocation) {
   const { connection, flags, waits } = invocation;
   // Waits use HSTRLEN themselves, so the narrowest ACL allows it.

@@ -54,7 +54,7 @@ exports.signal = async (invocation) => {
   if (Number.isNaN(Number(retainMs ?? 0))) throw misuse("--retain must be a number of milliseconds");
   const waitId = flags.wait === undefined ? undefined : (await findWait(invocation, flags.wait)).id;
   const missing = await describeMissingQueue(invocation);
-  // A script goes on, since a signal may rightly come before the queue's first park.
+  // Without a terminal the command only warns, since a signal may rightly come before the queue's first park.
   if (missing && isInteractive()) await confirm(flags, `${missing} This signal would make it.`);
   else if (missing) complain(missing);
 
@@ -113,7 +113,7 @@ async function retryAllDead(invocation) {
   const { flags, waits } = invocation;
   /** @param {string} [cursor] */
   const pageAt = (cursor) => waits.page({ status: "dead", limit: RETRIES_AT_ONCE, cursor });
-  // It begins before the question, so that a yes covers no wait that died while the person thought.
+  // The listing begins before the question, so that a yes covers no wait that died while the person was deciding.
   let page = await pageAt();
   let retried = 0;
   if (page.waits.length > 0 || page.cursor !== null) {

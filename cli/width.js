@@ -21,7 +21,11 @@ const widthOf = (text) => (text.length > LONGEST ? Infinity : split(text).reduce
 /** The first of these graphemes that fit. @param {string[]} parts @param {number} room */
 const fitting = (parts, room) => parts.filter((part) => (room -= widthOfOne(part)) >= 0);
 
-/** Ids differ at their ends, so the middle goes. @param {string} text @param {number} width */
+/**
+ * Shortens a text to `width` by cutting out its middle, since ids differ at their ends.
+ * @param {string} text
+ * @param {number} width
+ */
 function shortened(text, width) {
   if (widthOf(text) <= width) return text;
   const head = fitting(split(text.slice(0, LONGEST)), Math.floor((width - 1) / 2));

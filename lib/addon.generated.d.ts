@@ -153,7 +153,7 @@ export declare enum RunEvent {
 /** Whether a client can run scripts. */
 export declare enum Scripts {
   Absent = 0,
-  /** They would bypass its own `get` or `set`, or have failed on it. */
+  /** It can, but scripts would bypass its own `get` or `set`, or have already failed on it. */
   Inadvisable = 1,
   Advisable = 2,
 }

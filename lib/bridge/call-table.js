@@ -1,8 +1,9 @@
 // Finds calls by the ids that the addon knows them by, and frees those whose client never answers.
 //
-// To watch an object for its collection costs more than the rest of the bridge, and most calls are soon over. So the
-// table keeps them, and only after a full collection does it let go of those that wait for a client, and watch them.
-// It needs no timer, which fake timers would see.
+// Such a call can be garbage collected once its client drops it, and a `FinalizationRegistry` then frees its future in
+// the addon. But registering every call would cost more than the rest of the bridge, and most calls are soon over. So
+// the table holds calls strongly. After each full collection, it lets go of those that wait for a client, and registers
+// only those. This needs no timer, which fake timers would see.
 "use strict";
 
 const addon = require("../addon.js");
@@ -10,7 +11,8 @@ const addon = require("../addon.js");
 /** @import { Bridge, Call } from "./call.js" */
 
 /**
- * A `Map` that changes this often keeps its dead entries alive into the old generation.
+ * The calls by id. It is an array because a `Map` that changes this often keeps its deleted entries alive until a full
+ * collection.
  * @type {(Call | undefined)[]}
  */
 const calls = [];
@@ -45,7 +47,7 @@ function sweep() {
 
 const newId = () => freeIds.pop() ?? calls.push(undefined) - 1;
 
-/** Lets the call's requests find it. @param {Call} call */
+/** Holds the call, so that the requests that the addon sends for it can find it. @param {Call} call */
 function keep(call) {
   calls[call.id] = call;
   sweepAfterCollection();

@@ -46,11 +46,13 @@ class Call extends AsyncResource {
     this.values = [input];
     /** How many of its requests are on their way through the threadsafe function. */
     this.expectedRequests = 0;
-    /** How many sources of scripts had been claimed at its last poll. Its commands leave behind those. */
+    /**
+     * `claimsSoFar()` at its last poll. The script sources counted there were sent before this call's next commands.
+     */
     this.claimsSeen = 0;
     /** Its future is gone, and its id may soon be another call's. */
     this.hasEnded = false;
-    /** The table frees its future if it is collected. */
+    /** The call table has registered it, to free its future in the addon if it is garbage collected. */
     this.isWatched = false;
     this.id = table.newId();
   }

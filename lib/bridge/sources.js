@@ -1,4 +1,5 @@
-// Which call of a burst sends a script's source to a server that lacks it.
+// When many calls find at once that a server lacks a script, only one of them should send the script's source. That
+// call "claims" the source, and the others send the digest again.
 "use strict";
 
 /** How many sources have been claimed, on any client. It orders claims against the digests that calls send. */

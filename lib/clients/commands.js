@@ -56,7 +56,7 @@ class CommandAdapter {
 }
 
 /**
- * What is learnt of a client is kept by its adapter, so each client has one.
+ * Each client has one adapter, because what is learnt of a client, such as that scripts fail on it, is kept by adapter.
  * @type {WeakMap<object, CommandAdapter>}
  */
 const adapters = new WeakMap();

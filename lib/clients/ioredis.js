@@ -55,7 +55,7 @@ class IoredisAdapter {
 }
 
 /**
- * What is learnt of a client is kept by its adapter, so each client has one.
+ * Each client has one adapter, because what is learnt of a client, such as that scripts fail on it, is kept by adapter.
  * @type {WeakMap<object, IoredisAdapter>}
  */
 const adapters = new WeakMap();

@@ -70,8 +70,9 @@ class Subscriptions {
   }
 
   /**
-   * Nothing is sent meanwhile. node-redis would confirm from memory a channel that it already has, and version 4
-   * would send a queued `UNSUBSCRIBE` before it subscribes again. A lazy ioredis client waits for a command.
+   * Whether the connection is down, in which case nothing is sent. node-redis would confirm from memory a channel that
+   * it already has, and version 4 would send a queued `UNSUBSCRIBE` before it subscribes again. A lazy ioredis client
+   * does not count as down, since it connects only when it gets a command.
    */
   get #isDown() {
     const { isOpen, isReady, status } = this.#client;

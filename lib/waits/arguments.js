@@ -15,7 +15,11 @@ const { warnOnce } = require("../warnings.js");
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/i;
 const ADDRESS_FIELDS = new Set(["signal", "correlationId"]);
 
-/** The addon needs no more of a name than this to refuse it. @param {string} field @param {unknown} value */
+/**
+ * A name that is too long is cut to just over the limit, so that the addon refuses it without copying it all.
+ * @param {string} field
+ * @param {unknown} value
+ */
 const readName = (field, value) => read.readString(field, value).slice(0, LONGEST_NAME + 1);
 
 /** @param {string} field @param {unknown} value */
@@ -35,7 +39,7 @@ function readNumber(field, value) {
  */
 function readJson(field, value, log) {
   const json = read.readJson(field, value);
-  // The addon needs no more than this to refuse it, and would copy it all.
+  // A text that is too long is cut to just over the limit, so that the addon refuses it without copying it all.
   if (json.length > LONGEST_TEXT) return json.slice(0, LONGEST_TEXT + 1);
   const hazard = findHazard(field, value);
   if (hazard) {
@@ -64,7 +68,7 @@ function readAddress({ signal, correlationId }, { isStrict, log, path = "" }) {
 /** @param {string} field @param {unknown} value */
 function readAddresses(field, value) {
   if (!Array.isArray(value)) throw wrongType(field, "an array of addresses", value);
-  // The addon needs no more of a long list than this to refuse it.
+  // A list that is too long is cut to one over the limit of 32, which is enough for the addon to refuse it.
   return Array.from(value.slice(0, 33), (item, at) => {
     read.refuseUnknown(`${field}[${at}]`, read.readObject(`${field}[${at}]`, item), ADDRESS_FIELDS);
     return readAddress(item, { isStrict: true, path: `${field}[${at}].` });

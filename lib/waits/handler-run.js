@@ -23,9 +23,9 @@ const { describeThrown } = require("./handler-errors.js");
  * @typedef {(ending: object, result?: string) => void} OnEnd `ending` is as `src/waits/worker/events.rs` takes it.
  */
 
-/** `heard` lets a wait's own `condition` be spread into `defer`. */
+/** `heard` is accepted and ignored, so that a handler can spread `wait.condition` into `defer`. */
 const DEFER_FIELDS = new Set(["signal", "correlationId", "on", "need", "unless", "heard", "timeoutMs", "deadline"]);
-/** A whole wait may be spread into the form with one address. */
+/** The first release let a handler spread a whole wait into `defer`, so these fields cause no warning. */
 const RELEASED_DEFER_FIELDS = new Set(
   "signal correlationId timeoutMs id status envelope meta parkedAt deadline cycle attempt cause data error signals condition vetoed".split(
     " ",
@@ -109,7 +109,7 @@ class HandlerRun {
     if (this.#onEnd) this.#endWith(result);
   }
 
-  /** Leaves a handler that still runs to itself. */
+  /** Stops waiting for the handler. It may run on, but its ending is not reported. */
   abandon() {
     this.#onEnd = undefined;
     clearTimeout(this.#timer);

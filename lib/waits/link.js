@@ -1,5 +1,6 @@
-// Sends a queue's calls. Those that are made in one turn of the event loop share a script, and so does a worker's
-// exchange. Commands leave at the end of a turn in any case, so a lone call waits no longer for this.
+// Sends a queue's calls to Redis. The calls that are made in one turn of the event loop form a batch, which one run of
+// the queue's script carries out. A worker's exchange (its request to report on waits and claim more) joins the batch
+// if it fits. Every command leaves at the end of a turn in any case, so batching does not delay a call that is alone.
 "use strict";
 
 const addon = require("../addon.js");
@@ -23,10 +24,13 @@ const { wakeWorkers } = require("./worker.js");
 
 const MAX_CALLS = 32;
 const MAX_SIZE = 128 << 10;
-/** A host or a link may refuse a request for its size. A call this large goes alone, so that only it would fail. */
+/** A hosted Redis or a proxy may refuse a large request. A call of this size goes alone, so that it fails no other. */
 const LARGE = 32 << 10;
 
-/** The requests that change no wait. No replica need have the note that `watch` may leave for its subscriber. */
+/**
+ * The requests that change no wait, and so need not wait for replicas. `watch` may store a request for messages, but
+ * losing that in a failover only delays an `outcome` until its next poll.
+ */
 const READS = ["get", "history", "list", "stats", "health", "watch"];
 
 /** @returns {Batch} */
@@ -42,12 +46,18 @@ class Link {
   #replicated;
   /** @type {Batch[]} */
   #batches = [];
-  /** Where writes wait for replicas, reads have scripts of their own, which do not. @type {Batch[]} */
+  /**
+   * With `minReplicas`, reads are batched apart, so that they do not wait for replicas as writes do.
+   * @type {Batch[]}
+   */
   #readBatches = [];
-  /** The workers that have an exchange to send. @type {Set<Worker>} */
+  /** The workers to ask for an exchange, and to step, at the end of this turn. @type {Set<Worker>} */
   #workers = new Set();
   #isScheduled = false;
-  /** Set while batches wait for the client to write the last one. Calling it lets the next go. @type {(() => void) | undefined} */
+  /**
+   * Set while the next batch is held back: see `#holdBack`. Calling it lets that batch go.
+   * @type {(() => void) | undefined}
+   */
   #release;
 
   /**
@@ -92,6 +102,7 @@ class Link {
     if (!batch || size >= LARGE || batch.size + size > MAX_SIZE || batch.calls.length >= MAX_CALLS) {
       batches.push((batch = emptyBatch()));
     }
+    // An infinite size keeps every later call out of a large call's batch.
     batch.size += size >= LARGE ? Infinity : size;
     return batch;
   }
@@ -102,9 +113,12 @@ class Link {
     void run(this.#world, firstOutcome, addon.nextTurn).then(() => this.#flush());
   }
 
+  /**
+   * Sends the oldest batch, all batches of reads, and each worker's exchange. A script carries one exchange at most.
+   */
   #flush() {
     const batch = this.#batches.shift();
-    // An idle worker of this process then claims in the very script that carries the signal.
+    // Waking this thread's idle workers now lets one claim the released wait in the script that carries the signal.
     if (batch?.hasSignal) wakeWorkers(this.#key);
     const workers = [...this.#workers];
     this.#workers.clear();
@@ -129,9 +143,13 @@ class Link {
   }
 
   /**
+   * Delays the next batch until the client has written this one to its socket.
+   *
    * Redis answers the scripts that it reads together only once it has run them all, and this process would sit idle
-   * meanwhile. So the next batch is prepared after the client has written this one, and the two work side by side.
-   * node-redis writes in an immediate that it has yet to set. If fake timers hold the immediates up, a reply does.
+   * meanwhile. With the delay, this process prepares one batch while Redis runs another.
+   *
+   * The delay is two immediates, because node-redis writes in an immediate that it has not yet set. If fake timers hold
+   * the immediates up, the next reply ends the delay instead.
    */
   #holdBack() {
     const release = () => {

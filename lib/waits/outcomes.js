@@ -15,7 +15,7 @@ const { Clock } = require("./clock.js");
 const OPTIONS = new Set(["timeoutMs", "abortSignal"]);
 const ENDED = new Set(["done", "dead", "cancelled"]);
 const POLL_MS = 100;
-/** With a subscriber, reads are only the net under a lost message. */
+/** With a subscriber, polls only make up for a lost message. */
 const SUBSCRIBED_POLL_MS = 10_000;
 const IDS_IN_A_READ = 2000;
 /** How long a call whose time is up waits for its last read. */
@@ -87,7 +87,7 @@ class Outcomes {
       const left = due - this.#clock.now();
       if (left > 0) return void (timer = this.#clock.setTimeout(check, left));
       this.#get(id).then(pending.resolve, pending.reject);
-      // The timer is set after a pause, so that one jump of a fake clock does not pass it too.
+      // The timer is set in a microtask. Otherwise one jump of a fake clock would fire it too, before the read's reply.
       void Promise.resolve().then(() => isStopped || (timer = this.#clock.setTimeout(giveUp, LAST_READ_MS)));
     };
     let [timer, isStopped] = [this.#clock.setTimeout(check, due - this.#clock.now()), false];
@@ -150,7 +150,8 @@ class Outcomes {
   }
 
   async #poll() {
-    // A read that is never answered must not be the last. The pause keeps one jump of a fake clock to one read.
+    // The next poll is set before this read, which may never be answered. It is set in a microtask, so that one jump of
+    // a fake clock causes only one read.
     await Promise.resolve();
     if (!this.#timer) return;
     this.#pollAfter(SUBSCRIBED_POLL_MS);
@@ -177,7 +178,8 @@ class Outcomes {
       } catch (error) {
         // Asking for messages is a write, which a replica or an ACL may refuse while it allows the read.
         if (sleep) return await this.#read(allIds.slice(from), false).then(() => false);
-        // An outage may end before the calls' time is up. This process's mismatch with the queue will not.
+        // The calls go on waiting through an outage, which may end in time. They reject on an error that no retry
+        // cures.
         if (!isHopeless(error)) return false;
         for (const id of ids) for (const { reject } of this.#pending.get(id) ?? []) reject(error);
       }

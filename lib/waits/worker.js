@@ -1,4 +1,8 @@
-// Drives a worker's machine in the addon: it gives it events and the time, and carries out its actions.
+// Drives a worker's state machine, which is in the addon: it gives the machine events and the time, and carries out its
+// actions. `src/waits/worker/mod.rs` explains the machine and its terms.
+//
+// An event does not run the machine at once. The worker registers with the queue's `Link`, which at the end of the
+// event loop's turn calls `transmit` for the worker's next request to Redis (its exchange), and then `step`.
 "use strict";
 
 const { AsyncResource } = require("node:async_hooks");
@@ -25,10 +29,10 @@ const NUMBERS = /** @type {const} */ ([
 const WORK_OPTIONS = new Set([...NUMBERS, "onVeto"]);
 const DRAIN_OPTIONS = new Set([...WORK_OPTIONS, "abortSignal"]);
 
-/** @type {Set<Worker>} */
+/** The workers that have not ended. @type {Set<Worker>} */
 const open = new Set();
 
-/** @param {string} key The key of a queue's records. */
+/** Has this thread's workers of a queue look for work now. @param {string} key The key of a queue's records. */
 function wakeWorkers(key) {
   for (const worker of open) if (worker.key === key) worker.handle("wake");
 }
@@ -114,7 +118,8 @@ class Worker extends AsyncResource {
   }
 
   /**
-   * Gives the machine an event. Its next step comes at the end of this turn, with whatever else has happened by then.
+   * Gives the machine an event. The machine acts on it at the end of this turn of the event loop, so that the events of
+   * one turn share an exchange.
    * @param {object | string} event As `src/waits/worker/events.rs` takes it.
    * @param {string} [result]
    */
@@ -124,13 +129,16 @@ class Worker extends AsyncResource {
     this.#queue.link.expectExchange(this);
   }
 
-  /** The link calls this for the exchange that is due, if any, and settles what it gives with the outcome. */
+  /**
+   * Has the machine build its next exchange, if one is due. The exchange stays in the addon. The link sends it, and
+   * then calls the `resolve` or the `reject` that this gives.
+   */
   transmit() {
     const transmission = addon.transmit(this.native, this.#clock.now());
     if (!transmission) return undefined;
     const resolve = () => {
       addon.handleAnswers(this.native, this.#clock.now());
-      // The addon is still in the middle of the script's reply, which may answer other calls too.
+      // The addon is still delivering this script's reply, perhaps to other calls too, so no handler may start yet.
       this.#stepSoon();
     };
     const reject = (/** @type {any} */ error) => {
@@ -161,8 +169,8 @@ class Worker extends AsyncResource {
   }
 
   /**
-   * A timer is always set, which is what keeps the process alive. One that is set for sooner is left alone, since it
-   * only causes one more step.
+   * Sets the timer for the next step. An open worker always has one, which keeps the process alive. A timer that is
+   * already set for sooner is left alone, since it only causes one extra step.
    * @param {number} time
    * @param {number} now
    */
@@ -205,7 +213,8 @@ class Worker extends AsyncResource {
   }
 
   /**
-   * Trouble that nobody hears of would strand waits, so without a logger it becomes a process warning.
+   * Waits would be stranded if nobody heard that their worker is stuck. So without a logger, a warning becomes a
+   * process warning.
    * @param {{ level: "info" | "warn", message: string, id?: string, err?: string }} line
    */
   #log({ level, message, id, err }) {

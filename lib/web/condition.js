@@ -9,7 +9,11 @@ const isSameAddress = (a, b) => a.signal === b.signal && a.correlationId === b.c
 /** @param {readonly WaitAddress[]} addresses @param {WaitAddress} address */
 const includes = (addresses, address) => addresses.some((other) => isSameAddress(other, address));
 
-/** A wait on one address alone has a condition too. @param {Wait} wait @returns {WaitCondition} */
+/**
+ * The wait's condition. A wait on one address has no `condition` field, so one is made for it.
+ * @param {Wait} wait
+ * @returns {WaitCondition}
+ */
 function conditionOf({ condition, signal, correlationId, cause, envelope }) {
   const on = envelope ? [{ signal, correlationId }] : [];
   return condition ?? { on, need: 1, unless: [], heard: cause === "signal" ? on : [] };

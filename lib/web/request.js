@@ -5,7 +5,11 @@ const { Refusal, refusalPage, respond } = require("./response.js");
 
 const MOST_BODY_BYTES = 64 * 1024;
 
-/** A request with neither header is not a browser's, so it carries no credentials unawares. @param {Request} request */
+/**
+ * Guards against cross-site requests. One with neither `Sec-Fetch-Site` nor `Origin` passes: it is not from a browser,
+ * so no other site can have sent it with a user's cookies.
+ * @param {Request} request
+ */
 function isFromOwnOrigin({ headers, url }) {
   const [site, origin] = [headers.get("sec-fetch-site"), headers.get("origin")];
   if (site !== null) return site === "same-origin" || site === "none";

@@ -9,7 +9,7 @@ pub enum Phase {
     Absent,
     /// It is being created, or is in use.
     Open,
-    /// A finish is waiting for its creation, or for its patch.
+    /// `finish` has been called, and is waiting for the run to be created, or for the patch that sets its last status.
     Finishing,
     /// Its patch failed, and may be tried again.
     Unfinished,
@@ -29,7 +29,8 @@ pub enum Event {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Action {
-    /// Make a new run, which takes the key and the phase. The old one goes its own way.
+    /// Create a new run for the key. The phase is now the new run's, and an old run that is being finished is not
+    /// disturbed.
     Create,
     /// Share the run's creation, or its finish.
     Join,

@@ -1,8 +1,8 @@
-//! The calls in progress. Each is one run of a protocol, whose future is polled in place, on the JavaScript thread, as
-//! each answer arrives.
+//! The calls in progress. A protocol is an async function that reaches Redis through a `Host`, such as park or resume,
+//! and a call is one run of it. The call's future is polled on the JavaScript thread, as each answer arrives.
 //!
-//! JavaScript names a call by a number of its own choosing. A handle for each would need a finalizer, and whatever has
-//! one outlives the young collections.
+//! JavaScript names a call by a number of its own choosing. A native handle for each call would need a finalizer, and
+//! an object with a finalizer survives V8's cheap collections of young objects.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};

@@ -22,7 +22,7 @@ pub const RETENTION_SECONDS: f64 = defer::RETENTION_SECONDS;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Scripts {
     Absent,
-    /// They would bypass its own `get` or `set`, or have failed on it.
+    /// It can, but scripts would bypass its own `get` or `set`, or have already failed on it.
     Inadvisable,
     Advisable,
 }

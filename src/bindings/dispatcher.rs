@@ -26,9 +26,10 @@ struct Message {
 
 #[derive(Default)]
 struct Shared {
-    /// The function has been called once for each of these.
+    /// The messages that JavaScript has yet to get. The threadsafe function has one queued call for each.
     messages: Mutex<VecDeque<Message>>,
-    /// This and `function` are used only on the JavaScript thread. They are atomic because they travel with the rest.
+    /// This and `function` are used only on the JavaScript thread. They are atomic because other threads share the
+    /// struct.
     expected_requests: AtomicU32,
     function: AtomicPtr<sys::napi_threadsafe_function__>,
 }

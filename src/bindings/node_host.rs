@@ -45,7 +45,7 @@ pub struct NodeHost {
     requests_in_outbox: Cell<u32>,
     /// The jobs that this poll has started. Each ends with a request.
     jobs: Cell<u32>,
-    /// A place for each answer that something still waits for. There are seldom more than two.
+    /// A slot for each answer that the call still awaits. There are seldom more than two.
     answers: RefCell<Vec<(ValueId, Option<Answer>)>>,
     /// Set only during a poll, while the handles are alive.
     scope: Cell<Option<Scope>>,
@@ -72,7 +72,8 @@ impl NodeHost {
         }
     }
 
-    /// Puts JavaScript in reach for one poll. `leave` must follow before the running native call returns.
+    /// Lets the host call back into JavaScript during one poll. `leave` must follow before the running native call
+    /// returns.
     pub fn enter(&self, receiver: &Unknown, serve: &Serve, outbox: Vec<Argument>) {
         self.scope.set(Some(Scope { env: serve.value().env, receiver: receiver.raw(), serve: serve.raw() }));
         self.outbox.replace(outbox);

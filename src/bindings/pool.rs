@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use tokio::runtime::{Builder, Runtime};
 
-/// From this size a job leaves the event loop. Here the hop costs a lone resume about what it saves.
+/// A job of this size or more runs on the pool. At this size, changing threads costs a single resume about as much time
+/// as it frees on the event loop.
 pub const OFFLOAD_BYTES: usize = 8 << 10;
 
 /// Shared by every worker thread of the process, so it holds nothing of JavaScript's.

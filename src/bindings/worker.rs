@@ -15,10 +15,11 @@ use crate::host::to_json;
 use crate::waits::Queue;
 use crate::waits::worker::{Ending, Event, Exchange, Exchanged, Isolation, WorkOptions, WorkSettings, Worker};
 
-/// A crash takes every thread of a process, so its worker threads share this too.
+/// A crash ends every thread of a process, so the workers in all its threads share this.
 static ISOLATION: LazyLock<Isolation> = LazyLock::new(Isolation::default);
 
-/// An exchange and its answer wait here while JavaScript passes the word, so that neither has to cross.
+/// A worker, with the exchange that it is about to send and the answers that it has yet to be given. JavaScript only
+/// says when to move those, so their contents are never copied out of Rust.
 pub struct WorkerHandle {
     worker: RefCell<Worker>,
     exchange: Cell<Option<Exchange>>,

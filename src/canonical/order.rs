@@ -19,7 +19,8 @@ pub(super) struct Sorter {
 
 #[derive(Clone, Copy)]
 struct Key {
-    /// Settles most comparisons: an index's value, or a high bit and then the first seven bytes.
+    /// A number that settles most comparisons: an array index's value, or for any other key a high bit and then its
+    /// first seven bytes.
     rank: u64,
     node: u32,
     recoded_span: Option<(u32, u32)>,

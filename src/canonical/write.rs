@@ -99,7 +99,7 @@ fn write_scalar(document: &Document, node: Node, out: &mut Vec<u8>) -> Result<()
     Ok(())
 }
 
-/// Most tokens are short, and a copy of fixed size is two moves where one of any size is a call.
+/// Most tokens are short. A copy of a fixed size compiles to two moves, while a copy of any size calls `memcpy`.
 #[inline(always)]
 fn copy(document: &Document, node: Node, out: &mut Vec<u8>) {
     let length = (node.end - node.start) as usize;

@@ -122,7 +122,7 @@ pub(super) enum Commit {
     Unavailable,
 }
 
-/// `parked` goes with the error if the outcome stays unknown, since the blob may be gone by then.
+/// Commits a resume. If its outcome stays unknown, the error carries `parked`, since Redis may have deleted the blob.
 pub(super) async fn commit(
     host: &impl Host,
     plan: &CommitPlan,
@@ -146,7 +146,7 @@ pub(super) async fn commit(
     let answer = match COMMIT.run(host, &keys, &arguments).await {
         Ok(reply) => Ok(reply),
         Err(ScriptError::Unavailable { cause, cure }) => Err((cause, cure)),
-        // The script says this itself, after it has looked for its own token.
+        // The script gives this error only after it has found that its token is not stored, so no copy of it resumed.
         Err(ScriptError::Refused(thrown)) if thrown.message.starts_with(NOT_A_COUNT) => return Err(thrown.into()),
         // The client may have sent the commit twice, so only the token tells whether it ran. One key can be read even
         // while its slot migrates.

@@ -8,12 +8,12 @@ local blob, seconds, quota, retention = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARG
 local outstanding = read_count(redis.call('GET', counter))
 if not outstanding then return not_a_count() end
 
--- Applications give a slot back after a park that threw, though this script then took none.
+-- The counter can be negative: applications give a slot back after a park that threw, though the park took none.
 local count = math.max(outstanding, 0) + 1
 local digits = string.format('%d', count)
 if count > quota then return 'refused ' .. digits end
 
--- Both writes are SETs, so whatever would refuse the second refuses the first.
+-- Both writes are SETs, so a Redis that would refuse the second refuses the first, and nothing is left half done.
 redis.call('SET', pending, blob, 'EX', seconds)
 redis.call('SET', counter, digits, 'EX', retention)
 return 'parked ' .. digits

@@ -58,7 +58,7 @@ pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failur
         None
     } else {
         let text = host.text(blob)?;
-        // A final blob is only measured, which is too quick to be worth a hop.
+        // A blob that needs no rewriting is only measured, which is too quick to be worth moving off the event loop.
         let hashed_bytes = if is_final { 0 } else { text.len() };
         host.compute(hashed_bytes, move || blob::prepare(&text, is_flat, sealer.as_ref())).await?
     };

@@ -11,7 +11,7 @@ use crate::canonical::Text;
 use crate::envelope::{SealKeys, Verification};
 use crate::host::{Code, Command, Failure, Host, Reply, ValueId};
 
-/// A resume that has read this often is being overtaken by park after park.
+/// A resume reads again when a park replaces the blob before its commit. It gives up after this many reads.
 const MAX_READS: usize = 16;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -125,7 +125,7 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
 
         let cycle = (cap > 0.0 && counters.incr).then(|| host.key(keys::cycle(&hash))).transpose()?;
         let token = Token::new(host, host.key(keys::token(&hash, signal))?, subject)?;
-        // Giving the slot back is best effort, down to its key.
+        // Giving the slot back is best effort, so the resume goes on even if `rk` throws for the counter's key.
         let counter = counters.decr.then(|| host.key(keys::counter(&session)).ok()).flatten();
         let plan = CommitPlan { pending, blob, digest: reading.digest, token, cycle, cap, counter };
 
@@ -159,7 +159,8 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
 struct Reading {
     reply: Reply,
     digest: Option<Text>,
-    /// Whether a refusal may rest on it. One that may not is neither logged nor returned.
+    /// Whether the resume may be refused on this read. If not, the read may be stale, and is repeated on the master
+    /// first.
     is_final: bool,
 }
 

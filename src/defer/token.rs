@@ -22,7 +22,7 @@ struct Record<'a> {
 pub(super) struct Token {
     pub key: ValueId,
     pub text: Text,
-    /// Tells this call's token from any other, when the reply to its write was lost.
+    /// A random id. If the reply to the token's write is lost, it tells whether the stored token is this call's.
     attempt: String,
 }
 
@@ -34,8 +34,9 @@ impl Token {
         Ok(Self { key, text, attempt })
     }
 
-    /// Whether this call holds the token. A write can take effect and still reject, or be sent twice and lose to
-    /// itself, so anything but "OK" is checked by a read.
+    /// Writes the token, and gives whether this call holds it. A write can take effect and still reject. A client can
+    /// also send it twice, and report that the second copy found the key taken. So any reply but "OK" is checked by a
+    /// read.
     pub async fn claim(&self, host: &impl Host) -> Result<bool, Thrown> {
         let value = Operand::Text(self.text.clone());
         let answer = host.send(Command::SetIfAbsent { key: self.key, value, seconds: RETENTION_SECONDS }).await;
@@ -46,7 +47,7 @@ impl Token {
         }
     }
 
-    /// False also if it cannot be read.
+    /// Whether Redis holds this call's token. It is false also if the read fails.
     pub async fn is_stored(&self, host: &impl Host) -> bool {
         let stored = host.send(Command::Get { key: self.key }).await;
         matches!(stored, Ok(Reply::Text(stored, _)) if stored.to_utf8().contains(&self.attempt))

@@ -39,7 +39,7 @@ pub struct Envelope<'a> {
     role: Twice<'a>,
 }
 
-/// A field that has a place in each form.
+/// A field that the flat form and the kernel's form keep in different places.
 #[derive(Clone, Copy)]
 struct Twice<'a> {
     flat: Option<Value<'a>>,

@@ -89,7 +89,7 @@ pub enum Reply {
     Number(f64),
     Text(Text, ValueId),
     List(Vec<Text>),
-    /// Nothing that Redis says: the adapter's own invention.
+    /// A value that Redis never replies with, so the adapter made it up.
     Other,
 }
 
@@ -108,7 +108,8 @@ impl Reply {
         .filter(|number: &f64| number.is_finite())
     }
 
-    /// The count that `method` answered. To go on without one would drop the guard that it stands for.
+    /// The count that `method` answered. Any other reply is an error, since going on would skip the quota or the cycle
+    /// cap.
     pub fn count(&self, method: &str) -> Result<f64, Failure> {
         self.number().ok_or_else(|| Code::InvalidArgValue.with(format!("redis.{method} must resolve to a number")))
     }

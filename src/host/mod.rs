@@ -1,4 +1,5 @@
-//! What a protocol asks of the world. Node answers in `bindings`; a test answers without it.
+//! What a protocol, such as park or resume, needs from outside: Redis, keys, time and logs. `bindings` implements
+//! `Host` for Node, and the simulation implements it without Node.
 
 mod command;
 mod failure;
@@ -49,7 +50,8 @@ pub trait Host {
     /// Has later calls on this client leave scripts alone.
     fn forgo_scripts(&self);
 
-    /// Whether this call should send the script's source: not if another has on this client, since this one's digest.
+    /// After `NOSCRIPT`, whether this call should send the script's source. It should not if another call on this
+    /// client has sent the source since this call sent the digest.
     fn claim_source(&self, script: &Script) -> bool;
 
     /// A failing logger is ignored.

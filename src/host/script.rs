@@ -7,7 +7,8 @@ use sha1::{Digest, Sha1};
 use super::script_error::is_slot_migrating;
 use super::{Command, Host, Operand, Reply, ScriptError, Thrown};
 
-/// How often a call counts on a source that another call sent. That one may have gone to another node, or been lost.
+/// How often a call sends the digest again because another call has sent the source. After that it sends the source
+/// itself, since the other may have gone to another node, or been lost.
 const MAX_RESENDS_BY_DIGEST: u32 = 8;
 
 const MIGRATION_PATIENCE_MS: f64 = 3000.0;

@@ -2,8 +2,9 @@
 
 use super::Thrown;
 
-/// Each speaks of the last send. ioredis and node-redis's Sentinel client send a command again when its connection
-/// drops, and report only how the last copy ended: so even an error of Redis's own may follow a copy that ran.
+/// Each variant describes only the last time that the script was sent. ioredis and node-redis's Sentinel client send a
+/// command again when its connection drops, and report only how the last copy ended. So even after an error of Redis's
+/// own, an earlier copy may have run.
 #[derive(Clone, Debug)]
 pub enum ScriptError {
     /// Scripts cannot run here, or not on these keys together. `cure` tells the user what to change.

@@ -66,7 +66,7 @@ struct ScriptAnswer<'a> {
 struct Verdict {
     /// How many of the reply's texts are this operation's.
     texts: usize,
-    /// The script had done enough, and did not run it.
+    /// The script had used up its budget, and did not run the operation. It must be sent again.
     later: bool,
     refused: Option<Refusal>,
     /// The message of an error in the script.
@@ -79,7 +79,8 @@ enum Refusal {
     Sealed,
     Plain,
     OtherKeys,
-    /// The queue does not know its keys yet. The first such result comes with a few of its waits.
+    /// The queue is of format 1, and has not recorded its seal keys. The caller must first verify a stored seal, so the
+    /// first such result comes with a few of the queue's waits.
     Unproven,
 }
 
@@ -123,8 +124,9 @@ pub async fn run(
             },
             Err(failed) => failed,
         };
-        // A call that Redis refused only for its company goes again alone. A write is known not to have run only if
-        // Redis was full: any other error may follow a copy that a client sent earlier.
+        // Redis may have refused the script because of another call in it, so each call that is safe to repeat is sent
+        // again alone. A read always is. A write is only if Redis was out of memory: after any other error, a copy that
+        // the client sent earlier may have run.
         let is_shared = operations.len() > 1;
         for placed in operations {
             let goes_again = |message: &String| placed.1.access == Access::Read || message.contains("OOM ");

@@ -45,7 +45,7 @@ pub struct AddressRecord {
     /// With a signal, round 0 means that the signal was for this wait alone.
     pub round: f64,
     pub veto: bool,
-    /// The address is not one of this cycle's.
+    /// The wait does not listen on this address in its current cycle. It is kept for a signal of an earlier one.
     pub past: bool,
     /// The number of the signal that the wait heard here. The fields from here on are that signal's.
     pub seq: Option<f64>,

@@ -79,7 +79,7 @@ pub struct Filter {
     ended_before: Option<Number>,
 }
 
-/// Where a listing or an erasure goes on. The script makes it.
+/// Where the next batch of a listing or an erasure starts. The script makes it.
 #[serde_with::skip_serializing_none]
 #[derive(Debug, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]

@@ -114,7 +114,8 @@ impl Row {
         if address.erased && !(address.veto && address.size.is_none() && address.by.is_none()) {
             return false;
         }
-        // Erasing needs no keys, so an erased signal has no seal until the wait defers. It can only stop a wait.
+        // `erase` runs without seal keys, so an erased signal has no seal until the wait defers. Accepting it is safe,
+        // because it can only be a veto.
         if !seals.is_sealed() || address.erased && address.counts() {
             return true;
         }

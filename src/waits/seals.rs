@@ -1,4 +1,5 @@
-//! A queue's seals. Each message has one field a line, and only its last is free text.
+//! A queue's seals. The text that a seal covers has one field on each line. Only the last field can hold a newline, so
+//! two different sets of fields never give the same text.
 
 use std::sync::Arc;
 

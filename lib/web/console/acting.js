@@ -1,4 +1,5 @@
-// The way of every action: the right is checked, the waits are read, a GET asks, and a POST does it.
+// The steps that every action shares: it checks the person's right and reads the waits. Then a GET asks for
+// confirmation, and a POST makes the change.
 "use strict";
 
 const { MOST_NAME_BYTES } = require("../fields.js");

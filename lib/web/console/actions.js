@@ -44,7 +44,8 @@ const countChanged = async (changes) => (await Promise.all(changes)).filter(Bool
 const badInput = (advice) => new Refusal(400, "This cannot be done", advice);
 
 /**
- * The form names an address by its place, which means another in another cycle. So then there is none.
+ * The address that the form chose. The form names it by its index, which may mean another address in another cycle. So
+ * if the wait has deferred since the form was shown, there is none.
  * @param {Visit} visit
  * @param {Wait} wait
  */
@@ -94,13 +95,17 @@ function readData(typed) {
   return data;
 }
 
-/** It changes whenever a handler runs. @param {Wait} wait */
+/** A wait's step is its cycle and attempt, so it changes whenever a handler runs. @param {Wait} wait */
 const stepOf = ({ cycle, attempt }) => `${cycle}.${attempt}`;
 
 /** @param {Wait[]} waits */
 const stepInputs = (waits) => waits.map((wait) => hidden(`step_${wait.id}`, stepOf(wait)));
 
-/** A yes covers only the step that the question showed. @param {Visit} visit @param {Wait[]} waits */
+/**
+ * Refuses the action if a handler has run for one of the waits since the person was asked to confirm.
+ * @param {Visit} visit
+ * @param {Wait[]} waits
+ */
 function demandSameStep({ fields }, waits) {
   const moved = waits.filter((wait) => (fields.get(`step_${wait.id}`) ?? stepOf(wait)) !== stepOf(wait));
   if (moved.length === 0) return;
@@ -126,7 +131,8 @@ const ACTIONS = {
     run: ({ queue }, waits, note) => countChanged(waits.map(({ id }) => queue.retry(id, note))),
   },
 
-  // The listing begins with the question, and leaves out what dies later. So a yes covers only what was counted.
+  // The listing of dead waits begins when the person is asked to confirm, and leaves out those that die later. So only
+  // the waits that the question counted are retried.
   "retry-all": {
     right: "canSteer",
     verb: "Retry all",
@@ -264,7 +270,8 @@ const ACTIONS = {
       effect:
         "Its handler is told to stop, and may have had effects. If it finishes all the same, the wait is done, and otherwise cancelled. It cannot be undone.",
     }),
-    // The call would also cancel a wait whose handler has deferred since the question.
+    // The status is checked first, because `cancel` would also take a wait whose handler has deferred since the
+    // question.
     run: async ({ queue }, [{ id, status }], note) =>
       Number(status === "running" && (await queue.cancel(id, { ...note, interrupt: true }))),
   },

@@ -55,7 +55,12 @@ exports.createLinks = function createLinks(options) {
   /** The votes under way, by wait and person. @type {Map<string, Promise<unknown>>} */
   const voting = new Map();
 
-  /** A queue would hear two buttons that are pressed at once, if their addresses differ. @param {Link} link @param {URLSearchParams} form */
+  /**
+   * Takes one person's votes on a wait one at a time. Otherwise two buttons that are pressed at once would both count,
+   * if their addresses differ.
+   * @param {Link} link
+   * @param {URLSearchParams} form
+   */
   async function voteInTurn(link, form) {
     const key = link.id + link.by;
     while (voting.has(key)) await voting.get(key);

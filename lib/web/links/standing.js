@@ -46,12 +46,12 @@ function stateOf({ choices }, wait, counts) {
   if (!wait.envelope) return wait.status === "cancelled" && !wait.vetoed ? "cancelled" : "gone";
   if (counts && wait.vetoed) return "vetoed";
   if (!counts && choices.some((choice) => canHear(wait, choice))) return "open";
-  // How a later step ends says nothing of the one that the link was for.
+  // The wait may have deferred to other addresses than the link's. How that cycle ends is no answer to this link.
   const isAtOtherStep =
     !choices.some((choice) => includes(on, choice)) && !choices.every((choice) => includes(addressesOf(wait), choice));
   if (wait.vetoed && !isAtOtherStep) return "vetoed";
   if (wait.status === "cancelled") return "cancelled";
-  // In its first cycle a wait has had no other step.
+  // A wait in its first cycle has never deferred, so the link was made with the wrong addresses.
   if (isAtOtherStep) return wait.cycle === 1 ? "mismatched" : "moved";
   if (hasTimedOut(wait)) return "expired";
   if (!isUndecided(wait)) return "decided";
@@ -76,7 +76,8 @@ function standingOf(link, wait) {
 }
 
 /**
- * The answer that a click became, if it did. One from before its form was shown is not it.
+ * The answer that a click recorded, if it recorded one. An answer from before the click's form was shown does not
+ * count.
  * @param {Standing} standing
  * @param {LinkChoice} choice
  * @param {string} after The time of the person's last answer when the form was shown, or "".

@@ -1,4 +1,4 @@
--- How an attempt ends when its handler has not returned.
+-- The ways in which an attempt ends without a result: it fails, loses its lease, or is handed back.
 local history = require('history')
 local queue = require('queue')
 local status = require('status')
@@ -12,8 +12,9 @@ function attempts.kill(wait, worker, details)
   worker.died[#worker.died + 1] = wait.id
 end
 
--- The attempt counts. The wait runs again after `delay`, or is dead if there is no delay or no attempt left. The limit
--- is that of the worker that claimed the wait, which format 1 did not record.
+-- Ends the attempt as a failure. The wait runs again after `delay`, or is dead if there is no delay or no attempt left.
+-- The limit on attempts is that of the worker that claimed the wait. Format 1 did not record it, so there the limit of
+-- the calling worker applies.
 function attempts.fail(wait, worker, event, error_text, error_details, delay)
   history.note(wait, event, { attempt = wait.attempt, error = not wait.erased and error_details or nil })
   if not wait.erased then store.put('e:' .. wait.id, error_text) end
@@ -24,13 +25,15 @@ function attempts.fail(wait, worker, event, error_text, error_details, delay)
   status.move(wait, 'ready', queue.now + delay)
 end
 
+-- Fails an attempt whose lease has expired. `lapsedLease` remembers that lease, so that its worker can still undo the
+-- claim if it turns out that no handler saw the wait.
 function attempts.lose_lease(wait, worker)
   local lease = wait.lease
   attempts.fail(wait, worker, 'lease_lost', '"lease_lost"', nil, 0)
   wait.lostLeases, wait.lapsedLease = (wait.lostLeases or 0) + 1, not wait.interrupted and lease or nil
 end
 
--- The attempt does not count.
+-- Makes the wait ready again after `delay`, without counting the attempt.
 function attempts.hand_back(wait, worker, delay)
   history.note(wait, 'handed_back', { attempt = wait.attempt })
   wait.attempt = math.max((wait.attempt or 0) - 1, 0)
@@ -38,7 +41,8 @@ function attempts.hand_back(wait, worker, delay)
   status.move(wait, 'ready', queue.now + delay)
 end
 
--- Undoes a claim that no handler saw, even if its lease has been found lost since. Gives whether it could.
+-- Hands back a wait that was claimed under `lease`, and that no handler saw. If that lease has expired meanwhile, the
+-- loss is taken back too, even if it made the wait dead. Gives false if the wait has moved on since.
 function attempts.undo_claim(wait, worker, lease, delay)
   if wait.lapsedLease == lease and (wait.status == 'ready' or wait.status == 'dead') then
     wait.lapsedLease, wait.lostLeases = nil, (wait.lostLeases or 0) > 1 and wait.lostLeases - 1 or nil

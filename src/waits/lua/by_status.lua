@@ -1,9 +1,10 @@
--- Reads a status's set a page at a time. A place in it is "<score>:<id>".
+-- Reads a status's set a page at a time. A "place" is a position in the set, written as "<score>:<id>".
 local store = require('store')
 
 local by_status = {}
 
--- The rank after a place, whose wait may have left the set. Many waits can share a score, so it bisects them.
+-- The rank of the first member after a place. The place's own wait may have left the set, and many waits can share a
+-- score, so this does a binary search by id among those with the same score.
 local function rank_after(status, place)
   local score, id = string.match(place, '^([^:]*):(.*)$')
   local low = store.query('ZCOUNT', status, '-inf', '(' .. score)

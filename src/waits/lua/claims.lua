@@ -1,7 +1,8 @@
--- Hands ready waits to a worker.
+-- Hands ready waits to a worker. Here `worker` is the arguments of the worker's exchange.
 --
--- A worker numbers its exchanges, and its lease is its id and that number. Its record lists what it last claimed, so
--- that the next exchange can undo a claim whose reply never reached the worker.
+-- A worker numbers its exchanges. The waits that one exchange claims share a lease, "<worker id>-<number>". The
+-- worker's record, `l:<worker id>`, lists its last claim, so that its next exchange can undo a claim whose reply was
+-- lost.
 local queue = require('queue')
 local record = require('record')
 local reply = require('reply')
@@ -10,7 +11,7 @@ local shape = require('shape')
 local status = require('status')
 local store = require('store')
 
--- How many waits a claim may pass over.
+-- A claim reads this many more due waits than it can take, since it may have to pass over some.
 local LOOK_AHEAD = 16
 -- How long the record of a worker that has gone is kept, beyond its lease.
 local RECORD_MS = 24 * 60 * 60 * 1000
@@ -30,8 +31,9 @@ function claims.last(worker)
   return store.record('l:' .. worker.id, read)
 end
 
--- Records this exchange's claim. After an exchange that went unanswered, even an empty claim is recorded: its number
--- keeps that exchange from claiming, should it arrive later.
+-- Records this exchange's claim, or removes the worker's record if it is not needed. An earlier exchange that went
+-- unanswered may still be on its way to Redis. So until `keepUntil`, even an empty claim is recorded: the earlier
+-- exchange then finds a higher number than its own, and claims nothing.
 function claims.save(worker, ids)
   local former, field = claims.last(worker), 'l:' .. worker.id
   local keep_until = worker.answered < worker.number - 1 and worker.claimBy or former and former.keepUntil or 0
@@ -44,7 +46,9 @@ function claims.save(worker, ids)
   end
 end
 
--- A wait that lost a lease may be what crashed the process. Its risk is 1, or 2 if this would be its last attempt.
+-- A wait that lost a lease may be what crashed the process. Its risk is 1, or 2 if this would be its last attempt, and
+-- any other wait's is 0. Two waits run in one process only if their risks add up to 2 at most.
+-- src/waits/worker/isolation.rs says why.
 local function risk_of(wait, worker)
   return wait.lostLeases and ((wait.attempt or 0) + 1 >= worker.maxAttempts and 2 or 1) or 0
 end

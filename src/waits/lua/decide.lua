@@ -1,5 +1,7 @@
--- Decides a wait by the signals that have closed its rounds. Whatever reads or changes a wait loads it here, so it
--- makes no difference how far a signal's fan-out has come.
+-- Decides a waiting wait: it becomes ready once it has heard enough signals or a veto, or when it times out.
+--
+-- A signal is stored before its waits are updated (see signals.lua), so a wait's record may lag behind. `decide.load`
+-- has the wait hear what it has missed, so it makes no difference how far the signal's fan-out has come.
 local queue = require('queue')
 local record = require('record')
 local signals = require('signals')
@@ -9,7 +11,7 @@ local MAX_SIGNALS = 32
 
 local decide = {}
 
--- When the wait's cycle began. A remembered signal is heard then, and not when Redis received it.
+-- When the wait's cycle began. A signal that came before that counts as heard at this time.
 local function cycle_start(wait)
   return wait.listenedAt or wait.parkedAt
 end
@@ -25,6 +27,7 @@ function decide.stop_listening(wait)
   end
 end
 
+-- Keeps the wait to MAX_SIGNALS signals, by dropping the oldest of those on addresses that it no longer listens on.
 local function drop_oldest_signals(wait)
   local heard = record.heard(wait)
   local excess = #heard - MAX_SIGNALS
@@ -74,7 +77,7 @@ function decide.catch_up(wait)
   local arrivals = {}
   for position, address in ipairs(wait.addresses) do
     if not address.past and not record.counts(address) then
-      -- An address that was heard in an earlier cycle holds a copy of its signal.
+      -- A signal that listen.lua carried over from an earlier cycle is already copied into the address.
       local signal = address.seq and address or signals.of_round(address.digest, address.round)
       if signal and signal.at < (address.deadline or wait.deadline) then
         arrivals[#arrivals + 1] = { address = address, signal = signal, position = position }
@@ -87,7 +90,8 @@ function decide.catch_up(wait)
   end
 end
 
--- The wait, brought up to date, or nil. Only a worker's upkeep applies a deadline.
+-- The wait, once it has heard every signal that has come for it, or nil. A wait that is past its deadline stays
+-- waiting, since only a worker's upkeep times it out.
 function decide.load(id, found_in)
   local wait = record.read(id, found_in)
   if wait then decide.catch_up(wait) end

@@ -1,4 +1,4 @@
--- Brings the waits of a closed round up to date, a batch at a time.
+-- A fan-out has each wait of a closed round hear the round's signal. A round can be large, so this goes by batches.
 local decide = require('decide')
 local index = require('index')
 local queue = require('queue')
@@ -16,8 +16,8 @@ local function has_heard(wait, digest, signal)
   return false
 end
 
--- Gives how many of the batch heard the signal. If waits remain, it also gives the range of their entries, and leaves
--- a chore, so that workers finish the round should the caller die.
+-- Does one batch, and gives how many of its waits heard the signal. If waits remain, it also gives the range of their
+-- index entries, and schedules a chore, so that workers finish the fan-out if the signal's sender dies.
 function fan_out.batch(digest, signal)
   local name = index.round_name(digest, signal.round)
   local from, to = index.in_time(digest, signal.round, signal.at)

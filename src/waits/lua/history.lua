@@ -6,7 +6,7 @@ local record = require('record')
 local shape = require('shape')
 local store = require('store')
 
--- Besides the first entry.
+-- How many of the latest entries are kept. The first entry is kept too.
 local KEPT = 99
 
 local history = {}
@@ -56,7 +56,7 @@ local function append(wait, text)
   if wait.logged - KEPT > 1 then store.put(field(wait, wait.logged - KEPT), false) end
 end
 
--- Records an event. Call it before the wait changes, since its earlier life may have to be read off it first.
+-- Records an event. Call it before changing the wait: the entries so far may have to be derived from the wait as it is.
 function history.note(wait, event, details)
   if not wait.logged then
     local entries = derive(wait)
@@ -83,7 +83,8 @@ function history.read(wait)
   return entries
 end
 
--- Leaves only each event, its time and its attempt. Call it before the wait loses its addresses.
+-- For `erase`: removes all but the event, the time and the attempt from each entry. Call it before the wait loses its
+-- addresses, from which the times of its signals are read.
 function history.strip(wait)
   if not wait.logged then
     for at, address in ipairs(record.heard(wait)) do

@@ -1,4 +1,10 @@
--- The entries of the index, a sorted set in which all scores are 0. Each entry ends with a wait's id.
+-- The index is a sorted set in which all scores are 0, so entries sort as text, and a prefix selects a range. Each
+-- entry ends with a wait's id, and its first letter says what it finds:
+--   a<address><round><deadline><id>   the waits on an address
+--   s<session><deadline><id>          a session's waits. A closed wait has "z" in place of its deadline
+--   i<id>                             all waits
+--   r<startedAt><id>                  the running waits whose leases have been renewed
+-- A range ends at "~", which sorts after every character of an entry.
 local store = require('store')
 
 local index = {}

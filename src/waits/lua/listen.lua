@@ -13,7 +13,8 @@ function listen.deadline_of(args)
   return args.deadline or queue.now + args.timeoutMs
 end
 
--- Leaves the addresses that were never heard, and gives the others, whose entries stay where they are.
+-- Takes the wait off the addresses on which it heard nothing, and gives the others. Those keep their index entries,
+-- which is what keeps their signals stored.
 local function end_cycle(wait)
   local heard = {}
   for _, address in ipairs(wait.addresses) do
@@ -27,15 +28,17 @@ local function end_cycle(wait)
   return heard
 end
 
--- The remembered signal that this address hears at once. An erased one counts only as a veto.
+-- The remembered signal that the wait hears as soon as it listens on this address, if any. A signal whose contents were
+-- erased counts only as a veto.
 local function early_signal(address, deadline)
   local signal = signals.remembered(address.digest)
   local is_in_time = signal and math.min(signal.at, queue.now) < deadline
   return is_in_time and (address.veto or not signal.erased) and signal or nil
 end
 
--- Takes from `heard` the signal that counts again on this address: a vote from before a timeout, or else the remembered
--- signal, which the wait must not list twice.
+-- Finds a signal in `heard` that counts again on this address in the new cycle, and removes it from that list. With
+-- `keeps_votes`, which is set after a timeout, that is the signal that counted in the last cycle. Otherwise it is
+-- `early`, if the wait has already heard it: the wait must not list one signal twice.
 local function take_heard(heard, address, keeps_votes, early)
   local found
   for at, former in ipairs(heard) do
@@ -58,6 +61,7 @@ function listen.begin(wait, condition)
     local early = early_signal(address, wait.deadline)
     local former = take_heard(heard, address, keeps_votes, early)
     if former then
+      -- It is marked `earlier` only until `decide.catch_up`, below, hears it again in this cycle.
       former.veto, former.earlier, former.past = address.veto, true, nil
       addresses[position] = former
     else
@@ -68,6 +72,7 @@ function listen.begin(wait, condition)
     has_early_signal = has_early_signal or early or former
   end
   for _, address in ipairs(heard) do
+    -- A signal that was sent to this wait alone is in round 0, and needs no index entry to stay stored.
     if address.round == 0 and not address.past then store.remove('index', index.address_entry(wait, address)) end
     address.earlier, address.past = true, true
   end

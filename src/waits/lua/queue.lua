@@ -2,7 +2,8 @@
 local shape = require('shape')
 local store = require('store')
 
--- The work after which a script takes on no more. One unit is about what a wait with one address costs to change.
+-- Redis serves nobody else while a script runs, so a run takes on no more work once it has spent this many units.
+-- Changing a wait that has one address costs about one unit.
 local SCRIPT_BUDGET = 104
 
 local STATE = {
@@ -33,7 +34,8 @@ function queue.is_readable()
   -- Without its record, a queue that has been used may still hold data of format 1.
   local state = shape.decode(store.get('queue'), STATE, { 'seq' })
     or { seq = 0, upgradedAt = queue.format and now or nil }
-  -- After a step back of Redis's clock, what was due before the step is still due.
+  -- If Redis's clock has stepped back, `dueUntil` keeps the time before the step. `upkeep.follow_clock` then makes the
+  -- waits that were due by that time due again.
   if state.clock and state.clock > now then state.dueUntil = math.max(state.dueUntil or 0, state.clock) end
   queue.state = state
   local is_known_sealing = queue.sealing == '' or queue.sealing == 'plain' or queue.sealing == 'sealed'
@@ -44,8 +46,11 @@ local function current_format()
   return queue.sealing == '' and '2' or '2 ' .. queue.sealing
 end
 
--- Lets the script write, if it was sent to. A full Redis refuses a script at its first write or not at all, and never
--- refuses a removal. So a script that adds waits or signals begins with HSET, and any other with HDEL.
+-- Lets the run write, if the request says that it may.
+--
+-- A Redis that is out of memory refuses a script at its first write or not at all, and never refuses a removal. So a
+-- run that adds waits or signals begins with an HSET, and is refused whole. Any other run begins with an HDEL that
+-- deletes nothing, so that workers can still finish waits and free memory.
 function queue.begin(is_replay)
   if not queue.request.writes then return end
   function store.before_first_write()
@@ -59,7 +64,7 @@ function queue.begin(is_replay)
   end
 end
 
--- One of the running operation's texts, by its place among them.
+-- One of the running operation's texts, by its position among them, from 1.
 function queue.text(place)
   return place and ARGV[queue.texts_offset + place]
 end
@@ -88,13 +93,13 @@ function queue.expect_upkeep(due)
   if due < (queue.state.upkeepAt or 0) then queue.state.upkeepAt = due end
 end
 
--- Adds a chore, which upkeep.lua does when it is due.
+-- Adds a chore, which upkeep.lua does when it is due. A chore is a letter for its kind, and then its subject.
 function queue.schedule(chore, due)
   store.add('chores', chore, due)
   queue.expect_upkeep(due)
 end
 
--- The first change upgrades a queue of format 1.
+-- Writes the run's changes to Redis. The first change to a queue of format 1 also marks it as format 2.
 function queue.commit()
   if not queue.request.writes or not (store.is_changed or is_state_changed) then return end
   queue.state.clock = now

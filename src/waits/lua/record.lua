@@ -52,7 +52,8 @@ local function decode(text)
   return wait
 end
 
--- An unreadable record reads as a blank one, which moves like any other and fails verification.
+-- An unreadable record is replaced by a blank one, with the status of the set that holds its id. It can be claimed and
+-- cancelled like any wait, but it fails verification, so no handler sees it.
 local function blank(id)
   for _, status in ipairs(record.STATUSES) do
     if store.query('ZSCORE', status, id) then
@@ -94,7 +95,10 @@ function record.save(wait)
   store.put('s:' .. wait.id, wait)
 end
 
--- Whether the wait has heard this address in its current cycle.
+-- Whether the wait has heard this address in its current cycle. Each entry of `wait.addresses` may have:
+--   seq      the number of the signal that the wait heard there
+--   earlier  it heard that signal in an earlier cycle, and the signal does not count in this one
+--   past     this cycle does not listen on the address. The entry is kept only for its signal
 function record.counts(address)
   return address.seq and not address.earlier
 end

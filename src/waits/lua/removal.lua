@@ -22,7 +22,8 @@ function removal.drop_contents(wait)
   queue.spend(#addresses)
 end
 
--- Removes a closed wait. A tombstone keeps its id a duplicate for as long as is needed.
+-- Removes a closed wait. While a signal that it heard is remembered, parking it again would run it a second time. So
+-- until then a tombstone, `t:<id>`, makes such a park a duplicate.
 function removal.remove(wait)
   removal.drop_contents(wait)
   history.remove(wait)

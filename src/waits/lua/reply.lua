@@ -1,4 +1,4 @@
--- The texts that a script gives back beside its answer. The first place is the answer's.
+-- The texts that a script gives back. The first is kept free for the answer's JSON, which main.lua fills in last.
 local reply = { texts = { '' } }
 
 -- A reply takes no further wait once it is this large.

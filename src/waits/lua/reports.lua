@@ -1,4 +1,6 @@
--- What a worker can say of a wait whose lease it holds. Each is given the wait, the report and the worker's arguments.
+-- Applies a worker's report on a wait whose lease it holds. There is a function for each kind of `Report` in
+-- src/waits/worker/report.rs, except `handBack`, which `attempts.undo_claim` applies. Each is given the wait, the
+-- report and the arguments of the worker's exchange.
 local index = require('index')
 local queue = require('queue')
 local record = require('record')
@@ -7,6 +9,7 @@ local store = require('store')
 
 local reports = {}
 
+-- A renewal shows that the worker still holds the wait, so upkeep.lua may spare its lease again.
 function reports.renew(wait, _, worker)
   require('attempts').renew(wait, worker)
   if wait.isSpared then
@@ -20,17 +23,19 @@ function reports.renew(wait, _, worker)
   end
 end
 
--- `error` says why there is no result.
+-- `report.error`, if there is one, says why the handler's result could not be stored.
 function reports.done(wait, report, worker)
   if not wait.erased then
     if report.result then store.put('r:' .. wait.id, queue.text(report.result)) end
-    -- Only a life that is not ordinary can have left an error.
+    -- This also clears the error of an earlier attempt. Only a wait with a stored history can have one.
     if report.error or wait.logged then store.put('e:' .. wait.id, report.error or false) end
   end
   status.close(wait, 'done', worker.retentionMs, wait.logged and { attempt = wait.attempt })
 end
 
--- Without `delayMs` the failure is fatal. A handler that its closing worker stopped gets its attempt back once a cycle.
+-- Without `delayMs` the failure is fatal. If the handler failed after its closing worker told it to stop, the attempt
+-- does not count. That is granted once in a cycle, so a handler that always outlasts its worker still runs out of
+-- attempts.
 function reports.fail(wait, report, worker)
   if report.wasStopped and not wait.refunded then
     require('attempts').hand_back(wait, worker, 0)
@@ -47,6 +52,8 @@ function reports.kill(wait, report, worker)
   require('attempts').kill(wait, worker, { attempt = wait.attempt, reason = report.error })
 end
 
+-- Begins a new cycle. The worker has sealed the signals that the wait has heard again, and `report.seals` has the
+-- seals.
 function reports.defer(wait, report, worker)
   if wait.interrupted then return status.close(wait, 'cancelled', worker.retentionMs) end
   local history, listen = require('history'), require('listen')

@@ -5,7 +5,7 @@ local reply = require('reply')
 local signals = require('signals')
 local store = require('store')
 
--- Besides the deciding signal's.
+-- The most signal data in one row, not counting that of the signal that decided the wait.
 local MAX_DATA_BYTES = 4 * 1024 * 1024
 
 local rows = {}

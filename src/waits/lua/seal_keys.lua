@@ -16,8 +16,9 @@ local function has(list, wanted)
   return false
 end
 
--- A process that holds one of the queue's keys vouches for its other keys. That is how a rotation brings a new one.
--- A retired key comes back only as the key that a process seals with.
+-- Adds the caller's other keys to the queue's list. A caller that holds one of the queue's keys is trusted with this,
+-- which is how a rotation brings in a new key. A retired key is added again only if the caller seals with it, which
+-- means that it is the caller's first.
 local function learn()
   state.keyIds = state.keyIds or {}
   for at = math.min(#request.keyIds, MAX_KEYS), 1, -1 do
@@ -30,7 +31,7 @@ local function learn()
   end
 end
 
--- Adds a few sealed waits to the reply, the latest of each status. Gives whether there was any.
+-- Adds a few sealed waits of each status to the reply, for the caller to try its keys on. Gives whether there was any.
 local function give_samples()
   local record, reply, store = require('record'), require('reply'), require('store')
   for _, status in ipairs(record.STATUSES) do
@@ -69,8 +70,8 @@ function seal_keys.check(operation)
   learn()
 end
 
--- A worker has dropped the keys that are older than all of its own, and would find what they seal to be forged. So
--- from now on a process that holds only those is refused.
+-- Retires the queue's keys that are older than all of this worker's. The worker would take whatever they seal for a
+-- forgery, so from now on a process that holds only those keys is refused.
 function seal_keys.retire_dropped()
   while state.keyIds and #state.keyIds > 1 and not has(request.keyIds, state.keyIds[1]) do
     state.retiredKeyIds = state.retiredKeyIds or {}
@@ -80,7 +81,7 @@ function seal_keys.retire_dropped()
   end
 end
 
--- Whether the caller lacks a key that is newer than one of its own. A key that is older than all of them is retired.
+-- Whether the queue has a key that the caller lacks, and that is newer than one of the caller's own.
 function seal_keys.is_behind()
   local holds_older = false
   for _, id in ipairs(state.keyIds or {}) do

@@ -6,7 +6,7 @@ local store = require('store')
 
 local signal_cleanup = {}
 
--- Whether a wait has heard the signal, or has yet to be told of it.
+-- A signal is needed while its round has a wait that has heard it, or that its fan-out has yet to reach.
 local function is_needed(digest, signal)
   return index.has_any(index.in_time(digest, signal.round, signal.at))
 end
@@ -25,8 +25,8 @@ function signal_cleanup.supersede(digest, former)
   end
 end
 
--- Drops what nothing needs any more: a round's signal, and then the address's record. A signal that is only
--- remembered gets a chore, which comes back here when it expires.
+-- Drops a round's signal if no wait needs it, and then the address's record if no wait is left on the address. A signal
+-- that is still remembered is kept, and a chore calls this again when it expires.
 function signal_cleanup.tidy(digest, round)
   local latest, signal = signals.latest(digest), signals.of_round(digest, round)
   if not latest or signal and is_needed(digest, signal) then return end
@@ -47,6 +47,7 @@ function signal_cleanup.tidy(digest, round)
   end
 end
 
+-- Removes the wait's index entry on the address, and drops whatever only that entry kept stored.
 function signal_cleanup.leave(wait, address)
   -- Format 1 finds an address's latest signal through the index, so it is read before the entry goes.
   if address.round > 0 then signals.latest(address.digest) end
@@ -54,18 +55,21 @@ function signal_cleanup.leave(wait, address)
   if address.round > 0 then signal_cleanup.tidy(address.digest, address.round) end
 end
 
--- Leaves the address for good, with the data of a signal that was for this wait alone.
+-- Takes the wait off the address for good. It also deletes the data of a signal that was sent to this wait alone.
 function signal_cleanup.discard(wait, address)
-  -- Were its id to be free while a signal that it heard is remembered, a repeated park would run at once.
+  -- While a signal that the wait heard is remembered, the wait's id must stay taken, or a repeated park would run it
+  -- again at once.
   local signal = address.seq and signals.of_round(address.digest, address.round)
   if signal and signal.expiry then wait.duplicateUntil = math.max(wait.duplicateUntil or 0, signal.expiry) end
   if address.round == 0 and address.size then store.put(signals.data_field(wait, address), false) end
-  -- Such a signal has no entry after its cycle, and the same entry may by now stand for the wait's listening.
+  -- A signal that was sent to this wait alone lost its index entry when its cycle ended. The wait may since have an
+  -- equal entry for a later cycle on the same address, which must stay.
   if not (address.past and address.round == 0) then signal_cleanup.leave(wait, address) end
 end
 
--- Forgets the address's signal, unless a wait needs it. What an erased wait took as a veto stays in force without its
--- contents, unless `is_total`.
+-- For `erase`: forgets the address's remembered signal, unless another wait needs it. If an erased wait had the address
+-- as a veto, only the signal's contents are deleted, and it still vetoes later waits. `is_total`, which is set when the
+-- address itself is erased, forgets such a veto too.
 function signal_cleanup.forget(digest, is_veto, is_total)
   local is_stored, signal = store.get('a:' .. digest), signals.remembered(digest)
   if not signal then

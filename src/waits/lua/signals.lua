@@ -1,11 +1,13 @@
 -- Addresses and their signals.
 --
 -- A round is the waits that listen on an address between two of its signals. A signal closes the open round in one
--- write, which fixes what each wait in it will hear. Bringing those waits up to date can then take many scripts.
--- Rounds are numbered from 1. Round 0 never closes: it holds waits that no longer listen, so that they can be listed.
+-- write, which fixes what each wait in it will hear. Bringing those waits up to date can then take many scripts. Rounds
+-- are numbered from 1. Round 0 never closes: it holds waits that no longer listen, so that they can be listed.
+--
+-- A signal is "remembered" until its `expiry`: a wait that begins to listen before then hears it at once.
 --
 -- An address's record is its latest signal. Once that signal is dropped, only its `round` is left. An earlier signal
--- that is still needed has a record of its own.
+-- that a wait still needs has a record of its own.
 local index = require('index')
 local queue = require('queue')
 local shape = require('shape')
@@ -66,7 +68,8 @@ function signals.save(digest, signal)
   store.put(is_latest and 'a:' .. digest or 'g:' .. index.round_name(digest, signal.round), signal)
 end
 
--- Where the data of a signal is that a wait has heard. A signal for that wait alone belongs to no round.
+-- The field that holds the data of the signal that the wait heard on this address. A signal that was sent to this wait
+-- alone closed no round, so its field is named after the wait.
 function signals.data_field(wait, address)
   if address.round == 0 then return 'd:' .. index.round_name(wait.id, address.seq) end
   return 'd:' .. index.round_name(address.digest, address.round)

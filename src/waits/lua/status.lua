@@ -5,13 +5,14 @@ local record = require('record')
 local store = require('store')
 local wakeup = require('wakeup')
 
--- The events that need no entry while a wait's history can be derived from its times.
+-- While a wait has no stored history, these events need no entry: history.lua derives them from the wait's times.
 local IS_DERIVED = { timed_out = true, started = true, done = true }
 
 local status = {}
 
--- Gives the wait a status, and records `event` with its `details` in the history. For an open status, `due` is when
--- something next happens to the wait. An ended wait is scored by minus the time, so that the newest comes first.
+-- Gives the wait a status, and records `event` with its `details` in the history. `due` is the wait's score in its new
+-- set: the deadline if it is waiting, the time from which it may be claimed if it is ready, and the lease's end if it
+-- is running. An ended wait is scored by minus the time, so that the newest comes first.
 function status.move(wait, to, due, event, details)
   if event and (wait.logged or not IS_DERIVED[event]) then require('history').note(wait, event, details) end
   if wait.status then store.remove(wait.status, wait.id) end
@@ -39,7 +40,8 @@ function status.close(wait, to, retention, details)
   queue.schedule(string.format('r%s:%d:%d', to, queue.now, wait.removeAt), wait.removeAt)
 end
 
--- Asks a running wait's worker to stop. Workers notice the queue's count, and learn which wait by renewing its lease.
+-- Asks a running wait's worker to stop. Every exchange gives the queue's count of interrupts. A worker that sees it
+-- change renews all its leases, and the answer says which wait was interrupted.
 function status.interrupt(wait, details)
   require('history').note(wait, 'interrupted', details)
   wait.interrupted, queue.state.interrupts = true, (queue.state.interrupts or 0) + 1

@@ -1,5 +1,10 @@
 -- The only module that sends commands about a queue's data. It caches what it reads, and holds writes back, so that a
 -- script sends few commands. In a script that only reads, writes stay in the cache and never reach Redis.
+--
+-- All records are fields of one hash, `records`. A field's prefix says what it holds:
+--   s:<id>  a wait's state   b:<id>  its body   r:<id>  its result   e:<id>  its error   h:<id><n>  a history entry
+--   t:<id>  the tombstone of a removed wait                          l:<worker>  a worker's last claim
+--   a:<address>  its latest signal   g:<round>  an earlier signal    d:<round>  a signal's data
 
 -- Lua's stack takes about 8,000 arguments.
 local MAX_ARGUMENTS = 1000
@@ -94,7 +99,7 @@ function store.record(field, read, subject)
   return tables[field]
 end
 
--- Has `get` give the field's table in place of its stored text, without counting that as a change.
+-- Forgets the field's stored text, so that `get` encodes its table instead. This does not count as a change.
 function store.replace_text(field)
   texts[field] = nil
 end

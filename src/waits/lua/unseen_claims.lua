@@ -17,11 +17,12 @@ function unseen_claims.undo(claim, worker)
   return has_undone
 end
 
--- Gives the same waits again, to an exchange that a client has sent twice. Those whose lease has been lost meanwhile
--- were seen by no handler.
+-- Answers an exchange that a client has sent twice with the waits that it claimed the first time. A wait whose lease
+-- has expired meanwhile is handed back instead, since no handler saw it.
 --
--- A link may be cutting the reply off for its size, and the client would then send the exchange for ever. So the waits
--- are repeated only once. After that the worker is told to count the exchange as failed, and its next undoes the claim.
+-- The network may be cutting the reply off for its size, and the client would then resend the exchange for ever. So the
+-- waits are repeated only once. After that `isWithheld` tells the worker to count the exchange as failed, and its next
+-- exchange undoes the claim.
 function unseen_claims.repeat_last(claim, worker, result)
   result.isWithheld = claim.isRepeated
   if claim.isRepeated or #claim.ids == 0 then return end

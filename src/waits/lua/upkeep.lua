@@ -1,4 +1,7 @@
--- What falls due with time. Each exchange of a worker does a bounded share of it.
+-- Upkeep is the work that falls due with time: taking back expired leases, timing waits out, and doing chores. Each
+-- exchange of a worker does a bounded share of it, so none happens while no worker runs.
+--
+-- A chore is any other task for later. It is a member of the sorted set `chores`, scored by when it is due.
 local attempts = require('attempts')
 local decide = require('decide')
 local queue = require('queue')
@@ -14,7 +17,8 @@ local NEVER_MS = 24 * 60 * 60 * 1000
 local upkeep = {}
 local now = queue.now
 
--- Calls `act` for each member, until the script has done enough. The first is always reached.
+-- Calls `act` for each member, until the run has used up its budget. It always does the first, so upkeep makes
+-- progress.
 local function for_each(members, act)
   for at, member in ipairs(members) do
     if at > 1 and queue.is_spent() then return end
@@ -26,28 +30,34 @@ local function is_own(wait, worker)
   return wait.lease and string.sub(wait.lease, 1, #worker.id + 1) == worker.id .. '-'
 end
 
--- The chores, by their first letter. Each is given the rest of its name, and one that is unfinished schedules itself.
+-- A chore's first letter names its function here, and the rest is that function's argument. The chore is removed before
+-- the function runs, so a function that does not finish schedules its chore again.
 local chores = {}
 
+-- Does the next batch of an unfinished fan-out.
 function chores.o(round_name)
   require('fan_out').resume(round_name)
 end
 
+-- Drops an address's signal once it has expired, unless a wait needs it.
 function chores.f(digest)
   queue.spend(1)
   local latest = signals.latest(digest)
   if latest then signal_cleanup.tidy(digest, latest.round) end
 end
 
+-- Removes the last claim of a worker that has gone.
 function chores.l(worker_id)
   store.put('l:' .. worker_id, false)
 end
 
+-- Removes a wait's tombstone.
 function chores.t(id)
   store.put('t:' .. id, false)
 end
 
--- Removes the waits that ended in one millisecond. Those with a longer retention have a chore of their own.
+-- Removes the waits that were closed in one millisecond and whose retention has passed. Those that were closed then
+-- with a longer retention have a chore of their own.
 function chores.r(subject)
   local closed, ended_at = string.match(subject, '^(%l+):(%d+):')
   if closed ~= 'done' and closed ~= 'cancelled' then return end
@@ -101,8 +111,9 @@ end
 function upkeep.run(worker)
   for_each(store.due('running', now, UPKEEP_BATCH), function(id)
     local wait = record.read(id, 'running')
-    -- An exchange that an outage held up must not take from its own worker a wait that is still being handled.
-    -- It is spared only once: if Redis has forgotten the result, as after a failover, the worker never reports again.
+    -- After an outage, a worker's exchange may find that its own leases have expired while their handlers still run.
+    -- Such a lease is spared: it is extended, and the wait loses no attempt. That happens only once between renewals,
+    -- because the worker may no longer hold the wait. If a failover lost its outcome, it will never report again.
     if not is_own(wait, worker) or wait.isSpared then return attempts.lose_lease(wait, worker) end
     wait.isSpared = true
     record.save(wait)
@@ -120,7 +131,7 @@ function upkeep.run(worker)
     next_at = math.min(next_at, store.score_at(set, '0') or math.huge)
   end
   queue.state.upkeepAt = math.floor(next_at)
-  -- An idle worker neither makes a queue nor upgrades one.
+  -- Saving would create a queue that does not exist, or upgrade one of format 1, and an idle worker must do neither.
   if queue.version == '2' then queue.save() end
 end
 

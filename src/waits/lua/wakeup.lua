@@ -7,7 +7,7 @@ local DISTRUST_MS = 10 * 60 * 1000
 local wakeup = {}
 local has_due, soonest, ended, sleep_until = false, math.huge, {}, nil
 
--- A wait needs a worker at this time.
+-- Notes that a wait needs a worker at this time.
 function wakeup.due(time)
   if time <= queue.now then
     has_due = true
@@ -16,7 +16,7 @@ function wakeup.due(time)
   end
 end
 
--- A worker in this script has taken all that was due.
+-- Notes that an exchange in this run has claimed all that was due, so no other worker need wake for it.
 function wakeup.taken()
   has_due = false
 end

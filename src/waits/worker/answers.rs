@@ -1,4 +1,8 @@
-//! What a worker makes of an exchange's answer, of its failure, and of its silence.
+//! What a worker does when an exchange is answered, fails or times out.
+//!
+//! An exchange may fail because Redis is down, or because it is too large for the network or the client, and the error
+//! does not say which. So the worker next sends a small probe. It also lowers its `Throttle`, and from then on sends
+//! each large outcome of the failed exchange alone. An outcome that keeps failing alone is shrunk, and at last dropped.
 
 use super::events::{Action, Trouble};
 use super::exchange::Exchanged;
@@ -12,17 +16,17 @@ use crate::waits::view::TAMPERED;
 
 /// A drain stops claiming after this many failed exchanges in a row.
 const DRAIN_TRIES: u32 = 3;
-/// After this many failures with only probes answered in between, even a small outcome is blamed. If there is none, a
-/// drain gives up.
+/// After this many failed `Purpose::Work` exchanges in a row, even a small outcome in them is sent alone. If they
+/// carried no outcome, a drain gives up.
 const UNEXPLAINED_TRIES: u32 = 20;
-/// An outcome is shrunk after failing alone this often, each time after a smaller exchange got through. If it fails as
-/// often again, its wait is left to its lease.
+/// An outcome is shrunk once it has failed alone this often, although a probe got through before each try. If it fails
+/// as often again, the worker drops the job, and the wait runs again once its lease has expired.
 const LONE_TRIES: u32 = 5;
 /// After this many answers in a row that each took longer than a lease, the worker stops claiming.
 const SLOW_ANSWERS: u32 = 3;
 /// How long a wait is left to other workers, if it may be sealed under a key that this one lacks.
 const UNKNOWN_KEY_DELAY_MS: u64 = 5000;
-/// How soon a worker asks again, if another worker of its process was claiming risky waits.
+/// How soon a worker asks again for risky waits, if another worker of its process held the reservation.
 const OUTBID_MS: f64 = 5.0;
 
 const STUCK: &str = "[waits] cannot work the queue, and will keep trying";
@@ -32,7 +36,8 @@ impl Worker {
         self.link.slow_answers >= SLOW_ANSWERS
     }
 
-    /// An answer that comes after its exchange was given up is ignored.
+    /// Takes the exchange in flight, if it has this number. So an answer that comes after its exchange timed out is
+    /// ignored.
     fn take_in_flight(&mut self, number: u64) -> Option<InFlight> {
         self.link.in_flight.take_if(|_| number == self.link.sent)
     }
@@ -70,12 +75,14 @@ impl Worker {
         self.plan_next_poll(&exchange, &answer, claimed, now);
     }
 
+    /// Acts on whether Redis accepted or refused each report of the exchange.
     fn take_verdicts(&mut self, exchange: &InFlight, answer: &Exchanged) {
         for (index, &(run, is_outcome)) in exchange.reported.iter().enumerate() {
             let Some(place) = self.jobs.iter().position(|job| job.run == run) else { continue };
             let (job, is_interrupted) = (&mut self.jobs[place], answer.interrupted.contains(&index));
             let is_stale = answer.stale.contains(&index);
-            // If its outcome went out before and the wait has lost no lease, then that copy arrived.
+            // Redis refuses a report as stale once the attempt is over. If this job's outcome was in an exchange that
+            // failed, then that copy must have arrived and ended the attempt.
             let is_recorded = if is_stale { job.was_sent } else { is_outcome && !answer.lost.contains(&index) };
             if is_recorded {
                 let has_line = !is_interrupted && !answer.died.contains(&job.id);
@@ -94,12 +101,13 @@ impl Worker {
         self.actions.extend(answer.died.iter().map(|id| Action::about_wait(Level::Warn, "[waits] wait is dead", id)));
     }
 
-    /// Redis has refused a report on this job.
+    /// Redis has refused a report on this job, so the worker no longer holds its lease. A job whose handler still runs
+    /// is kept, and counts against `concurrency`, until the handler ends.
     fn lose(&mut self, place: usize, was_outcome: bool) {
         let job = &mut self.jobs[place];
         let is_unseen = job.is_unstarted() || matches!(job.stage, Stage::Ended(Report::HandBack { .. }));
         if is_unseen && !was_outcome {
-            // No handler saw it, so it can still have its attempt back.
+            // No handler has seen the wait. Handing it back returns the attempt that the lost lease cost it.
             job.stage = Stage::Ended(Report::HandBack { delay_ms: 0 });
             return;
         }
@@ -111,6 +119,8 @@ impl Worker {
         }
     }
 
+    /// Makes a job of each claimed wait. A wait that fails verification never reaches a handler: it is killed, or is
+    /// handed back if this process may merely lack its seal key.
     fn take_claims(&mut self, answer: &mut Exchanged) {
         let lease = format!("{}-{}", self.id, self.link.answered);
         for claimed in answer.claimed.drain(..) {
@@ -129,7 +139,8 @@ impl Worker {
         }
     }
 
-    /// No handler can start if each lease has run out by the time that its answer comes.
+    /// Stops the claiming if round trips keep taking longer than a lease. Each lease would run out before the answer
+    /// that grants it came, so no handler could start.
     fn check_speed(&mut self, now: f64) {
         let lease_ms = self.settings.lease_ms;
         self.link.slow_answers = if self.link.round_trip_ms >= lease_ms { self.link.slow_answers + 1 } else { 0 };
@@ -147,11 +158,12 @@ impl Worker {
         }
     }
 
+    /// Decides when to look for work again. A drain that has nothing left to wait for plans no poll, and so ends.
     fn plan_next_poll(&mut self, exchange: &InFlight, answer: &Exchanged, claimed: usize, now: f64) {
         if exchange.purpose != Purpose::Work {
             return;
         }
-        // Without a subscriber that works, a worker that was given one polls as one that was not.
+        // A subscriber makes `poll_ms` long. This shorter interval is for when its messages cannot be counted on.
         let poll_ms = match self.settings.channel {
             Some(_) => self.settings.poll_ms.min(POLL_MS),
             None => self.settings.poll_ms,
@@ -171,8 +183,8 @@ impl Worker {
         if claimed > 0 {
             self.claimed_at = now;
         }
-        // Drains that run side by side take turns with their risky waits. One that was started by the very handler
-        // that holds it up would wait for ever, so none waits longer than a lease.
+        // A drain stays for a risky wait that it cannot run while another worker of the process runs one. But that
+        // worker's handler may itself be awaiting this drain, so the drain stays for one lease at most.
         let awaits_turn = answer.has_risky
             && now < self.claimed_at + self.settings.lease_ms
             && self.isolation.as_ref().is_some_and(|it| it.has_busy_neighbour());
@@ -207,24 +219,25 @@ impl Worker {
         let is_futile = self.blame_outcomes(&exchange);
         self.share_risk();
 
-        // A drain rejects in place of a warning. The timeouts of node-redis 6 have no message.
+        // A drain does not warn, because it rejects with the error. The timeouts of node-redis 6 have no message.
         if trouble == Trouble::Failed && !self.settings.is_drain {
             self.warn(if message.is_empty() { "no answer" } else { message });
         }
-        // A drain that was told to stop, and has nothing to report, has no trouble if it merely stops waiting.
+        // A timeout does not make a drain reject if the drain was told to stop and has nothing left to report.
         if trouble == Trouble::Failed || self.closing.is_none() || !self.jobs.is_empty() {
             self.trouble = Some(trouble);
         }
         if self.settings.is_drain && (is_hopeless || is_futile || self.link.failures >= DRAIN_TRIES) {
             self.close(now);
         }
-        // Redis refused the exchange, so there is no claim to undo.
+        // Redis refused the only unanswered exchange, so there is no claim to undo, and the worker can end at once.
         if is_hopeless && self.closing.is_some() && self.jobs.is_empty() && self.link.answered + 1 == number {
             (self.link.answered, self.link.may_claim_until) = (number, None);
         }
     }
 
-    /// Notes a failure on the outcomes that an exchange carried. Gives whether work keeps failing without any.
+    /// Records a failed exchange on the jobs whose outcomes it carried, and sends alone, shrinks or drops those that
+    /// may have caused the failure. Gives whether `UNEXPLAINED_TRIES` has been reached with no outcome to blame.
     fn blame_outcomes(&mut self, exchange: &InFlight) -> bool {
         let is_carried = |job: &Job| exchange.reported.contains(&(job.run, true));
         let is_large = |job: &Job| job.outcome().is_some_and(Report::is_large);

@@ -23,12 +23,14 @@ pub enum Event {
         number: u64,
         answer: Exchanged,
     },
-    /// `is_hopeless` if trying again cannot help: the queue's format, its keys or its ACL are not this process's.
+    /// An exchange has failed. `is_hopeless` means that trying again cannot help: this process cannot read the queue's
+    /// format, has the wrong seal keys, or may not run scripts.
     Failed {
         number: u64,
         message: Text,
         is_hopeless: bool,
     },
+    /// The handler that `Action::Start` started has ended.
     Ended {
         run: u64,
         ending: Ending,
@@ -39,7 +41,7 @@ pub enum Event {
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Ending {
-    /// With the result's JSON, if there is a result.
+    /// It returned. `result` is the JSON of what it returned, if anything.
     Returned {
         #[serde(skip)]
         result: Option<Text>,
@@ -91,7 +93,7 @@ pub enum Action {
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase")]
 pub enum Trouble {
-    /// The error of the last `Event::Failed`.
+    /// The drain rejects with the error of the last `Event::Failed`, which the host has kept.
     Failed,
     Coded {
         code: Code,

@@ -16,23 +16,28 @@ use crate::waits::seals::Seals;
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) struct Arguments<'a> {
-    /// The worker's. With `number`, it makes the lease of the waits that this exchange claims.
+    /// The worker's id. The lease of each wait that this exchange claims is `<id>-<number>`.
     pub id: &'a str,
     pub number: u64,
     /// The number of the last exchange whose answer the worker got. The script undoes any later claim.
     pub answered: u64,
-    /// How long the waits of an undone claim are held back.
+    /// How long the waits of an undone claim stay back before a worker may claim them again.
     pub undo_delay_ms: u64,
-    /// By Redis's clock. An exchange that arrives later claims nothing.
+    /// A time by Redis's clock. If the exchange arrives later, it claims nothing: its worker may have closed by then.
     pub claim_by: u64,
+    /// The most waits to claim.
     pub capacity: usize,
+    /// The script claims no further wait once its reply is this large.
     pub reply_bytes: usize,
+    /// The highest risk of a wait that may be claimed. See `isolation.rs`.
     pub risk_allowed: u8,
     pub does_upkeep: bool,
+    /// The worker has an `onVeto`. Otherwise the script cancels a vetoed wait instead of claiming it.
     pub takes_vetoes: bool,
     pub lease_ms: u64,
     pub max_attempts: u32,
     pub retention_ms: u64,
+    /// Given while the worker's subscriber is listening, to ask for a message when a wait becomes due.
     pub sleep: Option<Sleep>,
     pub reports: Vec<PlacedReport<'a>>,
 }
@@ -44,15 +49,16 @@ pub(super) struct PlacedReport<'a> {
     pub lease: &'a str,
     #[serde(flatten)]
     pub report: &'a Report,
-    /// The place of the handler's result among the operation's texts.
+    /// The position of the handler's result among the operation's texts, from 1.
     pub result: Option<usize>,
 }
 
-/// What the host sends. It answers with `Event::Answered` or `Event::Failed`, or never.
+/// An exchange for the host to send. The host answers with `Event::Answered` or `Event::Failed`. If it does neither,
+/// the worker times the exchange out.
 pub struct Exchange {
     pub number: u64,
     pub operation: Operation,
-    /// It must not share a script, because the worker is finding out what gets through.
+    /// The host must not batch it with other calls, because the worker is finding out what size gets through.
     pub goes_alone: bool,
 }
 
@@ -69,29 +75,35 @@ impl Arguments<'_> {
     }
 }
 
+/// The result of an exchange.
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
 pub struct Exchanged {
-    /// The places of the reports that were refused, on waits that have lost a lease.
+    /// The indices of the reports that Redis refused, where the wait has lost a lease in its current cycle.
     pub(super) lost: Vec<usize>,
-    /// The same for the other waits. An earlier copy of the report may be why.
+    /// The indices of the other refused reports. An earlier copy of the outcome may have ended the attempt.
     pub(super) stale: Vec<usize>,
-    /// The places of the reports on waits that someone has cancelled while they ran.
+    /// The indices of the reports on waits that someone has cancelled while they ran.
     pub(super) interrupted: Vec<usize>,
     /// How many waits of the queue have ever been interrupted.
     pub(super) interrupts: f64,
     /// The ids of the waits that are now dead.
     pub(super) died: Vec<String>,
-    /// A claim was undone that the worker never heard of.
+    /// Redis has undone an earlier claim, whose reply never reached the worker.
     pub(super) undone: bool,
-    /// The client has sent this exchange again and again, so the waits that it claimed are left out.
+    /// The Redis client keeps resending this exchange, perhaps because the reply is cut off for its size. So the script
+    /// has left the claimed waits out, and the worker must count the exchange as failed.
     pub(super) is_withheld: bool,
+    /// The exchange arrived after `claim_by`, so it claimed nothing.
     pub(super) is_late: bool,
+    /// More waits or more upkeep may be due now.
     pub(super) has_more: bool,
     /// A wait is due whose risk is above what the exchange allowed.
     pub(super) has_risky: bool,
+    /// The answer to `sleep`: how long the worker may sleep unless a message comes.
     pub(super) sleep_ms: Option<f64>,
     pub(super) is_publish_refused: bool,
+    /// The queue knows a seal key that is newer than this process's, so a wait that fails verification may be genuine.
     pub(super) lacks_newest_key: bool,
     #[serde(skip)]
     pub(super) redis_now: f64,
@@ -104,7 +116,7 @@ pub(super) struct Claimed {
     pub cycle: u32,
     pub attempt: u32,
     pub has_lost_lease: bool,
-    /// Its JSON, if it verifies.
+    /// The wait's JSON, or `None` if its hash or a seal fails verification.
     pub wait: Option<Box<RawValue>>,
     pub sealed_parts: SealedParts,
 }

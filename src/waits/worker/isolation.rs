@@ -1,14 +1,21 @@
-//! Keeps apart the waits that have lost a lease, across all the workers of a process.
+//! Limits which waits that have lost a lease may run together, across all the workers of a process.
 //!
-//! Such a wait may be what crashed a process. Its risk is 1, or 2 on its last attempt, and two waits run together only
-//! if their risks add up to 2 at most. So a last attempt never runs beside another wait that has lost a lease.
+//! A wait that lost a lease may be what crashed the process. If it crashes the next one too, every wait that runs
+//! beside it loses an attempt, and an innocent wait could die of that. So each claimed wait has a **risk**:
+//!
+//! - 0 if it has lost no lease in this cycle;
+//! - 1 if it has;
+//! - 2 if it has, and this is its last attempt.
+//!
+//! Two waits run together only if their risks add up to 2 at most. So a last attempt of risk 2 never runs beside
+//! another wait that has lost a lease. `claims.take` in `../lua/claims.lua` applies the same rule within one claim.
 
 use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 const MAX_RISK: u8 = 2;
 
-/// One for each process.
+/// The risks of all the workers of a process, which share one of these.
 #[derive(Clone, Default)]
 pub struct Isolation(Arc<Mutex<Risks>>);
 
@@ -16,12 +23,14 @@ pub struct Isolation(Arc<Mutex<Risks>>);
 struct Risks {
     /// By worker, the highest risk among the waits that it holds, if that is above 0.
     highest: HashMap<String, u8>,
-    /// The one worker that has a claim of risky waits in flight.
+    /// The worker that holds the reservation, which is the right to claim risky waits. If two claimed at once, neither
+    /// could allow for what the other is about to get.
     claimer: Option<String>,
+    /// The workers that are closing.
     closing: HashSet<String>,
 }
 
-/// A worker's part in it, which ends when this is dropped.
+/// One worker's part in an `Isolation`. Dropping it removes the worker's risk and its reservation.
 pub(super) struct Membership {
     isolation: Isolation,
     worker: String,
@@ -41,13 +50,13 @@ impl Membership {
         MAX_RISK - others.fold(own, u8::max)
     }
 
-    /// The highest risk that could run now, beside this worker's own of `own`.
+    /// The highest risk of a wait that could start now. `own` is the highest risk among this worker's jobs.
     pub fn allowed(&self, own: u8) -> u8 {
         self.allowed_by(&self.risks(), own)
     }
 
-    /// As `allowed`, for a claim. No other worker claims a risky wait until this one calls `settle`. `None` if another
-    /// is claiming one now.
+    /// Takes the reservation, and gives `allowed`. No other worker claims a risky wait until this one calls `settle`.
+    /// Gives `None` if another worker holds the reservation.
     pub fn reserve(&self, own: u8) -> Option<u8> {
         let mut risks = self.risks();
         let is_ours = *risks.claimer.get_or_insert_with(|| self.worker.clone()) == self.worker;
@@ -64,7 +73,7 @@ impl Membership {
         risks.highest.keys().any(|worker| *worker != self.worker && !risks.closing.contains(worker))
     }
 
-    /// Ends this worker's reservation, and says what it holds now.
+    /// Ends this worker's reservation, and records `own` as the highest risk among its jobs.
     pub fn settle(&self, own: u8) {
         let mut risks = self.risks();
         risks.claimer.take_if(|claimer| *claimer == self.worker);

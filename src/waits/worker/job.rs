@@ -10,9 +10,10 @@ use crate::host::{Code, Level};
 use crate::waits::reseal::SealedParts;
 
 pub enum Stage {
-    /// With the wait's JSON. Its handler starts once its lease is known to hold.
+    /// Its handler has not started, and will once the lease is known to hold. This is the wait's JSON.
     Claimed(Box<RawValue>),
     Running,
+    /// Its outcome is known, and Redis has yet to accept it.
     Ended(Report),
 }
 
@@ -23,21 +24,23 @@ pub struct Job {
     pub lease: String,
     pub cycle: u32,
     pub attempt: u32,
+    /// What must be sealed again if the handler defers the wait.
     pub sealed_parts: SealedParts,
-    /// See `isolation.rs`.
+    /// 0, 1 or 2, as `isolation.rs` defines it.
     pub risk: u8,
     pub stage: Stage,
-    /// When the exchange was sent that last confirmed the lease. Redis's own count began no sooner.
+    /// When the worker sent the last exchange that granted or renewed the lease. Redis began counting no sooner.
     pub confirmed_at: f64,
-    /// Its lease is renewed in the next exchange, whose answer says whether the wait has been interrupted.
+    /// Some wait of the queue has been cancelled while it ran. This job's lease is renewed at once, since the answer to
+    /// a renewal says whether it was this one.
     pub needs_check: bool,
     /// Redis has said that the wait is no longer this worker's.
     pub is_lost: bool,
-    /// The worker's grace has run out while its handler ran.
+    /// The worker is closing, and `graceMs` has passed while it held this job.
     pub was_stopped: bool,
     /// Its outcome was in an exchange that failed, so Redis may have it already.
     pub was_sent: bool,
-    /// Its outcome may be why an exchange failed. From then on that outcome travels alone.
+    /// Its outcome may have made an exchange fail by its size, so it is sent in a `Purpose::Lone` exchange.
     pub is_suspect: bool,
     /// How many exchanges have failed with only its outcome in them.
     pub lone_failures: u32,
@@ -45,7 +48,7 @@ pub struct Job {
 }
 
 impl Job {
-    /// `stage` makes the first stage of the wait's JSON, which is `None` if the wait does not verify.
+    /// `stage` chooses the job's first stage. It is given the wait's JSON, or `None` if the wait failed verification.
     pub fn new(
         run: u64,
         claimed: Claimed,
@@ -92,6 +95,7 @@ impl Job {
         self.confirmed_at + settings.lease_ms
     }
 
+    /// When to renew the lease: after a third of it, which leaves time to try again if the renewal fails.
     pub fn renewal_at(&self, settings: &WorkSettings) -> Option<f64> {
         let share = if self.needs_check { 0.0 } else { settings.lease_ms / 3.0 };
         (!self.is_lost).then_some(self.confirmed_at + share)
@@ -112,7 +116,7 @@ impl Job {
         }
     }
 
-    /// A handler's signal fires once.
+    /// Gives the action that fires the handler's abort signal, unless it has fired or the handler is not running.
     pub fn abort(&mut self, code: Code, message: &'static str) -> Option<Action> {
         (self.is_running() && !std::mem::replace(&mut self.is_aborted, true)).then_some(Action::Abort {
             run: self.run,

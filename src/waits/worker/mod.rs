@@ -1,8 +1,37 @@
-//! The worker, as a machine that does no I/O and has no clock. Its host gives it events with `handle`, and takes from
-//! it actions with `poll`, exchanges with `transmit`, and the time of its next step with `next_deadline`.
+//! The worker: it claims waits that are due, has their handlers run, and reports to Redis how each run ended.
 //!
-//! It has one exchange in flight at a time, which carries all that has piled up since the last. No exchange is ever
-//! sent twice: reports are fenced by their leases, and the next exchange undoes a claim whose reply was lost.
+//! It is a state machine that does no I/O and has no clock. Its host, `lib/waits/worker.js` or the simulation, gives it
+//! events with `handle`. The host takes actions from it with `poll`, requests for Redis with `transmit`, and the time
+//! of its next step with `next_deadline`.
+//!
+//! # Terms
+//!
+//! - An **exchange** is the worker's one kind of request to Redis. It reports on the waits that the worker holds, does
+//!   a share of the queue's upkeep (deadlines, expired leases, cleanup), and claims more waits.
+//! - A **lease** is the right to run a claimed wait. It expires after `leaseMs` unless the worker renews it.
+//! - A **job** is a wait that this worker has claimed. It lasts until Redis has accepted or refused its outcome.
+//! - A **report** is what an exchange says of one job: either a renewal of its lease, or its **outcome**, such as done,
+//!   failed or deferred. To **hand back** a wait is to make it ready again without counting the attempt.
+//! - A **risky** wait has lost a lease before, so it may be what crashed a process.
+//! - A **drain** is a worker that ends once nothing is due.
+//!
+//! # Invariants
+//!
+//! - The worker awaits one exchange at a time, and never sends one again. After a failure it builds a new one.
+//! - Redis accepts a report only under the wait's current lease, so an outcome that is reported twice counts once.
+//! - Each exchange names the last one whose answer came. So Redis can undo a claim whose reply was lost.
+//! - The worker counts a lease from when it sent the exchange, so it never thinks that a lease lasts longer than Redis
+//!   does. It starts no handler after that time, and aborts one that is still running.
+//!
+//! # Files, in reading order
+//!
+//! - `events.rs` and `settings.rs`: what goes in and comes out, and the options.
+//! - `job.rs` and `report.rs`: one claimed wait, and what the worker can say of it.
+//! - `sending.rs`, `exchange.rs` and `answers.rs`: when an exchange goes out, its fields, and what follows from its
+//!   answer or its failure. `../lua/operations/exchange.lua` is Redis's side.
+//! - `throttle.rs`: the limits on an exchange's size, which fall after a failure.
+//! - `isolation.rs`: which risky waits may run together.
+//! - This file starts and aborts handlers, and closes the worker.
 
 mod answers;
 mod events;
@@ -44,21 +73,22 @@ struct Link {
     sent_at: f64,
     answered_at: f64,
     round_trip_ms: f64,
-    /// Redis's clock less the worker's, erring low.
+    /// Redis's clock minus the worker's. It errs low, because Redis read its clock before the answer came.
     clock_offset: f64,
-    /// Until then, an exchange that has not been answered could still claim.
+    /// The time until which an unanswered exchange could still claim waits, if it reached Redis.
     may_claim_until: Option<f64>,
-    /// How many exchanges in a row have failed. After one has, only small ones are sent until Redis answers.
+    /// How many exchanges in a row have failed. While this is above 0, the worker sends only a `Purpose::Probe`.
     failures: u32,
     failed_at: f64,
-    /// How many exchanges for work have failed since one was answered, with no large outcome to blame.
+    /// How many `Purpose::Work` exchanges in a row have failed without carrying a large outcome that could explain it.
     unexplained_failures: u32,
+    /// After a failure, the time of the next exchange. None is sent sooner.
     paused_until: Option<f64>,
     /// How many answers in a row have taken longer than a lease.
     slow_answers: u32,
-    /// Whether the last exchange carried one large outcome, and nothing else.
+    /// Whether the last exchange, probes aside, was a `Purpose::Lone`. Those take turns with other work.
     was_lone: bool,
-    /// So that one outage is logged once.
+    /// The last warning about the connection. It is not repeated, so that one outage is logged once.
     last_warning: Option<String>,
 }
 
@@ -67,7 +97,8 @@ struct Closing {
     busy_at: f64,
     /// When running handlers are told to stop.
     stop_at: Option<f64>,
-    /// When those that have not stopped are left to their leases.
+    /// When the worker stops waiting for handlers that still run. Their leases then expire, and other workers take
+    /// over.
     abandon_at: Option<f64>,
 }
 
@@ -75,24 +106,28 @@ pub struct Worker {
     id: String,
     queue: Settings,
     settings: WorkSettings,
-    /// `None` once the worker has ended.
+    /// The worker's part in the process's `Isolation`. It is `None` once the worker has ended, which is how `poll` and
+    /// `transmit` know to do nothing.
     isolation: Option<Membership>,
     jobs: Vec<Job>,
     link: Link,
     throttle: Throttle,
     actions: VecDeque<Action>,
-    /// When to look for work next. A drain that has found none does not look again.
+    /// When to look for work next. It is `None` while an exchange is looking, and once a drain has found nothing.
     poll_at: Option<f64>,
     is_subscribed: bool,
     is_publish_refused: bool,
-    /// Whether a wait that has lost a lease was due at the last look.
+    /// Whether the last claim passed over a risky wait. Only then does the next exchange ask for risky waits.
     sees_risky: bool,
-    /// When it last claimed a wait, or else started.
+    /// When the worker last claimed a wait, or else when it started.
     claimed_at: f64,
-    /// The queue's count of interrupted waits, as last seen.
+    /// The queue's count of waits that were cancelled while they ran, as last seen. When it changes, the worker renews
+    /// all its leases, and the answer says which of its waits were cancelled.
     interrupts: f64,
     closing: Option<Closing>,
+    /// Why a drain would reject if it ended now.
     trouble: Option<Trouble>,
+    /// The `Job::run` of the latest job.
     last_run: u64,
     handled: u64,
     failed: u64,
@@ -128,7 +163,7 @@ impl Worker {
         match event {
             Event::Wake => self.poll_by(now),
             Event::Subscribed(is_subscribed) => {
-                // A message may have been missed either way.
+                // A message may have been missed while the subscription came or went.
                 self.is_subscribed = is_subscribed;
                 self.poll_by(now);
             }
@@ -160,6 +195,7 @@ impl Worker {
         aborts.chain(closing).chain(request).chain(self.transmit_at()).chain(self.gives_up_at()).reduce(f64::min)
     }
 
+    /// Has the worker look for work at `time` or sooner.
     fn poll_by(&mut self, time: f64) {
         self.poll_at = Some(self.poll_at.map_or(time, |poll_at| poll_at.min(time)));
     }
@@ -172,7 +208,7 @@ impl Worker {
         self.closing = Some(Closing { busy_at: now, stop_at, abandon_at: None });
         self.isolation.iter().for_each(Membership::mark_closing);
         self.link.paused_until = self.link.paused_until.map(|at| at.min(now));
-        // This leaves time for one more exchange, which undoes whatever the one in flight may claim.
+        // The worker stops waiting for the exchange in flight early enough to send one more, which undoes its claim.
         if let Some(in_flight) = self.link.in_flight.as_mut().filter(|_| self.jobs.is_empty()) {
             in_flight.hurry(now + CLOSING_MS / 2.0);
         }
@@ -185,8 +221,10 @@ impl Worker {
         }
         let threw = matches!(ending, Ending::Threw { .. });
         self.failed += u64::from(threw);
+        // Redis would refuse the outcome of a job that has lost its lease, so none is reported.
         if self.jobs[place].is_lost {
             self.jobs.remove(place);
+            // An exchange in flight may hold the reservation, which must last until its answer.
             if self.link.in_flight.is_none() {
                 self.share_risk();
             }
@@ -203,13 +241,15 @@ impl Worker {
         f64::from(u16::from_str_radix(&digest.as_str()[..4], 16).unwrap_or_default()) / 65536.0
     }
 
-    /// Tells the process's other workers the highest risk that this one holds, and ends its reservation.
+    /// Tells the process's other workers the highest risk among this one's jobs. It also ends this worker's
+    /// reservation: see `Membership::reserve`.
     fn share_risk(&self) {
         if let Some(isolation) = &self.isolation {
             isolation.settle(self.jobs.iter().map(|job| job.risk).max().unwrap_or_default());
         }
     }
 
+    /// Aborts the handlers whose leases have run out, and takes a closing worker through its two deadlines.
     fn check_handlers(&mut self, now: f64) {
         for job in &mut self.jobs {
             if job.abort_at(&self.settings).is_some_and(|at| at <= now) {
@@ -229,8 +269,10 @@ impl Worker {
         }
     }
 
-    /// Handlers that block the event loop one after another would let the leases run out. So once a renewal is due,
-    /// the next handler waits for it, unless Redis has only just answered.
+    /// Starts the handler of the first job that may start. A closing worker hands back a job that may not.
+    ///
+    /// Handlers that block the event loop one after another would let the leases run out. So once a job's renewal is
+    /// due, its handler waits for that renewal, unless Redis has only just answered.
     fn start_handler(&mut self, now: f64) -> Option<Action> {
         let is_answer_fresh = now < self.link.answered_at + self.settings.lease_ms / 6.0;
         for job in self.jobs.iter_mut().filter(|job| job.is_unstarted()) {
@@ -247,8 +289,8 @@ impl Worker {
         None
     }
 
-    /// When a closing worker stops waiting for Redis: not while a handler runs, while a lease may hold, or while an
-    /// exchange could still claim.
+    /// When a closing worker ends even if Redis has not answered. It waits while a handler runs, while one of its
+    /// leases may still hold, and while an unanswered exchange could still claim.
     fn gives_up_at(&self) -> Option<f64> {
         let closing = self.closing.as_ref().filter(|_| !self.jobs.iter().any(Job::is_running))?;
         let leases = self.jobs.iter().map(|job| job.lease_end(&self.settings));

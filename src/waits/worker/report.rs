@@ -15,28 +15,31 @@ use crate::waits::queue::Settings;
 use crate::waits::reseal::SignalSeal;
 
 const MAX_ERROR_CHARS: usize = 2000;
-/// A report up to this size is blamed for a failed exchange only when many have failed.
+/// A report up to this size is unlikely to be why an exchange failed. It is blamed only after many failures.
 const SMALL_BYTES: usize = 2 << 10;
 const UNSENDABLE: &str = "could not be sent: Redis, the link or the client refuses a request of its size";
 
-/// Each `error` is the JSON of a message.
+/// Every kind but `Renew` is an outcome, and ends the attempt. Each `error` is a message as a JSON string.
 #[skip_serializing_none]
 #[derive(Debug, Serialize)]
 #[serde(tag = "kind", rename_all = "camelCase", rename_all_fields = "camelCase")]
 pub enum Report {
     Renew,
+    /// The handler returned. `error` says why its result cannot be stored.
     Done {
         #[serde(skip)]
         result: Option<Text>,
         error: Option<String>,
     },
-    /// Without `delay_ms` the wait is dead at once. `was_stopped` if its closing worker had told the handler to stop.
+    /// The handler threw. The wait runs again after `delay_ms`, and without one is dead at once. `was_stopped` means
+    /// that the closing worker had told the handler to stop.
     Fail {
         error: String,
         details: Option<String>,
         delay_ms: Option<u64>,
         was_stopped: bool,
     },
+    /// The wait is dead although no handler threw: it failed verification, or it cannot be deferred.
     Kill {
         error: String,
     },
@@ -44,7 +47,7 @@ pub enum Report {
         condition: EncodedCondition,
         seals: Vec<SignalSeal>,
     },
-    /// No handler saw the wait.
+    /// No handler saw the wait, so the attempt does not count. It is ready again after `delay_ms`.
     HandBack {
         delay_ms: u64,
     },
@@ -63,7 +66,7 @@ impl Report {
         Self::Done { result: None, error: Some(stored(error)) }
     }
 
-    /// `chance` is a number from 0 to 1.
+    /// The outcome to report for a handler's ending. `chance`, from 0 to 1, spreads the backoff.
     pub(super) fn of(ending: Ending, job: &Job, queue: &Settings, settings: &WorkSettings, chance: f64) -> Self {
         let backoff = settings.backoff(job.attempt, chance);
         match ending {
@@ -104,7 +107,8 @@ impl Report {
         self.bytes() > SMALL_BYTES
     }
 
-    /// Makes it say less, once it has proved too large to get through.
+    /// Replaces an outcome that has proved too large to send with a small one. A result or an error's details are
+    /// dropped. A deferral cannot do without its condition, so its wait is killed.
     pub(super) fn shrink(&mut self) {
         *self = match *self {
             Self::Renew | Self::Kill { .. } | Self::HandBack { .. } | Self::Done { result: None, error: None } => {

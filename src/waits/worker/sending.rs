@@ -10,23 +10,25 @@ use crate::waits::request::Sleep;
 const INTERRUPT_CHECK_MS: f64 = 400.0;
 /// An exchange may claim for this long after it is sent, and two round trips more.
 const CLAIM_WINDOW_MS: f64 = 1000.0;
-/// The least time that a reply is given to be read, once its timer has fired.
+/// Once a `Patience` is due, it allows at least this long for a reply that has arrived to be read.
 const READING_MS: f64 = 10.0;
 
+/// Why an exchange is sent, which decides what it carries.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
-    /// Reports, upkeep and claims.
+    /// The ordinary exchange. It carries reports, does upkeep and claims waits.
     Work,
-    /// It only asks whether a wait has been interrupted.
+    /// An empty exchange, sent while a handler runs, to learn whether a running wait has been cancelled.
     Check,
-    /// The small exchange after a failure, which tells an outage from a request that is too large. It renews leases,
-    /// so it fails on a Redis that takes no writes.
+    /// The small exchange after a failure. If it gets through, Redis is up, and the failed one may have been too large.
+    /// It carries only renewals, which are writes, so it also fails on a Redis that takes no writes.
     Probe,
-    /// One outcome that has failed before, and nothing else.
+    /// One outcome that may have made an exchange fail, and nothing else, so that it cannot fail other reports again.
     Lone,
 }
 
-/// A timer that does not count the time for which this process was blocked: a reply may be waiting to be read.
+/// A timer for a reply. If the event loop was blocked when it fell due, the reply may be waiting unread. So the first
+/// time that it is found due, it is extended by as long as it is overdue, up to a limit.
 pub(super) struct Patience {
     at: f64,
     is_extended: bool,
@@ -47,13 +49,13 @@ impl Patience {
 
 pub(super) struct InFlight {
     pub purpose: Purpose,
-    /// The run that each report is of, and whether the report is that run's outcome.
+    /// For each report, the job's `run`, and `true` if the report is its outcome or `false` if it is a renewal.
     pub reported: Vec<(u64, bool)>,
     pub capacity: usize,
     pub risk_allowed: u8,
-    /// Another worker of the process was claiming risky waits, so this exchange could not.
+    /// Another worker of the process held the reservation for risky waits, so this exchange could claim none.
     pub was_outbid: bool,
-    /// Until the worker warns, if it has not.
+    /// When the worker warns that Redis is slow. It is `None` once the worker has.
     pub stall: Option<Patience>,
     pub timeout: Patience,
 }
@@ -94,7 +96,8 @@ impl Worker {
 
     fn purpose(&self, now: f64) -> Purpose {
         let has_work = self.work_at().is_some_and(|at| at <= now);
-        // A lone outcome may take a whole timeout to fail, and no lease outlasts two of those.
+        // A lone outcome may take a whole timeout to fail, and a lease may last only two timeouts. So after a failure,
+        // the renewals that are due go before the next lone outcome.
         let is_lease_at_risk = || {
             let is_due = |job: &Job| job.renewal_at(&self.settings).is_some_and(|at| at <= now);
             self.jobs.iter().any(|job| job.confirmed_at < self.link.failed_at && is_due(job))
@@ -111,8 +114,8 @@ impl Worker {
         }
     }
 
-    /// The places of the jobs to report on, and for each whether to report its outcome or to renew its lease. The
-    /// oldest leases go first, so that no job waits for ever behind the limits.
+    /// The indices of the jobs to report on, each with `true` to report its outcome or `false` to renew its lease. The
+    /// oldest leases go first, so that the throttle's limits cannot leave a job out for ever.
     fn choose_reports(&self, purpose: Purpose, now: f64) -> Vec<(usize, bool)> {
         let mut places: Vec<usize> = (0..self.jobs.len()).filter(|&place| !self.jobs[place].is_lost).collect();
         places.sort_by(|&a, &b| self.jobs[a].confirmed_at.total_cmp(&self.jobs[b].confirmed_at));
@@ -122,6 +125,7 @@ impl Worker {
             Purpose::Check => Vec::new(),
             Purpose::Lone => places.filter(|&place| self.jobs[place].is_suspect).take(1).map(|it| (it, true)).collect(),
             Purpose::Probe => {
+                // Each further failure halves the probe, in case the probe itself is too large.
                 places.take((limit >> (self.link.failures - 1).min(8)).max(1)).map(|it| (it, false)).collect()
             }
             Purpose::Work => {
@@ -144,6 +148,7 @@ impl Worker {
         let purpose = self.purpose(now);
         let chosen = self.choose_reports(purpose, now);
 
+        // A job whose outcome is in this exchange frees its slot, and its risk, for the claim in the same exchange.
         let mut stays = vec![true; self.jobs.len()];
         chosen.iter().for_each(|&(place, is_outcome)| stays[place] = !is_outcome);
         let staying = || self.jobs.iter().zip(&stays).filter(|(_, stays)| **stays).map(|(job, _)| job.risk);

@@ -7,7 +7,7 @@ const MAX_CONCURRENCY: u32 = 1000;
 const MAX_BACKOFF_MS: f64 = 3_600_000.0;
 /// How often an idle worker looks when no message would wake it.
 pub const POLL_MS: f64 = 100.0;
-/// The same when one would. It is the net under a lost message.
+/// How often it looks when a message would wake it. These polls only make up for a lost message.
 const SUBSCRIBED_POLL_MS: f64 = 10_000.0;
 
 #[derive(Clone, Default)]
@@ -34,7 +34,7 @@ pub struct WorkSettings {
     pub(super) max_attempts: u32,
     backoff_ms: f64,
     pub(super) poll_ms: f64,
-    /// The worker's host keeps this time, since only it knows when a handler really starts.
+    /// The worker's host enforces this limit, since only it knows when a handler really starts.
     pub handler_timeout_ms: Option<f64>,
     pub(super) grace_ms: Option<f64>,
     pub(super) is_drain: bool,
@@ -80,7 +80,7 @@ impl WorkSettings {
         (self.lease_ms / 2.0).clamp(1000.0, 30_000.0)
     }
 
-    /// How long it may go unanswered before the worker says so.
+    /// How long an exchange may go unanswered before the worker logs a warning.
     pub(super) fn stall_ms(&self) -> f64 {
         (self.lease_ms * 0.75).min(self.request_timeout_ms())
     }

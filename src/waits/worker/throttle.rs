@@ -1,17 +1,18 @@
-//! How much an exchange may carry. A host, a link or a client's timeout may refuse a request or a reply for its size,
-//! and no error says so reliably. So each failure halves the limits, and successes raise them again.
+//! How much an exchange may carry. A hosted Redis, the network or a client's timeout may refuse a request or a reply
+//! for its size, and no error says so reliably. So each failure lowers the limits, and a run of successes raises them
+//! again.
 
 const MAX_REPORTS: usize = 128;
 const MAX_CLAIMS: usize = 64;
 const MAX_BYTES: usize = 4 << 20;
 const SUCCESSES_TO_GROW: u32 = 4;
-/// Replies with claims may be lost this often in a row before their waits are held back.
+/// After this many claims in a row have been undone, the waits of the next undone claim are delayed.
 const UNDONE_CLAIMS_TOLERATED: u32 = 3;
 
 pub struct Throttle {
     pub reports: usize,
     pub claims: usize,
-    /// The reports of a request, and the waits of a reply, stop at this size. One always fits.
+    /// The most bytes of reports in a request, and of waits in a reply. The first report or wait always fits.
     pub bytes: usize,
     successes: u32,
     undone_claims: u32,
@@ -28,7 +29,7 @@ impl Throttle {
         self.bytes < MAX_BYTES
     }
 
-    /// An exchange with this many reports and this capacity has failed.
+    /// Lowers the limits after an exchange has failed that had this many reports, and could claim `capacity` waits.
     pub fn lower(&mut self, reports: usize, capacity: usize) {
         let halved = |limit: usize, sent: usize| if sent > 1 { sent.min(limit).div_ceil(2) } else { limit };
         (self.reports, self.claims) = (halved(self.reports, reports), halved(self.claims, capacity));
@@ -46,7 +47,8 @@ impl Throttle {
         }
     }
 
-    /// A claim's reply never came, and Redis has undone the claim. Gives whether that has just become a pattern.
+    /// Notes that Redis has undone a claim whose reply never came. Gives `true` when that first happens too often in a
+    /// row.
     pub fn note_undone_claim(&mut self) -> bool {
         self.undone_claims += 1;
         self.undone_claims == UNDONE_CLAIMS_TOLERATED + 1

@@ -36,8 +36,9 @@ local function erase(wait, args)
   record.save(wait)
 end
 
--- Until a signal's fan-out ends, a wait that will never hear it seems to need it, and it could not be forgotten. So
--- this advances the fan-outs on the wait's addresses, and gives whether they have all ended.
+-- While a signal's fan-out is unfinished, its round may hold waits that will never hear it, and their entries would
+-- keep the signal from being forgotten. So this advances the fan-outs on the wait's addresses, and gives whether they
+-- have all ended.
 local function finish_fan_outs(wait)
   for _, address in ipairs(wait.addresses) do
     local signal = signals.remembered(address.digest)
@@ -70,7 +71,7 @@ end
 local function next_places(args, cursor)
   if args.id then return { args.id } end
   if args.status then
-    -- The set is newest first, and the letter sorts after any id.
+    -- The set is sorted newest first. "z" sorts after any id, so this starts after the waits that ended at that time.
     local start = args.endedBefore and store.digits(-args.endedBefore) .. ':z'
     return by_status.page(args.status, cursor.place or start, ERASE_BATCH + 1)
   end
@@ -93,7 +94,8 @@ local function run(args)
       erased = erased + 1
     end
   end
-  -- Between two batches, a wait's entry can move to before the cursor. So the passes go on until one finds nothing.
+  -- Between two batches, a wait's entry can move to before the cursor. So a pass that erased something, which
+  -- `cursor.again` records, is followed by another from the start.
   if cursor.place and (cursor.again or erased > 0 and not args.status) then
     return { erased = erased, cursor = { seq = cursor.seq } }
   end

@@ -11,6 +11,7 @@ local function append(result, list, item)
   result[list][#result[list] + 1] = item
 end
 
+-- Applies each report whose lease still holds, and lists the others in `result` by their indices, from 0.
 local function take_reports(worker, result)
   local ids, reports = {}, require('reports')
   for at, report in ipairs(worker.reports) do
@@ -26,7 +27,8 @@ local function take_reports(worker, result)
       if wait.interrupted then append(result, 'interrupted', at - 1) end
       reports[report.kind](wait, report, worker)
     end
-    -- If the wait has lost no lease, then an earlier copy of this report is what ended the attempt.
+    -- A refusal is "lost" if another worker may have taken the wait over. If the wait has lost no lease it is "stale":
+    -- most likely an earlier copy of this worker's outcome ended the attempt.
     if not is_taken then append(result, wait and wait.lostLeases and 'lost' or 'stale', at - 1) end
   end
 end
@@ -43,15 +45,17 @@ local function run(worker)
   local result, state, last = {}, queue.state, claims.last(worker)
   worker.died = {}
   if state.dueUntil then require('upkeep').follow_clock() end
-  -- Reports come before upkeep: a lease that has run out still counts if no worker has noticed.
+  -- Reports come before upkeep, so a report under an expired lease still counts if no upkeep has taken the wait away.
   if #worker.reports > 0 then take_reports(worker, result) end
 
+  -- `last` is the worker's last recorded claim. If it has this exchange's number, the client has sent the exchange
+  -- twice. If it has a higher one, the worker has given up on this exchange, which must then claim nothing.
   if last and last.number == worker.number then
     require('unseen_claims').repeat_last(last, worker, result)
     result.hasMore = true
   elseif not last or last.number < worker.number then
     if last and last.number > worker.answered then result.undone = require('unseen_claims').undo(last, worker) end
-    -- A request that a client held back for this long may be from a worker that has closed since.
+    -- A late exchange claims nothing: a client held it back for so long that its worker may have closed.
     result.isLate = queue.now > worker.claimBy or nil
     local may_upkeep = worker.doesUpkeep and not result.isLate
     if may_upkeep and (state.upkeepAt or 0) <= queue.now then require('upkeep').run(worker) end
@@ -72,6 +76,7 @@ local function run(worker)
   return result
 end
 
+-- The receipt holds the result but not the rows of the claimed waits, so those are read again.
 local function replay(worker, result)
   local last = claims.last(worker)
   worker.died = {}

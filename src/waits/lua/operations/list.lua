@@ -28,7 +28,8 @@ end
 local function select_wait(args, cursor, place, is_by_id)
   local wait = record.read(index.id_in(place))
   if not wait or args.address and not is_current_entry(wait, place) then return nil end
-  -- Only the order of ids stays the same when a wait is deferred or rescheduled.
+  -- A deferral or a rescheduling moves a wait in every order but that of ids. In those orders, a wait that has moved
+  -- since the first page is left out, so that the listing cannot keep meeting it.
   if (not is_by_id and wait.movedSeq or wait.seq or 0) > cursor.seq then return nil end
   decide.catch_up(wait)
   local id_prefix = args.idPrefix or ''

@@ -15,7 +15,8 @@ local function run(args)
   if not wait or not decide.is_undecided(wait) then return { changed = false } end
   history.note(wait, 'rescheduled', { deadline = deadline, by = args.by, reason = args.reason })
   index.leave_session(wait)
-  -- The entry of an address that has been heard keeps the deadline under which it was.
+  -- An index entry holds the deadline. An address that has been heard keeps its entry, and so must remember the old
+  -- deadline. The others get new entries.
   for _, address in ipairs(wait.addresses) do
     if address.seq then
       address.deadline = address.deadline or wait.deadline
@@ -24,7 +25,7 @@ local function run(args)
     end
   end
   wait.deadline, wait.movedSeq = deadline, queue.next_seq()
-  -- A timeout is not recorded as earlier than the change that caused it.
+  -- If the new deadline has already passed, this makes the history date the timeout now, after the rescheduling.
   wait.listenedAt = queue.now
   for _, address in ipairs(wait.addresses) do
     if not address.seq then signals.join(wait, address) end

@@ -34,7 +34,8 @@ end
 
 local function to_all_waits(args)
   local digest, remembered = args.digest, signals.remembered(args.digest)
-  -- While a signal is remembered no wait listens on its address, unless the signal has been erased.
+  -- A remembered signal stands, and this one is dropped: every wait on the address has heard the first. The exception
+  -- is a signal whose contents were erased. It counts only as a veto, so waits may be listening for a new one.
   if
     remembered and not (remembered.erased and index.has_any(index.in_time(digest, remembered.round + 1, queue.now)))
   then

@@ -1,6 +1,6 @@
--- Tells which of some waits are no longer open.
+-- For `outcome`: tells which of some waits have ended or do not exist.
 -- Arguments: ids; sleep, if the caller has a subscriber and wants a message when a wait ends
--- Result: ended, which lists places in ids; mayRest, if messages will come
+-- Result: ended, which lists indices into ids, from 0; mayRest, if messages will come, so the caller can poll seldom
 local queue = require('queue')
 local store = require('store')
 local wakeup = require('wakeup')
@@ -19,7 +19,7 @@ local function run(args)
     end
   end
   queue.spend(#args.ids / 16)
-  -- Asking is a write, which must not be what upgrades a queue.
+  -- Asking for messages is a write, which must not be what creates a queue or upgrades one of format 1.
   if args.sleep and queue.version == '2' then
     wakeup.watch(args.sleep.channel, queue.now + 2 * args.sleep.ms)
     result.mayRest = not wakeup.is_refused()
