@@ -81,8 +81,8 @@ class Link {
   call(request, texts = []) {
     const json = JSON.stringify([request, texts.length]);
     const size = texts.reduce((sum, text) => sum + Buffer.byteLength(text), Buffer.byteLength(json));
-    const isApart = this.#replicated !== undefined && READS.some((name) => name in request);
-    const batch = this.#batchFor(isApart ? this.#readBatches : this.#batches, size);
+    const isSeparateRead = this.#replicated !== undefined && READS.some((name) => name in request);
+    const batch = this.#batchFor(isSeparateRead ? this.#readBatches : this.#batches, size);
     batch.calls.push(json);
     batch.texts.push(...texts);
     batch.hasSignal ||= "signal" in request;

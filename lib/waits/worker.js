@@ -30,11 +30,11 @@ const WORK_OPTIONS = new Set([...NUMBERS, "onVeto"]);
 const DRAIN_OPTIONS = new Set([...WORK_OPTIONS, "abortSignal"]);
 
 /** The workers that have not ended. @type {Set<Worker>} */
-const open = new Set();
+const openWorkers = new Set();
 
 /** Has this thread's workers of a queue look for work now. @param {string} key The key of a queue's records. */
 function wakeWorkers(key) {
-  for (const worker of open) if (worker.key === key) worker.handle("wake");
+  for (const worker of openWorkers) if (worker.key === key) worker.handle("wake");
 }
 
 /** It is an `AsyncResource` so that handlers run in the context that started it. */
@@ -51,7 +51,7 @@ class Worker extends AsyncResource {
   #timerAt = NaN;
   #stopListening;
   /** Whether the worker has warned that it cannot subscribe. */
-  #isRefused = false;
+  #hasWarnedOfRefusal = false;
   /** What the last failed exchange threw. @type {unknown} */
   #lastError;
   /** @type {(action: any) => void} */
@@ -95,7 +95,7 @@ class Worker extends AsyncResource {
         else reject(trouble.kind === "failed" ? this.#lastError : codedError(trouble.code, trouble.message));
       };
     });
-    open.add(this);
+    openWorkers.add(this);
     queue.link.expectExchange(this);
     this.#stopListening = messages?.subscriber.listen(messages.channel, {
       onMessage: (message) => message === "due" && this.handle("wake"),
@@ -111,10 +111,10 @@ class Worker extends AsyncResource {
   /** @param {boolean} isListening @param {unknown} refusal */
   #noteSubscription(isListening, refusal) {
     this.handle({ subscribed: isListening });
-    if (refusal && !this.#isRefused) {
+    if (refusal && !this.#hasWarnedOfRefusal) {
       this.#log({ level: "warn", message: "[waits] no messages come, so the worker polls", err: messageFor(refusal) });
     }
-    this.#isRefused = !isListening && (this.#isRefused || Boolean(refusal));
+    this.#hasWarnedOfRefusal = !isListening && (this.#hasWarnedOfRefusal || Boolean(refusal));
   }
 
   /**
@@ -124,7 +124,7 @@ class Worker extends AsyncResource {
    * @param {string} [result]
    */
   handle(event, result) {
-    if (!open.has(this)) return;
+    if (!openWorkers.has(this)) return;
     orThrow(addon.handleEvent(this.native, this.#clock.now(), JSON.stringify(event), result));
     this.#queue.link.expectExchange(this);
   }
@@ -156,11 +156,11 @@ class Worker extends AsyncResource {
 
   /** Carries out the machine's actions, and arranges its next step. */
   step() {
-    if (open.has(this)) this.runInAsyncScope(this.#step, this);
+    if (openWorkers.has(this)) this.runInAsyncScope(this.#step, this);
   }
 
   #step() {
-    while (open.has(this)) {
+    while (openWorkers.has(this)) {
       const now = this.#clock.now();
       const next = addon.pollWorker(this.native, now);
       if (typeof next === "string") this.#act(JSON.parse(next));
@@ -195,7 +195,7 @@ class Worker extends AsyncResource {
       case "log":
         return this.#log(action);
       case "finish":
-        open.delete(this);
+        openWorkers.delete(this);
         clearTimeout(this.#timer);
         for (const run of this.#runs.values()) run.abandon();
         return this.#finish(action);

@@ -35,18 +35,18 @@ pub struct Envelope<'a> {
     origin: Option<Value<'a>>,
     resource_refs: Option<Value<'a>>,
     actor: Option<Value<'a>>,
-    principal: Twice<'a>,
-    role: Twice<'a>,
+    principal: FlatOrNested<'a>,
+    role: FlatOrNested<'a>,
 }
 
 /// A field that the flat form and the kernel's form keep in different places.
 #[derive(Clone, Copy)]
-struct Twice<'a> {
+struct FlatOrNested<'a> {
     flat: Option<Value<'a>>,
     nested: Option<Value<'a>>,
 }
 
-impl<'a> Twice<'a> {
+impl<'a> FlatOrNested<'a> {
     fn value(self) -> Option<Value<'a>> {
         self.flat.or(self.nested)
     }
@@ -94,8 +94,8 @@ impl<'a> Envelope<'a> {
             origin,
             resource_refs,
             actor,
-            principal: Twice { flat: principal, nested: nested_principal },
-            role: Twice { flat: role, nested: nested_role },
+            principal: FlatOrNested { flat: principal, nested: nested_principal },
+            role: FlatOrNested { flat: role, nested: nested_role },
         }
     }
 

@@ -27,7 +27,7 @@ const SLOW_ANSWERS: u32 = 3;
 /// How long a wait is left to other workers, if it may be sealed under a key that this one lacks.
 const UNKNOWN_KEY_DELAY_MS: u64 = 5000;
 /// How soon a worker asks again for risky waits, if another worker of its process held the reservation.
-const OUTBID_MS: f64 = 5.0;
+const RESERVATION_RETRY_MS: f64 = 5.0;
 
 const STUCK: &str = "[waits] cannot work the queue, and will keep trying";
 
@@ -64,7 +64,7 @@ impl Worker {
                 .push_back(Action::about_queue(STUCK, "replies with a claim keep failing: a wait may be too large"));
         }
         if std::mem::replace(&mut self.interrupts, answer.interrupts) != answer.interrupts {
-            self.jobs.iter_mut().for_each(|job| job.needs_check = true);
+            self.jobs.iter_mut().for_each(|job| job.may_be_interrupted = true);
         }
 
         self.take_verdicts(&exchange, &answer);
@@ -77,20 +77,20 @@ impl Worker {
 
     /// Acts on whether Redis accepted or refused each report of the exchange.
     fn take_verdicts(&mut self, exchange: &InFlight, answer: &Exchanged) {
-        for (index, &(run, is_outcome)) in exchange.reported.iter().enumerate() {
-            let Some(place) = self.jobs.iter().position(|job| job.run == run) else { continue };
-            let (job, is_interrupted) = (&mut self.jobs[place], answer.interrupted.contains(&index));
-            let is_stale = answer.stale.contains(&index);
+        for (report_index, &(run, is_outcome)) in exchange.reported.iter().enumerate() {
+            let Some(index) = self.jobs.iter().position(|job| job.run == run) else { continue };
+            let (job, is_interrupted) = (&mut self.jobs[index], answer.interrupted.contains(&report_index));
+            let is_stale = answer.stale.contains(&report_index);
             // Redis refuses a report as stale once the attempt is over. If this job's outcome was in an exchange that
             // failed, then that copy must have arrived and ended the attempt.
-            let is_recorded = if is_stale { job.was_sent } else { is_outcome && !answer.lost.contains(&index) };
+            let is_recorded = if is_stale { job.was_sent } else { is_outcome && !answer.lost.contains(&report_index) };
             if is_recorded {
                 let has_line = !is_interrupted && !answer.died.contains(&job.id);
-                self.actions.extend(self.jobs.remove(place).outcome_line().filter(|_| has_line));
-            } else if is_stale || answer.lost.contains(&index) {
-                self.lose(place, is_outcome);
+                self.actions.extend(self.jobs.remove(index).outcome_line().filter(|_| has_line));
+            } else if is_stale || answer.lost.contains(&report_index) {
+                self.take_refusal(index, is_outcome);
             } else {
-                (job.confirmed_at, job.needs_check) = (self.link.sent_at, false);
+                (job.confirmed_at, job.may_be_interrupted) = (self.link.sent_at, false);
                 if is_interrupted && job.is_unstarted() {
                     job.stage = Stage::Ended(Report::HandBack { delay_ms: 0 });
                 } else if is_interrupted {
@@ -103,8 +103,8 @@ impl Worker {
 
     /// Redis has refused a report on this job, so the worker no longer holds its lease. A job whose handler still runs
     /// is kept, and counts against `concurrency`, until the handler ends.
-    fn lose(&mut self, place: usize, was_outcome: bool) {
-        let job = &mut self.jobs[place];
+    fn take_refusal(&mut self, index: usize, was_outcome: bool) {
+        let job = &mut self.jobs[index];
         let is_unseen = job.is_unstarted() || matches!(job.stage, Stage::Ended(Report::HandBack { .. }));
         if is_unseen && !was_outcome {
             // No handler has seen the wait. Handing it back returns the attempt that the lost lease cost it.
@@ -115,7 +115,7 @@ impl Worker {
         self.actions.extend(job.abort_for_lease());
         job.is_lost = true;
         if !job.is_running() {
-            self.jobs.remove(place);
+            self.jobs.remove(index);
         }
     }
 
@@ -176,7 +176,7 @@ impl Worker {
             self.actions.push_back(Action::about_queue("[waits] no messages come, so the worker polls", err));
         }
         if exchange.capacity > 0 && !answer.is_late {
-            self.sees_risky = answer.has_risky;
+            self.is_risky_wait_due = answer.has_risky;
         }
         let own_risk = self.jobs.iter().map(|job| job.risk).max().unwrap_or_default();
         let could_allow_more = self.isolation.as_ref().is_some_and(|it| it.allowed(own_risk) > exchange.risk_allowed);
@@ -194,7 +194,7 @@ impl Worker {
         } else if answer.has_more || answer.is_late || claimed == exchange.capacity {
             0.0
         } else if answer.has_risky && could_allow_more {
-            if exchange.was_outbid { OUTBID_MS } else { 0.0 }
+            if exchange.lacked_reservation { RESERVATION_RETRY_MS } else { 0.0 }
         } else if self.settings.is_drain && self.jobs.is_empty() && !awaits_turn {
             return;
         } else if answer.has_risky {
@@ -249,13 +249,13 @@ impl Worker {
 
         for job in self.jobs.iter_mut().filter(|job| is_carried(job)) {
             job.was_sent = true;
-            job.is_suspect |= blames_any || is_large(job);
+            job.reports_alone |= blames_any || is_large(job);
             job.lone_failures += u32::from(exchange.purpose == Purpose::Lone);
             if let (Purpose::Lone, Stage::Ended(report), LONE_TRIES) =
                 (exchange.purpose, &mut job.stage, job.lone_failures)
             {
                 report.shrink();
-                job.is_suspect = false;
+                job.reports_alone = false;
             }
         }
         for job in self.jobs.extract_if(.., |job| job.lone_failures >= 2 * LONE_TRIES) {

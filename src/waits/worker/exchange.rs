@@ -39,12 +39,12 @@ pub(super) struct Arguments<'a> {
     pub retention_ms: u64,
     /// Given while the worker's subscriber is listening, to ask for a message when a wait becomes due.
     pub sleep: Option<Sleep>,
-    pub reports: Vec<PlacedReport<'a>>,
+    pub reports: Vec<ReportArgument<'a>>,
 }
 
 #[skip_serializing_none]
 #[derive(Serialize)]
-pub(super) struct PlacedReport<'a> {
+pub(super) struct ReportArgument<'a> {
     pub id: &'a str,
     pub lease: &'a str,
     #[serde(flatten)]
@@ -65,10 +65,10 @@ pub struct Exchange {
 impl Arguments<'_> {
     pub fn into_operation(mut self) -> Operation {
         let mut texts = Vec::new();
-        for placed in &mut self.reports {
-            if let Report::Done { result: Some(result), .. } = placed.report {
+        for argument in &mut self.reports {
+            if let Report::Done { result: Some(result), .. } = argument.report {
                 texts.push(result.clone());
-                placed.result = Some(texts.len());
+                argument.result = Some(texts.len());
             }
         }
         Operation::new("exchange", Access::Change, self).with(texts, Reading::Exchange)

@@ -25,7 +25,7 @@ struct Risks {
     highest: HashMap<String, u8>,
     /// The worker that holds the reservation, which is the right to claim risky waits. If two claimed at once, neither
     /// could allow for what the other is about to get.
-    claimer: Option<String>,
+    reserved_by: Option<String>,
     /// The workers that are closing.
     closing: HashSet<String>,
 }
@@ -55,11 +55,11 @@ impl Membership {
         self.allowed_by(&self.risks(), own)
     }
 
-    /// Takes the reservation, and gives `allowed`. No other worker claims a risky wait until this one calls `settle`.
+    /// Takes the reservation, and gives `allowed`. No other worker claims a risky wait until this one calls `set_risk`.
     /// Gives `None` if another worker holds the reservation.
     pub fn reserve(&self, own: u8) -> Option<u8> {
         let mut risks = self.risks();
-        let is_ours = *risks.claimer.get_or_insert_with(|| self.worker.clone()) == self.worker;
+        let is_ours = *risks.reserved_by.get_or_insert_with(|| self.worker.clone()) == self.worker;
         is_ours.then(|| self.allowed_by(&risks, own))
     }
 
@@ -74,9 +74,9 @@ impl Membership {
     }
 
     /// Ends this worker's reservation, and records `own` as the highest risk among its jobs.
-    pub fn settle(&self, own: u8) {
+    pub fn set_risk(&self, own: u8) {
         let mut risks = self.risks();
-        risks.claimer.take_if(|claimer| *claimer == self.worker);
+        risks.reserved_by.take_if(|reserved_by| *reserved_by == self.worker);
         if own > 0 {
             risks.highest.insert(self.worker.clone(), own);
         } else {
@@ -87,7 +87,7 @@ impl Membership {
 
 impl Drop for Membership {
     fn drop(&mut self) {
-        self.settle(0);
+        self.set_risk(0);
         self.risks().closing.remove(&self.worker);
     }
 }

@@ -33,7 +33,7 @@ pub struct Job {
     pub confirmed_at: f64,
     /// Some wait of the queue has been cancelled while it ran. This job's lease is renewed at once, since the answer to
     /// a renewal says whether it was this one.
-    pub needs_check: bool,
+    pub may_be_interrupted: bool,
     /// Redis has said that the wait is no longer this worker's.
     pub is_lost: bool,
     /// The worker is closing, and `graceMs` has passed while it held this job.
@@ -41,7 +41,7 @@ pub struct Job {
     /// Its outcome was in an exchange that failed, so Redis may have it already.
     pub was_sent: bool,
     /// Its outcome may have made an exchange fail by its size, so it is sent in a `Purpose::Lone` exchange.
-    pub is_suspect: bool,
+    pub reports_alone: bool,
     /// How many exchanges have failed with only its outcome in them.
     pub lone_failures: u32,
     is_aborted: bool,
@@ -69,11 +69,11 @@ impl Job {
             risk,
             stage: stage(wait),
             confirmed_at,
-            needs_check: false,
+            may_be_interrupted: false,
             is_lost: false,
             was_stopped: false,
             was_sent: false,
-            is_suspect: false,
+            reports_alone: false,
             lone_failures: 0,
             is_aborted: false,
         }
@@ -97,7 +97,7 @@ impl Job {
 
     /// When to renew the lease: after a third of it, which leaves time to try again if the renewal fails.
     pub fn renewal_at(&self, settings: &WorkSettings) -> Option<f64> {
-        let share = if self.needs_check { 0.0 } else { settings.lease_ms / 3.0 };
+        let share = if self.may_be_interrupted { 0.0 } else { settings.lease_ms / 3.0 };
         (!self.is_lost).then_some(self.confirmed_at + share)
     }
 

@@ -118,7 +118,7 @@ pub struct Worker {
     is_subscribed: bool,
     is_publish_refused: bool,
     /// Whether the last claim passed over a risky wait. Only then does the next exchange ask for risky waits.
-    sees_risky: bool,
+    is_risky_wait_due: bool,
     /// When the worker last claimed a wait, or else when it started.
     claimed_at: f64,
     /// The queue's count of waits that were cancelled while they ran, as last seen. When it changes, the worker renews
@@ -148,7 +148,7 @@ impl Worker {
             poll_at: Some(now),
             is_subscribed: false,
             is_publish_refused: false,
-            sees_risky: false,
+            is_risky_wait_due: false,
             claimed_at: now,
             interrupts: 0.0,
             closing: None,
@@ -215,28 +215,28 @@ impl Worker {
     }
 
     fn end_run(&mut self, run: u64, ending: Ending, now: f64) {
-        let Some(place) = self.jobs.iter().position(|job| job.run == run && job.is_running()) else { return };
+        let Some(index) = self.jobs.iter().position(|job| job.run == run && job.is_running()) else { return };
         if let Some(closing) = &mut self.closing {
             closing.busy_at = now;
         }
         let threw = matches!(ending, Ending::Threw { .. });
         self.failed += u64::from(threw);
         // Redis would refuse the outcome of a job that has lost its lease, so none is reported.
-        if self.jobs[place].is_lost {
-            self.jobs.remove(place);
+        if self.jobs[index].is_lost {
+            self.jobs.remove(index);
             // An exchange in flight may hold the reservation, which must last until its answer.
             if self.link.in_flight.is_none() {
                 self.share_risk();
             }
             return;
         }
-        let chance = if threw { self.chance(run) } else { 0.0 };
-        self.jobs[place].stage =
-            Stage::Ended(Report::of(ending, &self.jobs[place], &self.queue, &self.settings, chance));
+        let jitter = if threw { self.jitter(run) } else { 0.0 };
+        self.jobs[index].stage =
+            Stage::Ended(Report::of(ending, &self.jobs[index], &self.queue, &self.settings, jitter));
     }
 
     /// A number from 0 to 1, which differs between runs and between workers.
-    fn chance(&self, run: u64) -> f64 {
+    fn jitter(&self, run: u64) -> f64 {
         let digest = Digest::of(format!("{} {run}", self.id).as_bytes());
         f64::from(u16::from_str_radix(&digest.as_str()[..4], 16).unwrap_or_default()) / 65536.0
     }
@@ -245,7 +245,7 @@ impl Worker {
     /// reservation: see `Membership::reserve`.
     fn share_risk(&self) {
         if let Some(isolation) = &self.isolation {
-            isolation.settle(self.jobs.iter().map(|job| job.risk).max().unwrap_or_default());
+            isolation.set_risk(self.jobs.iter().map(|job| job.risk).max().unwrap_or_default());
         }
     }
 
@@ -277,7 +277,7 @@ impl Worker {
         let is_answer_fresh = now < self.link.answered_at + self.settings.lease_ms / 6.0;
         for job in self.jobs.iter_mut().filter(|job| job.is_unstarted()) {
             let is_lease_fresh = job.renewal_at(&self.settings).is_some_and(|at| now < at);
-            let is_timely = is_lease_fresh || is_answer_fresh && !job.needs_check;
+            let is_timely = is_lease_fresh || is_answer_fresh && !job.may_be_interrupted;
             if is_timely && now < job.lease_end(&self.settings) && !job.was_stopped {
                 self.handled += 1;
                 return job.start();

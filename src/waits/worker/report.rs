@@ -53,22 +53,22 @@ pub enum Report {
     },
 }
 
-fn stored(message: &str) -> String {
+fn stored_error(message: &str) -> String {
     quoted(&message.chars().take(MAX_ERROR_CHARS).collect::<String>().into())
 }
 
 impl Report {
     pub(super) fn kill(error: &str) -> Self {
-        Self::Kill { error: stored(error) }
+        Self::Kill { error: stored_error(error) }
     }
 
     fn without_result(error: &str) -> Self {
-        Self::Done { result: None, error: Some(stored(error)) }
+        Self::Done { result: None, error: Some(stored_error(error)) }
     }
 
-    /// The outcome to report for a handler's ending. `chance`, from 0 to 1, spreads the backoff.
-    pub(super) fn of(ending: Ending, job: &Job, queue: &Settings, settings: &WorkSettings, chance: f64) -> Self {
-        let backoff = settings.backoff(job.attempt, chance);
+    /// The outcome to report for a handler's ending. `jitter`, from 0 to 1, spreads the backoff.
+    pub(super) fn of(ending: Ending, job: &Job, queue: &Settings, settings: &WorkSettings, jitter: f64) -> Self {
+        let backoff = settings.backoff(job.attempt, jitter);
         match ending {
             Ending::Returned { result } => match result.as_ref().map(|result| limits::json("result", result).err()) {
                 Some(Some(refusal)) => Self::without_result(refusal.message()),
@@ -79,7 +79,7 @@ impl Report {
                 let was_stopped = job.was_stopped && !is_fatal;
                 let asked = retry_after_ms.and_then(|Number(ms)| limits::span("ms", ms).ok());
                 let delay_ms = (!is_fatal).then(|| if was_stopped { 0 } else { asked.unwrap_or(backoff) });
-                Self::Fail { error: stored(&message.to_utf8()), details: Some(details), delay_ms, was_stopped }
+                Self::Fail { error: stored_error(&message.to_utf8()), details: Some(details), delay_ms, was_stopped }
             }
             Ending::Deferred(_) if job.cycle >= queue.max_cycles => Self::kill("cycle_cap_exceeded"),
             Ending::Deferred(args) => match Condition::new(&args) {
@@ -115,7 +115,7 @@ impl Report {
                 return;
             }
             Self::Fail { delay_ms, was_stopped, .. } => {
-                Self::Fail { error: stored(&format!("error {UNSENDABLE}")), details: None, delay_ms, was_stopped }
+                Self::Fail { error: stored_error(&format!("error {UNSENDABLE}")), details: None, delay_ms, was_stopped }
             }
             Self::Defer { .. } => Self::kill(&format!("defer {UNSENDABLE}")),
             Self::Done { .. } => Self::without_result(&format!("result {UNSENDABLE}")),

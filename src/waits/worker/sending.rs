@@ -1,7 +1,7 @@
 //! When a worker sends an exchange, and what it puts in it.
 
 use super::Worker;
-use super::exchange::{Arguments, Exchange, PlacedReport};
+use super::exchange::{Arguments, Exchange, ReportArgument};
 use super::job::Job;
 use super::report::Report;
 use crate::waits::request::Sleep;
@@ -10,7 +10,7 @@ use crate::waits::request::Sleep;
 const INTERRUPT_CHECK_MS: f64 = 400.0;
 /// An exchange may claim for this long after it is sent, and two round trips more.
 const CLAIM_WINDOW_MS: f64 = 1000.0;
-/// Once a `Patience` is due, it allows at least this long for a reply that has arrived to be read.
+/// Once a `ReplyTimer` is due, it allows at least this long for a reply that has arrived to be read.
 const READING_MS: f64 = 10.0;
 
 /// Why an exchange is sent, which decides what it carries.
@@ -29,12 +29,12 @@ pub(super) enum Purpose {
 
 /// A timer for a reply. If the event loop was blocked when it fell due, the reply may be waiting unread. So the first
 /// time that it is found due, it is extended by as long as it is overdue, up to a limit.
-pub(super) struct Patience {
+pub(super) struct ReplyTimer {
     at: f64,
     is_extended: bool,
 }
 
-impl Patience {
+impl ReplyTimer {
     fn until(at: f64) -> Self {
         Self { at, is_extended: false }
     }
@@ -54,10 +54,10 @@ pub(super) struct InFlight {
     pub capacity: usize,
     pub risk_allowed: u8,
     /// Another worker of the process held the reservation for risky waits, so this exchange could claim none.
-    pub was_outbid: bool,
+    pub lacked_reservation: bool,
     /// When the worker warns that Redis is slow. It is `None` once the worker has.
-    pub stall: Option<Patience>,
-    pub timeout: Patience,
+    pub stall: Option<ReplyTimer>,
+    pub timeout: ReplyTimer,
 }
 
 impl InFlight {
@@ -78,17 +78,15 @@ impl Worker {
         }
         let check_at = self.jobs.iter().any(|job| job.is_running() && !job.is_lost);
         let check_at = check_at.then_some(self.link.sent_at + INTERRUPT_CHECK_MS);
-        let has_suspect = self.jobs.iter().any(|job| job.is_suspect).then_some(self.link.sent_at);
-        self.link
-            .paused_until
-            .or_else(|| [self.work_at(), check_at, has_suspect].into_iter().flatten().reduce(f64::min))
+        let lone_at = self.jobs.iter().any(|job| job.reports_alone).then_some(self.link.sent_at);
+        self.link.paused_until.or_else(|| [self.work_at(), check_at, lone_at].into_iter().flatten().reduce(f64::min))
     }
 
     /// When there is an outcome to report, a lease to renew, or room for a wait that may be due.
     fn work_at(&self) -> Option<f64> {
         let has_room = self.closing.is_none() && self.jobs.len() < self.settings.concurrency;
         let due = |job: &Job| match job.outcome() {
-            Some(_) if !job.is_suspect => Some(self.link.sent_at),
+            Some(_) if !job.reports_alone => Some(self.link.sent_at),
             _ => job.renewal_at(&self.settings),
         };
         self.jobs.iter().filter_map(due).chain(self.poll_at.filter(|_| has_room)).reduce(f64::min)
@@ -98,13 +96,15 @@ impl Worker {
         let has_work = self.work_at().is_some_and(|at| at <= now);
         // A lone outcome may take a whole timeout to fail, and a lease may last only two timeouts. So after a failure,
         // the renewals that are due go before the next lone outcome.
-        let is_lease_at_risk = || {
+        let is_renewal_urgent = || {
             let is_due = |job: &Job| job.renewal_at(&self.settings).is_some_and(|at| at <= now);
             self.jobs.iter().any(|job| job.confirmed_at < self.link.failed_at && is_due(job))
         };
         if self.link.failures > 0 {
             Purpose::Probe
-        } else if self.jobs.iter().any(|job| job.is_suspect) && !(has_work && self.link.was_lone) && !is_lease_at_risk()
+        } else if self.jobs.iter().any(|job| job.reports_alone)
+            && !(has_work && self.link.was_lone)
+            && !is_renewal_urgent()
         {
             Purpose::Lone
         } else if has_work {
@@ -117,27 +117,29 @@ impl Worker {
     /// The indices of the jobs to report on, each with `true` to report its outcome or `false` to renew its lease. The
     /// oldest leases go first, so that the throttle's limits cannot leave a job out for ever.
     fn choose_reports(&self, purpose: Purpose, now: f64) -> Vec<(usize, bool)> {
-        let mut places: Vec<usize> = (0..self.jobs.len()).filter(|&place| !self.jobs[place].is_lost).collect();
-        places.sort_by(|&a, &b| self.jobs[a].confirmed_at.total_cmp(&self.jobs[b].confirmed_at));
+        let mut indices: Vec<usize> = (0..self.jobs.len()).filter(|&index| !self.jobs[index].is_lost).collect();
+        indices.sort_by(|&a, &b| self.jobs[a].confirmed_at.total_cmp(&self.jobs[b].confirmed_at));
         let (limit, mut bytes) = (self.throttle.reports, 0);
-        let places = places.into_iter();
+        let indices = indices.into_iter();
         match purpose {
             Purpose::Check => Vec::new(),
-            Purpose::Lone => places.filter(|&place| self.jobs[place].is_suspect).take(1).map(|it| (it, true)).collect(),
+            Purpose::Lone => {
+                indices.filter(|&index| self.jobs[index].reports_alone).take(1).map(|it| (it, true)).collect()
+            }
             Purpose::Probe => {
                 // Each further failure halves the probe, in case the probe itself is too large.
-                places.take((limit >> (self.link.failures - 1).min(8)).max(1)).map(|it| (it, false)).collect()
+                indices.take((limit >> (self.link.failures - 1).min(8)).max(1)).map(|it| (it, false)).collect()
             }
             Purpose::Work => {
-                let choose = |place: usize| {
-                    let job = &self.jobs[place];
-                    let size = job.outcome().filter(|_| !job.is_suspect).map(Report::bytes);
+                let choose = |index: usize| {
+                    let job = &self.jobs[index];
+                    let size = job.outcome().filter(|_| !job.reports_alone).map(Report::bytes);
                     let fits = size.filter(|size| bytes == 0 || bytes + size <= self.throttle.bytes);
                     bytes += fits.unwrap_or_default();
                     let is_renewal_due = job.renewal_at(&self.settings).is_some_and(|at| at <= now);
-                    (fits.is_some() || is_renewal_due).then_some((place, fits.is_some()))
+                    (fits.is_some() || is_renewal_due).then_some((index, fits.is_some()))
                 };
-                places.filter_map(choose).take(limit).collect()
+                indices.filter_map(choose).take(limit).collect()
             }
         }
     }
@@ -150,20 +152,20 @@ impl Worker {
 
         // A job whose outcome is in this exchange frees its slot, and its risk, for the claim in the same exchange.
         let mut stays = vec![true; self.jobs.len()];
-        chosen.iter().for_each(|&(place, is_outcome)| stays[place] = !is_outcome);
+        chosen.iter().for_each(|&(index, is_outcome)| stays[index] = !is_outcome);
         let staying = || self.jobs.iter().zip(&stays).filter(|(_, stays)| **stays).map(|(job, _)| job.risk);
         let may_claim = purpose == Purpose::Work && self.closing.is_none() && !self.is_link_too_slow();
         let room = self.settings.concurrency.saturating_sub(staying().count());
         let capacity = if may_claim { room.min(self.throttle.claims) } else { 0 };
-        let reservation = (self.isolation.as_ref().filter(|_| self.sees_risky && capacity > 0))
+        let reservation = (self.isolation.as_ref().filter(|_| self.is_risky_wait_due && capacity > 0))
             .map(|isolation| isolation.reserve(staying().max().unwrap_or_default()));
         let risk_allowed = reservation.flatten().unwrap_or_default();
 
         let (number, claim_until) = (self.link.sent + 1, now + CLAIM_WINDOW_MS + 2.0 * self.link.round_trip_ms);
-        let reports = chosen.iter().map(|&(place, is_outcome)| {
-            let job = &self.jobs[place];
+        let reports = chosen.iter().map(|&(index, is_outcome)| {
+            let job = &self.jobs[index];
             let report = job.outcome().filter(|_| is_outcome).unwrap_or(&Report::Renew);
-            PlacedReport { id: &job.id, lease: &job.lease, report, result: None }
+            ReportArgument { id: &job.id, lease: &job.lease, report, result: None }
         });
         let channel = self.settings.channel.as_ref().filter(|_| self.is_subscribed);
         let operation = Arguments {
@@ -197,12 +199,12 @@ impl Worker {
         (self.link.sent, self.link.sent_at, self.link.paused_until) = (number, now, None);
         self.link.in_flight = Some(InFlight {
             purpose,
-            reported: chosen.iter().map(|&(place, is_outcome)| (self.jobs[place].run, is_outcome)).collect(),
+            reported: chosen.iter().map(|&(index, is_outcome)| (self.jobs[index].run, is_outcome)).collect(),
             capacity,
             risk_allowed,
-            was_outbid: reservation == Some(None),
-            stall: Some(Patience::until(now + self.settings.stall_ms())),
-            timeout: Patience::until(now + self.settings.request_timeout_ms()),
+            lacked_reservation: reservation == Some(None),
+            stall: Some(ReplyTimer::until(now + self.settings.stall_ms())),
+            timeout: ReplyTimer::until(now + self.settings.request_timeout_ms()),
         });
         Some(Exchange { number, operation, goes_alone: self.throttle.is_lowered() || purpose == Purpose::Lone })
     }

@@ -64,10 +64,10 @@ impl WorkSettings {
         })
     }
 
-    /// The delay after a failed attempt. `chance`, from 0 to 1, adds up to a quarter.
-    pub(super) fn backoff(&self, attempt: u32, chance: f64) -> u64 {
+    /// The delay after a failed attempt. `jitter`, from 0 to 1, adds up to a quarter.
+    pub(super) fn backoff(&self, attempt: u32, jitter: f64) -> u64 {
         let doubled = self.backoff_ms * 2f64.powi(attempt.clamp(1, 64) as i32 - 1);
-        (doubled * (1.0 + chance / 4.0)).min(MAX_BACKOFF_MS).ceil() as u64
+        (doubled * (1.0 + jitter / 4.0)).min(MAX_BACKOFF_MS).ceil() as u64
     }
 
     /// The pause after this many failed exchanges in a row. It stays short enough to renew a lease in time.
