@@ -1,0 +1,87 @@
+// The arguments and the results of the calls that list, steer and erase waits.
+import type { WaitAddress } from "./conditions.js";
+import type { QueueWait, WaitStatus } from "./wait.js";
+
+/** The filter of {@link Waits.list}. `signal` and `correlationId` go together. */
+export type WaitFilter = { readonly sessionId?: string; readonly status?: WaitStatus } & (
+  WaitAddress | { readonly signal?: undefined; readonly correlationId?: undefined }
+);
+
+/** The arguments of {@link WaitQueue.page}. */
+export type PageArgs = WaitFilter & {
+  /** Only waits whose id starts with these 1 to 32 hex digits. */
+  readonly idPrefix?: string;
+  /** The most waits in the page, from 1 to 500. Default 50. */
+  readonly limit?: number;
+  /** The `cursor` of the page before, which must have had the same filter. */
+  readonly cursor?: string | null;
+};
+
+/** The result of {@link WaitQueue.page}. */
+export interface WaitPage<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> {
+  /** It may be short, or even empty, before the end. */
+  readonly waits: QueueWait<Payload, Data, Result, Signals>[];
+  /** Give it to the next call. It is `null` at the end. */
+  readonly cursor: string | null;
+}
+
+/** Who made a change, and why, for the wait's history. Each is at most 1 KiB. */
+export interface ChangeOptions {
+  readonly by?: string;
+  readonly reason?: string;
+}
+
+/** The options of {@link WaitQueue.cancel}. */
+export interface CancelOptions extends ChangeOptions {
+  /**
+   * Also takes a `running` wait, whose `abortSignal` fires with `ERR_WAIT_CANCELLED`. If its handler still returns
+   * anything but a deferral, the wait is `done`. Any other end makes it `cancelled`.
+   */
+  readonly interrupt?: boolean;
+}
+
+/** The options of {@link WaitQueue.outcome}. */
+export interface OutcomeOptions {
+  /** How long to wait for the end. After that the call gives the wait as it is. */
+  readonly timeoutMs: number;
+  /** Rejects the call with its reason. The wait is not touched. */
+  readonly abortSignal?: AbortSignal;
+}
+
+type Only<Fields> = Fields & {
+  readonly [Other in Exclude<"id" | "sessionId" | keyof WaitAddress | "status" | "endedBefore", keyof Fields>]?: never;
+};
+
+/**
+ * The filter of {@link WaitQueue.erase}. By id, session or address it also cancels open waits, and forgets their
+ * signals. By status it only frees the memory of ended waits. A field that is `undefined` is refused.
+ */
+export type EraseFilter =
+  | Only<{ readonly id: string }>
+  | Only<{ readonly sessionId: string }>
+  | Only<WaitAddress>
+  | Only<{
+      readonly status: "done" | "cancelled";
+      /** A `Date`, or an ISO string with its offset. */
+      readonly endedBefore?: Date | string;
+    }>;
+
+/** The options of {@link WaitQueue.erase}. `by` and `reason` outlast the erasure, so put no personal data in them. */
+export interface EraseOptions extends ChangeOptions {
+  /** Called after each batch, with the number of waits erased so far. If it throws, the call stops and rejects. */
+  readonly onProgress?: (erased: number) => void;
+}
+
+/** The result of {@link WaitQueue.health}. A wait is due at its deadline, when it is ready, and when its lease ends. */
+export interface QueueHealth {
+  readonly paused: boolean;
+  /** How many waits have been due for five seconds. Above 0, workers are missing, paused or behind. */
+  readonly overdue: number;
+  /** The longest time for which a wait has been due, or 0. */
+  readonly oldestDueMs: number;
+  /** How long the oldest running attempt has taken so far, or 0. */
+  readonly longestRunningMs: number;
+}
+
+// Without this line, a declaration file also exports the types that are not marked `export`.
+export {};

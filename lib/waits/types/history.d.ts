@@ -1,0 +1,49 @@
+// A wait's history.
+
+/** What a {@link HistoryEntry} records. */
+export type HistoryEvent =
+  | "parked"
+  | "heard"
+  | "timed_out"
+  | "started"
+  | "failed"
+  | "lease_lost"
+  | "handed_back"
+  | "deferred"
+  | "rescheduled"
+  | "interrupted"
+  | "dead"
+  | "retried"
+  | "cancelled"
+  | "done"
+  | "erased";
+
+/** What a handler threw, clipped to 8 KiB in all. */
+export interface RecordedError {
+  readonly name: string;
+  readonly message: string;
+  readonly code?: string | number;
+  readonly stack?: string;
+  /** Its `cause`, or the first error of an `AggregateError`. */
+  readonly cause?: RecordedError;
+}
+
+/** One event of a wait's life. It has the fields that belong to its event, and never a payload, data or a result. */
+export interface HistoryEntry {
+  /** An ISO time, by Redis's clock. */
+  readonly at: string;
+  readonly event: HistoryEvent;
+  /** With `correlationId`: the address that was heard, or the only one that a park or a deferral listens on. */
+  readonly signal?: string;
+  readonly correlationId?: string;
+  /** The ISO time that a park, a deferral or a rescheduling set. */
+  readonly deadline?: string;
+  /** The attempt that it concerns. */
+  readonly attempt?: number;
+  /** Who sent the signal, or made the change. */
+  readonly by?: string;
+  /** The reason that was given with the change, or why a wait is `dead` though its handler did not throw. */
+  readonly reason?: string;
+  /** Why the attempt `failed`. */
+  readonly error?: RecordedError;
+}

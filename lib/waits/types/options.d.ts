@@ -1,0 +1,49 @@
+// The options with which a queue is opened.
+import type { fromIoredis, ParkLogger, ScriptRedis } from "../../../index.js";
+
+/** The options of {@link createWaits}. */
+export interface WaitsOptions {
+  /** A node-redis client or cluster, or an adapter such as `fromIoredis(client)`. It is shared: nothing blocks or subscribes on it. */
+  readonly redis: ScriptRedis;
+  /** The queue: 1 to 64 of `A-Za-z0-9._-`. Default `"default"`. Queues share nothing. */
+  readonly name?: string;
+  /** Makes the Redis key of a raw one. It must keep the raw key's hash tag. Default: no change. */
+  readonly rk?: (raw: string) => string;
+  /** How many open waits a session may have before their deadlines. Default 16; 0 refuses all. */
+  readonly quotaPerSession?: number;
+  /** How many times a wait may listen, its park included. Default 3. */
+  readonly maxCycles?: number;
+  /** How long `done` and `cancelled` waits are kept, and by default signals. Default 14 days. */
+  readonly retentionMs?: number;
+  /**
+   * Secrets of 32 bytes or more. The first seals what is stored, and a seal made with any of them is accepted. A queue
+   * is sealed from its first write, or never.
+   */
+  readonly sealKeys?: readonly (string | Uint8Array)[];
+  /** Where workers report trouble, and where likely mistakes are warned of. Default: `process.emitWarning`. */
+  readonly log?: ParkLogger;
+  /**
+   * A second node-redis or ioredis client, as `client.duplicate()` gives, which several queues may share. Workers and
+   * `outcome` are then woken by a message, and otherwise sleep until the next thing is due. A process that only parks
+   * or signals needs none.
+   */
+  readonly subscriber?: SubscriberClient | ReturnType<typeof fromIoredis>;
+  /**
+   * A call that writes resolves, and a handler starts, only once this many replicas have the change. Default 0. `redis`
+   * must then be a node-redis or ioredis client that nothing else uses, because `WAIT` blocks its connection.
+   */
+  readonly minReplicas?: number;
+  /**
+   * How long a change may wait for `minReplicas`. Then its call rejects with `ERR_NOT_REPLICATED`, and may or may not
+   * have taken effect: repeat it, as after a lost reply. Default 2,000.
+   */
+  readonly replicaTimeoutMs?: number;
+}
+
+/** What {@link WaitsOptions.subscriber} needs of a client. */
+export interface SubscriberClient {
+  subscribe(...args: any[]): Promise<unknown>;
+  unsubscribe(...args: any[]): Promise<unknown>;
+  on(event: any, listener: (...args: any[]) => void): unknown;
+  off(event: any, listener: (...args: any[]) => void): unknown;
+}

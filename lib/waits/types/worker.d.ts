@@ -1,0 +1,95 @@
+// Handlers, and the workers that run them.
+import type { ConditionArgs, DeferArgs, SignalName } from "./conditions.js";
+import type { QueueRunningWait, RunningWait } from "./wait.js";
+
+declare const deferral: unique symbol;
+// Without this line, a declaration file exports the symbol too, and no such value exists.
+export {};
+
+/** What `defer` gives. It has an effect only when the handler returns it. */
+export interface Deferral {
+  readonly [deferral]: true;
+}
+
+/** A handler's second argument. */
+export interface WaitContext {
+  /**
+   * Fires when the handler should stop. Its reason's `code` says why: `ERR_LEASE_LOST`, `ERR_HANDLER_TIMEOUT`,
+   * `ERR_WAIT_CANCELLED` or `ERR_WORKER_CLOSING`.
+   */
+  readonly abortSignal: AbortSignal;
+  /** Return its result to have this wait listen again, on another address or for a recurring event. */
+  readonly defer: (args: DeferArgs) => Deferral;
+}
+
+/** What it returns is the wait's result. If it throws, it is run again after a backoff. */
+export type WaitHandler<Payload = unknown, Data = unknown, Result = unknown> = (
+  wait: RunningWait<Payload, Data>,
+  context: WaitContext,
+) => Result | Deferral | void | PromiseLike<Result | Deferral | void>;
+
+/** A handler's second argument as a {@link WaitQueue} gives it: its `defer` takes any condition. */
+export interface QueueContext<Signals = unknown> extends Pick<WaitContext, "abortSignal"> {
+  /** Return its result to have this wait listen again. After a timeout, it keeps the votes on addresses that it repeats. */
+  defer(this: void, args: ConditionArgs<SignalName<Signals>>): Deferral;
+}
+
+/** The handler of a {@link WaitQueue}. It is a {@link WaitHandler} that can read `signals` and defer on any condition. */
+export type QueueHandler<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = (
+  wait: QueueRunningWait<Payload, Data, Signals>,
+  context: QueueContext<Signals>,
+) => Result | Deferral | void | PromiseLike<Result | Deferral | void>;
+
+/** A worker's `onVeto`. The wait's `signal`, `correlationId` and `data` are the veto's. */
+export type VetoHandler<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = (
+  wait: QueueRunningWait<Payload, Data, Signals> & { readonly cause: "signal"; readonly vetoed: true },
+  context: QueueContext<Signals>,
+) => Result | Deferral | void | PromiseLike<Result | Deferral | void>;
+
+/** The options of {@link WaitQueue.work}. Without type arguments they suit any queue. */
+export interface WorkOptions<Payload = unknown, Data = unknown, Result = any, Signals = any> {
+  /** The most handlers at once, up to 1,000. Default 16. */
+  readonly concurrency?: number;
+  /**
+   * How long after a worker dies its waits are taken over. A live worker renews its leases, so a handler may run for
+   * longer. Default 30,000.
+   */
+  readonly leaseMs?: number;
+  /** After this many attempts the wait is `dead`. An attempt whose lease was lost counts too. Default 5. */
+  readonly maxAttempts?: number;
+  /** The delay after the first failure. It doubles, with jitter, up to an hour. Default 1,000. */
+  readonly backoffMs?: number;
+  /** How often an idle worker looks for timeouts and for other processes' signals. Default 100, or 10,000 with a `subscriber`. */
+  readonly pollMs?: number;
+  /** This long after the handler starts, the attempt has failed, and the worker stops waiting for it. Default: none. */
+  readonly handlerTimeoutMs?: number;
+  /** How long a closing worker awaits its handlers. Then it fires their `abortSignal`, and waits a second more. Default: for ever. */
+  readonly graceMs?: number;
+  /** Runs in place of the handler for a wait that a veto decided. Without it, this worker cancels such a wait. */
+  readonly onVeto?: VetoHandler<Payload, Data, Result, Signals>;
+}
+
+/** The options of {@link WaitQueue.drain}. */
+export interface DrainOptions<Payload = unknown, Data = unknown, Result = any, Signals = any> extends WorkOptions<
+  Payload,
+  Data,
+  Result,
+  Signals
+> {
+  /** Stops the claiming. Running handlers are awaited, for up to `graceMs`. */
+  readonly abortSignal?: AbortSignal;
+}
+
+/** The result of {@link WaitQueue.drain}. */
+export interface DrainResult {
+  /** The runs of the handler and of `onVeto`, failed ones included. */
+  readonly handled: number;
+  /** The runs that threw or timed out. */
+  readonly failed: number;
+}
+
+/** An open worker keeps the process alive. */
+export interface WaitWorker {
+  /** Stops claiming, and resolves when running handlers have ended and been recorded, or `graceMs` is over. Never await it in a handler. */
+  close(): Promise<void>;
+}
