@@ -122,11 +122,13 @@ type DecidedWithData<Signals> = {
   [Name in keyof Signals & string]: { readonly cause: "signal"; readonly signal: Name } & WithData<Signals[Name]>;
 }[keyof Signals & string];
 
-interface NotDecidedBySignal<Signals> {
+// This and `WithSignals` are type aliases because they are not exported. A project that emits declarations can inline
+// an alias, but gets error TS4023 for an interface that it cannot name.
+type NotDecidedBySignal<Signals> = {
   readonly cause?: "timeout";
   readonly signal: keyof Signals & string;
   readonly data?: undefined;
-}
+};
 
 type WithDeclared<Base, Signals> = Omit<Base, "signal" | "data" | "condition" | "signals"> & {
   /** Absent for a wait on one address alone. */
@@ -135,10 +137,10 @@ type WithDeclared<Base, Signals> = Omit<Base, "signal" | "data" | "condition" | 
   readonly signals: readonly DeclaredSignal<Signals>[];
 };
 
-interface WithSignals<Data> {
+type WithSignals<Data> = {
   /** What it has heard over all its cycles, oldest first: the last 32. */
   readonly signals: readonly HeardSignal<Data>[];
-}
+};
 
 /** A {@link Wait} as a {@link WaitQueue} reads it: it always has `signals`, and follows the declared `Signals`. */
 export type QueueWait<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = unknown extends Signals
