@@ -66,7 +66,17 @@ export const installs = {
     assert.deepEqual([main, others], ["runtime", []]);
     assert.match(platform, new RegExp(`^runtime-${process.platform}-${process.arch}`));
     const files = readdirSync(join(app, "node_modules/@adjudicate/runtime"));
-    assert.deepEqual(files.sort(), ["LICENSE", "README.md", "cli", "index.d.ts", "index.js", "lib", "package.json"]);
+    assert.deepEqual(files.sort(), [
+      "LICENSE",
+      "README.md",
+      "cli",
+      "docs",
+      "examples",
+      "index.d.ts",
+      "index.js",
+      "lib",
+      "package.json",
+    ]);
     for (const program of ["main.mjs", "main.cjs"]) await expectResume(app, ["node", program]);
   },
 
