@@ -2,7 +2,7 @@
 import { createMemoryRedis, fromIoredis } from "@adjudicate/runtime";
 import { createWaits } from "@adjudicate/runtime/waits";
 import { Cluster as Cluster5, Redis as Redis5 } from "ioredis5";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { clients, forTest, intercepted } from "../support/clients.mjs";
 import { envelopeFor } from "../support/envelopes.mjs";
 import { gate, queue } from "../support/queue.mjs";
@@ -208,6 +208,52 @@ describe.for([six, ioredis])("$name", (kind) => {
       message: expect.stringMatching(/NOPERM.*'wait'/),
     });
   });
+});
+
+test("a script that was sent behind others loses no time while those are confirmed, and only then", async () => {
+  const { admin } = group.master;
+  await queue(admin, PATIENT).park();
+  const [redis, replies] = [intercepted(admin), []];
+  redis.multi = () => {
+    const pipeline = admin.multi();
+    const send = pipeline.execAsPipeline.bind(pipeline);
+    pipeline.execAsPipeline = async () => {
+      const [reply, held] = [await send(), gate()];
+      replies.push(held);
+      return held.opened.then(() => reply);
+    };
+    return pipeline;
+  };
+  const turn = () => new Promise((resolve) => setImmediate(resolve));
+  const { signal } = queue(redis, PATIENT);
+  vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout", "performance"] });
+  onTestFinished(() => vi.useRealTimers());
+  const outcomes = [];
+  for (let correlationId = 0; correlationId < 4; correlationId++) {
+    outcomes.push(
+      signal({ correlationId }).then(
+        () => "confirmed",
+        ({ code }) => code,
+      ),
+    );
+    while (replies.length < outcomes.length) await turn();
+  }
+  // The second reply is late, as on a pool's silent connection. The third is no reason to give it more time.
+  for (const at of [0, 2, 3, 1]) {
+    vi.advanceTimersByTime(PATIENT.replicaTimeoutMs * 0.6);
+    await turn();
+    replies[at].open();
+    await outcomes[at];
+  }
+  expect(await Promise.all(outcomes)).toEqual(["confirmed", NOT_REPLICATED.code, "confirmed", "confirmed"]);
+});
+
+test("an adapter of the user's own is refused, since writes would go past it to its ioredis client", () => {
+  const client = new Redis5(group.master.url, { lazyConnect: true });
+  const redis = { ...intercepted(fromIoredis(client)), client };
+  expect(() => createWaits({ redis, minReplicas: 1 })).toThrow(
+    expect.objectContaining({ code: "ERR_INVALID_ARG_VALUE", message: expect.stringMatching(/^minReplicas/) }),
+  );
 });
 
 test("a client that cannot pipeline WAIT is refused at once, unless minReplicas is 0", () => {

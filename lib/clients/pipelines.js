@@ -2,6 +2,7 @@
 "use strict";
 
 const { codedError, messageOf } = require("../errors.js");
+const { fromIoredis } = require("./ioredis.js");
 
 /**
  * @typedef {object} ScriptAndWait
@@ -82,7 +83,8 @@ const followingSlots = (redis, pipeline) => (request) =>
  */
 function pipelineOf(redis) {
   const { client } = redis;
-  if (typeof client?.pipeline === "function" && "defineCommand" in client) {
+  // Writes go straight to the client, so they would miss what another adapter does, such as prefixing keys.
+  if (typeof client?.pipeline === "function" && "defineCommand" in client && fromIoredis(client) === redis) {
     return followingSlots(redis, ioredisPipeline(client));
   }
   if (typeof redis.multi === "function" && typeof redis.multi()?.execAsPipeline === "function") {

@@ -30,6 +30,8 @@ class ReplicatedClient {
   #timeoutMs;
   /** Oldest first. @type {Set<Pending>} */
   #unsent = new Set();
+  /** Those whose callers still wait, oldest first. @type {Set<Pending>} */
+  #sent = new Set();
   #inFlight = 0;
   #maxInFlight = MAX_IN_FLIGHT;
   #confirmedAt = -Infinity;
@@ -81,6 +83,18 @@ class ReplicatedClient {
     clearTimeout(pending.timer);
     pending.timer = undefined;
     this.#unsent.delete(pending);
+    this.#sent.delete(pending);
+  }
+
+  /** Redis runs a script only once the `WAIT` before it has ended, so its time starts anew. @param {Pending} pending */
+  #confirm(pending) {
+    this.#confirmedAt = performance.now();
+    this.#maxInFlight = MAX_IN_FLIGHT;
+    let isBehind = false;
+    for (const each of this.#sent) {
+      if (isBehind) each.since = this.#confirmedAt;
+      isBehind ||= each === pending;
+    }
   }
 
   /** @param {Pending} pending */
@@ -105,12 +119,12 @@ class ReplicatedClient {
   /** @param {Pending} pending @param {number} timeoutMs */
   async #send(pending, timeoutMs) {
     this.#unsent.delete(pending);
+    this.#sent.add(pending);
     const release = this.#takePlace();
     try {
       const [reply, acknowledged] = await this.#pipeline({ ...pending.request, replicas: this.#replicas, timeoutMs });
       if (Number(acknowledged) >= this.#replicas) {
-        this.#confirmedAt = performance.now();
-        this.#maxInFlight = MAX_IN_FLIGHT;
+        this.#confirm(pending);
         pending.resolve(reply);
       } else {
         this.#timeOut(pending);
