@@ -178,7 +178,7 @@ impl Worker {
         if exchange.capacity > 0 && !answer.is_late {
             self.is_risky_wait_due = answer.has_risky;
         }
-        let own_risk = self.jobs.iter().map(|job| job.risk).max().unwrap_or_default();
+        let own_risk = self.highest_risk();
         let could_allow_more = self.isolation.as_ref().is_some_and(|it| it.allowed(own_risk) > exchange.risk_allowed);
         if claimed > 0 {
             self.claimed_at = now;

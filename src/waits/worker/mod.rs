@@ -241,11 +241,15 @@ impl Worker {
         f64::from(u16::from_str_radix(&digest.as_str()[..4], 16).unwrap_or_default()) / 65536.0
     }
 
+    fn highest_risk(&self) -> u8 {
+        self.jobs.iter().map(|job| job.risk).max().unwrap_or_default()
+    }
+
     /// Tells the process's other workers the highest risk among this one's jobs. It also ends this worker's
     /// reservation: see `Membership::reserve`.
     fn share_risk(&self) {
         if let Some(isolation) = &self.isolation {
-            isolation.set_risk(self.jobs.iter().map(|job| job.risk).max().unwrap_or_default());
+            isolation.set_risk(self.highest_risk());
         }
     }
 

@@ -34,8 +34,6 @@ pub struct WorkSettings {
     pub(super) max_attempts: u32,
     backoff_ms: f64,
     pub(super) poll_ms: f64,
-    /// The worker's host enforces this limit, since only it knows when a handler really starts.
-    pub handler_timeout_ms: Option<f64>,
     pub(super) grace_ms: Option<f64>,
     pub(super) is_drain: bool,
     pub(super) takes_vetoes: bool,
@@ -49,14 +47,14 @@ impl WorkSettings {
         let finite = |ms: Option<f64>| ms.filter(|&ms| ms != f64::INFINITY);
         let default_poll_ms = if options.channel.is_some() { SUBSCRIBED_POLL_MS } else { POLL_MS };
         let concurrency = options.concurrency.unwrap_or(16.0);
+        // This limit is only checked here. The worker's host enforces it, since only it knows when a handler starts.
+        finite(options.handler_timeout_ms).map(|ms| positive_span("handlerTimeoutMs", ms)).transpose()?;
         Ok(Self {
             concurrency: limits::count_up_to("concurrency", concurrency, MAX_CONCURRENCY)? as usize,
             lease_ms: positive_span("leaseMs", options.lease_ms.unwrap_or(30_000.0))?,
             max_attempts: limits::count("maxAttempts", options.max_attempts.unwrap_or(5.0), 1)?,
             backoff_ms: span("backoffMs", options.backoff_ms.unwrap_or(1000.0))?,
             poll_ms: positive_span("pollMs", options.poll_ms.unwrap_or(default_poll_ms))?,
-            handler_timeout_ms: (finite(options.handler_timeout_ms).map(|ms| positive_span("handlerTimeoutMs", ms)))
-                .transpose()?,
             grace_ms: finite(options.grace_ms).map(|ms| span("graceMs", ms)).transpose()?,
             is_drain: options.is_drain,
             takes_vetoes: options.takes_vetoes,
