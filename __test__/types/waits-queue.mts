@@ -146,3 +146,7 @@ declared.work(() => "ok", shared);
 const stored = await declared.get("id");
 // An erased wait has its cause, and no data.
 if (stored?.cause === "signal" && stored.signal === "paid") typeOf(stored.data).is<{ cents: number } | undefined>();
+
+// An application that emits declarations must be able to name the types that it infers.
+declare const anyQueue: import("@adjudicate/runtime/waits").WaitQueue;
+export const inferredWait = await anyQueue.get("id");
