@@ -14,7 +14,7 @@ export interface Options {
   timeoutMs: number;
   /** Calls `generateText`. A tool's idempotency key is `${runId}:${toolCallId}`. */
   generate(messages: ModelMessage[], run: { runId: string; abortSignal?: AbortSignal }): Promise<Generated>;
-  /** Asks someone to send an `Answer` to the call's address. A retry asks again. */
+  /** Asks someone to signal an `Answer` to the call's address, with this `waitId`. A retry asks again. */
   ask(waitId: string, call: Call): Promise<unknown>;
 }
 
@@ -29,7 +29,8 @@ export function createApprovals({ waits, timeoutMs, generate, ask }: Options) {
       const { text, content, added } = await generate(input, { runId: envelope.intentHash, abortSignal: signal });
       // An approved tool that threw may have paid. The handler must repeat it with its key, and the model must not.
       for (const part of added[0]?.role === "tool" ? added[0].content : [])
-        if ("output" in part && part.output.type === "error-text") throw new Error(part.output.value);
+        if ("output" in part && (part.output.type === "error-text" || part.output.type === "error-json"))
+          throw new Error(String(part.output.value));
       const messages = [...input, ...added];
       const calls = content
         .filter((part) => part.type === "tool-approval-request")
@@ -56,7 +57,7 @@ export function createApprovals({ waits, timeoutMs, generate, ask }: Options) {
     return start(sessionId, wait.id, [...messages, { role: "tool", content }], abortSignal);
   }
 
-  /** Follows a run through its pauses up to the time `until`, and gives its last wait, in any status. */
+  /** Follows a run through its pauses up to `until`, in epoch milliseconds, and gives its last wait. */
   async function outcome(waitId: string, until: number): Promise<Wait<null, Answer, Step> | null> {
     const wait = await waits.outcome(waitId, { timeoutMs: Math.max(0, until - Date.now()) });
     return wait?.result && "waitId" in wait.result ? outcome(wait.result.waitId, until) : wait;

@@ -17,7 +17,7 @@ export interface Options {
   runner: Runner;
   /** A tool that pays needs `errorFunction: null`, so that the handler repeats a failed call, and not the model. */
   agent: Agent<Context>;
-  /** Asks someone to send an `Answer` to the call's address. A retry asks again. */
+  /** Asks someone to signal an `Answer` to the call's address, with this `waitId`. A retry asks again. */
   ask(waitId: string, call: Call): Promise<unknown>;
 }
 
@@ -60,7 +60,7 @@ export function createApprovals({ waits, timeoutMs, runner, agent, ask }: Option
     return start(sessionId, wait.id, state, abortSignal);
   }
 
-  /** Follows a run through its pauses up to the time `until`, and gives its last wait, in any status. */
+  /** Follows a run through its pauses up to `until`, in epoch milliseconds, and gives its last wait. */
   async function outcome(waitId: string, until: number): Promise<Wait<null, Answer, Step> | null> {
     const wait = await waits.outcome(waitId, { timeoutMs: Math.max(0, until - Date.now()) });
     return wait?.result && "waitId" in wait.result ? outcome(wait.result.waitId, until) : wait;
