@@ -137,3 +137,14 @@ describe("a GLIDE cluster", () => {
     expect([(await park()).parked, (await resume()).resumed]).toEqual([true, true]);
   });
 });
+
+test("a client that was not awaited is refused, and the error says so", async () => {
+  const redis = Promise.resolve(server.admin);
+  const { park, resume, rk } = session(redis);
+  for (const call of [park, resume, async () => createWaits({ redis, rk })]) {
+    await expect(call()).rejects.toMatchObject({
+      code: "ERR_INVALID_ARG_TYPE",
+      message: "redis is a Promise: await it first",
+    });
+  }
+});

@@ -2,6 +2,7 @@
 // that every delivery would resume, and ioredis and Bun fail on it after the counter was raised.
 "use strict";
 
+const { types } = require("node:util");
 const { codedError } = require("../errors.js");
 
 /**
@@ -54,6 +55,7 @@ const BARE_CLIENTS = [
 
 /** @param {object} client */
 function refuseBareClient(client) {
+  if (types.isPromise(client)) throw codedError("ERR_INVALID_ARG_TYPE", "redis is a Promise: await it first");
   const bare = BARE_CLIENTS.find(({ matches }) => matches(client));
   if (bare) throw codedError("ERR_INVALID_ARG_TYPE", `redis is ${bare.name}: pass ${bare.adapter}(client)`);
 }

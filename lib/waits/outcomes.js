@@ -50,8 +50,8 @@ class Outcomes {
    */
   async await(givenId, options) {
     const id = readName("id", givenId);
-    read.refuseUnknown("outcome's options", read.readObject("options", options), OPTIONS);
-    const timeoutMs = read.readNumber("timeoutMs", options.timeoutMs);
+    read.refuseUnknown("outcome's options", read.readObject("options", options ?? {}), OPTIONS);
+    const timeoutMs = read.readNumber("timeoutMs", options?.timeoutMs);
     if (!(timeoutMs >= 0 && timeoutMs <= TEN_YEARS_MS)) {
       throw codedError("ERR_OUT_OF_RANGE", `timeoutMs must be from 0 to ten years, in milliseconds, got ${timeoutMs}`);
     }

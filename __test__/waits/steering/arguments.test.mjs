@@ -10,7 +10,7 @@ const LONG = "x".repeat(1025);
 
 test.each([
   ["outcome", [7, SOON], TYPE, "id"],
-  ["outcome", [ID], TYPE, "options"],
+  ["outcome", [ID], TYPE, "timeoutMs"],
   ["outcome", [ID, {}], TYPE, "timeoutMs"],
   ["outcome", [ID, { timeoutMs: -1 }], RANGE, "timeoutMs"],
   ["outcome", [ID, { timeoutMs: NaN }], RANGE, "timeoutMs"],
