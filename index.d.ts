@@ -185,7 +185,7 @@ export interface CreatedEnvelope<Payload = unknown, Kind extends string = string
 
 /**
  * Describes an action, for `parkDeferredIntent` or a queue's `park`. The same arguments give the same envelope, so a
- * retried request is a duplicate.
+ * retried request is a duplicate. Another payload is another action, even under the same key.
  *
  * @throws `TypeError` if the payload has a value that JSON does not keep, such as a `Map` or `NaN`.
  * @example
