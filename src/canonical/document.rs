@@ -16,6 +16,11 @@ impl<'a> Document<'a> {
         Self::parse_inside(text, 0)
     }
 
+    pub fn parse_str(text: &'a str) -> Result<Self, JsonError> {
+        let text = text.as_bytes();
+        Ok(Self { text, nodes: parse::nodes(text, MAX_DEPTH)? })
+    }
+
     /// Parses a value that will be stored `levels` deep inside another.
     pub fn parse_inside(text: &'a Text, levels: usize) -> Result<Self, JsonError> {
         let text = text.as_bytes();

@@ -144,6 +144,12 @@ pub(super) fn write_point(out: &mut Vec<u8>, point: u32) {
     }
 }
 
+impl AsRef<[u8]> for Text {
+    fn as_ref(&self) -> &[u8] {
+        &self.0
+    }
+}
+
 impl From<&str> for Text {
     fn from(text: &str) -> Self {
         Self(text.into())

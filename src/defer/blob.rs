@@ -2,13 +2,10 @@
 //!
 //! These functions touch nothing but their text, so they can run off the event loop.
 
-use serde::ser::{Error as _, Serialize, Serializer};
-use serde_json::value::RawValue;
-
 use super::seal::Sealer;
 use crate::canonical::{Document, JsonError, Kind, MAX_DEPTH, Text, Value};
 use crate::envelope::{Envelope, EnvelopeError, Verification};
-use crate::host::{Code, Failure};
+use crate::host::{Code, Failure, Verbatim};
 
 /// Park refuses more. A larger blob that is already stored still resumes.
 const MAX_BLOB_BYTES: usize = 32 << 20;
@@ -41,28 +38,12 @@ fn flatten(blob: &Text) -> Result<Option<Text>, JsonError> {
     Ok(Envelope::read(envelope).flattening().map(|members| Text::concat(&[head, members.as_bytes(), tail])))
 }
 
-/// Valid JSON text, to be written into one of our records as it is.
-#[derive(Clone, Debug)]
-pub(super) struct Json(Text);
-
-impl Json {
-    pub fn new(text: Text) -> Self {
-        Self(text)
-    }
-}
-
-impl Serialize for Json {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        RawValue::from_string(self.0.to_utf8().into()).map_err(S::Error::custom)?.serialize(serializer)
-    }
-}
-
 /// A stored `intentHash`. Park once took any value for it, or none.
 #[derive(Clone, Debug, serde::Serialize)]
 #[serde(untagged)]
 pub(super) enum StoredHash {
     Text(Text),
-    Other(Json),
+    Other(Verbatim<Text>),
 }
 
 pub(super) struct Intent {
@@ -110,7 +91,7 @@ pub(super) fn inspect(blob: &Text, signal: &Text, verify: bool, sealer: Option<&
     };
     let in_keys = |field: Option<Value>| field.map_or_else(|| Some("undefined".into()), Value::interpolated);
     let hash = envelope.intent_hash.map(|hash| {
-        hash.text().map_or_else(|| StoredHash::Other(Json(Text::concat(&[hash.source()]))), StoredHash::Text)
+        hash.text().map_or_else(|| StoredHash::Other(Verbatim(Text::concat(&[hash.source()]))), StoredHash::Text)
     });
     Inspection::Awaiting(Intent {
         hash,

@@ -3,6 +3,7 @@
 use serde::{Serialize, Serializer};
 
 use crate::canonical::{Digest, Text};
+use crate::host::Verbatim;
 
 /// A number works as a session id, and stays a number in tokens and logs.
 #[derive(Clone, Debug)]
@@ -24,7 +25,7 @@ impl Serialize for SessionId {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         match self {
             Self::Text(text) => text.serialize(serializer),
-            Self::Number(_) => super::blob::Json::new(self.text()).serialize(serializer),
+            Self::Number(_) => Verbatim(self.text()).serialize(serializer),
         }
     }
 }

@@ -3,11 +3,13 @@
 
 mod command;
 mod failure;
+mod json;
 mod script;
 mod script_error;
 
 pub use command::{Command, Operand, Reply, ValueId};
 pub use failure::{Code, Failure, Thrown};
+pub use json::{Verbatim, to_json};
 pub use script::Script;
 pub use script_error::ScriptError;
 
@@ -65,11 +67,6 @@ pub trait Host {
 
     /// 32 random hex digits.
     fn unique_id(&self) -> String;
-}
-
-/// One of our own records as JSON.
-pub fn to_json(record: &impl Serialize) -> Text {
-    serde_json::to_string(record).expect("our records have string keys and valid raw values").into()
 }
 
 /// Tells whoever listens that a session's quota refused a park. A failing listener changes nothing.

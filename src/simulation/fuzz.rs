@@ -25,9 +25,10 @@ fn text_of(bytes: &[u8]) -> Text {
     Text::from_utf16(&units.collect::<Vec<_>>())
 }
 
-/// `serde_json` is the second opinion. Skipping a value, it checks the grammar and nothing more.
+/// `serde_json` is the second opinion. Skipping a value, it checks the grammar, and refuses one key that it keeps for
+/// itself.
 fn is_json(text: &Text) -> bool {
-    serde_json::from_str::<IgnoredAny>(&text.to_utf8()).is_ok()
+    serde_json::from_str::<IgnoredAny>(&text.to_utf8().replace("::private::", "")).is_ok()
 }
 
 /// The parser agrees on what is JSON, and the canonical form is JSON that is its own canonical form.

@@ -150,7 +150,7 @@ pub async fn work(process: Process<'_>, setup: &WorkerSetup, app: &impl Applicat
         while let Some(action) = worker.poll(clock()) {
             match action {
                 Action::Start { run, wait } => {
-                    let Handling { blocks_ms, awaits_ms, ending } = app.handle(world, setup, run, &wait.get().into());
+                    let Handling { blocks_ms, awaits_ms, ending } = app.handle(world, setup, run, &wait.0);
                     post(blocks_ms + awaits_ms, ended(run, ending));
                     if blocks_ms > 0 {
                         world.machine(id).blocked_until = world.now() + blocks_ms;

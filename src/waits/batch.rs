@@ -11,7 +11,7 @@ use super::row::Row;
 use super::worker::Exchanged;
 use super::{Queue, Request, SCRIPT, history, park, signal};
 use crate::canonical::Text;
-use crate::host::{Code, Failure, Host, Operand, Reply, ScriptError, to_json};
+use crate::host::{Code, Failure, Host, Operand, Reply, ScriptError, Verbatim, to_json};
 
 #[expect(clippy::large_enum_variant, reason = "Most submissions are calls, so a box would only add an allocation.")]
 pub enum Submission {
@@ -283,7 +283,7 @@ async fn read_result(
     #[derive(Serialize)]
     struct Plain<'a> {
         result: &'a RawValue,
-        waits: Vec<Box<RawValue>>,
+        waits: Vec<Verbatim<Text>>,
     }
     let json = match reading {
         Reading::Park { id } => park::read(result.get(), &id, &queue.settings)?,

@@ -1,11 +1,10 @@
 //! A wait's history, as the script stores it and as the caller gets it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
 use super::operation::decode;
-use super::view::{AddressView, stored_json};
+use super::view::{AddressView, Json, stored_json};
 use crate::canonical::Text;
 use crate::host::{Failure, to_json};
 
@@ -31,9 +30,9 @@ struct EntryView<'a> {
     deadline: Option<f64>,
     #[serde(flatten)]
     address: Option<AddressView<'a>>,
-    by: Option<&'a RawValue>,
-    reason: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
+    by: Option<Json<'a>>,
+    reason: Option<Json<'a>>,
+    error: Option<Json<'a>>,
 }
 
 impl Entry {

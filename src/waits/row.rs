@@ -84,20 +84,14 @@ impl Row {
     }
 
     /// Whether a handler may see it: its hash and all its seals hold, and its signals bear out its cause.
-    pub fn verifies(&self, heard: &[Heard], seals: &Seals) -> bool {
-        self.has_true_envelope()
+    pub fn verifies(&self, body: &Document, heard: &[Heard], seals: &Seals) -> bool {
+        has_true_envelope(body)
             && self.record.addresses.iter().all(|address| short_digest(&address.name) == address.digest)
             && self.has_true_seal(seals)
             && heard.iter().all(|signal| self.is_true_signal(signal, seals))
             && has_no_repeats(heard)
             && self.has_true_cause()
             && self.decider(heard).is_none_or(|decider| !decider.is_data_omitted)
-    }
-
-    fn has_true_envelope(&self) -> bool {
-        let Ok(body) = Document::parse(&self.body) else { return false };
-        let [envelope] = body.root().members(["envelope"]);
-        envelope.is_some_and(|it| matches!(Envelope::read(it).verify_either_form(), Ok(Verification::Verified { .. })))
     }
 
     pub fn has_true_seal(&self, seals: &Seals) -> bool {
@@ -152,4 +146,9 @@ impl Row {
 fn has_no_repeats(heard: &[Heard]) -> bool {
     let is_same = |a: &Heard, b: &Heard| a.address.seq == b.address.seq && a.address.digest == b.address.digest;
     heard.iter().enumerate().all(|(at, signal)| !heard[..at].iter().any(|earlier| is_same(earlier, signal)))
+}
+
+fn has_true_envelope(body: &Document) -> bool {
+    let [envelope] = body.root().members(["envelope"]);
+    envelope.is_some_and(|it| matches!(Envelope::read(it).verify_either_form(), Ok(Verification::Verified { .. })))
 }

@@ -1,26 +1,30 @@
 //! A wait's JSON, as callers and handlers get it. Its times are in milliseconds.
 
-use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::value::{RawValue, to_raw_value};
+use serde::Serialize;
+use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
 use super::record::{AddressRecord, Cause};
 use super::row::{Heard, Row};
 use super::seals::Seals;
+use crate::canonical::{Document, Kind, Text};
+use crate::host::{Verbatim, to_json};
+
+pub type Json<'a> = Verbatim<&'a [u8]>;
 
 pub const TAMPERED: &str = "park_blob_tampered";
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub struct AddressView<'a> {
-    signal: &'a RawValue,
-    correlation_id: &'a RawValue,
+    signal: Json<'a>,
+    correlation_id: Json<'a>,
 }
 
 impl<'a> AddressView<'a> {
     pub fn read(name: &'a str) -> Option<Self> {
         let parts: [&RawValue; 2] = serde_json::from_str(name).ok()?;
-        let [signal, correlation_id] = parts;
+        let [signal, correlation_id] = parts.map(|part| Verbatim(part.get().as_bytes()));
         parts.iter().all(|part| part.get().starts_with('"')).then_some(Self { signal, correlation_id })
     }
 }
@@ -31,8 +35,8 @@ impl<'a> AddressView<'a> {
 struct View<'a> {
     id: &'a str,
     status: &'a str,
-    signal: &'a RawValue,
-    correlation_id: &'a RawValue,
+    signal: Json<'a>,
+    correlation_id: Json<'a>,
     parked_at: f64,
     deadline: f64,
     cycle: f64,
@@ -41,13 +45,13 @@ struct View<'a> {
     vetoed: Option<bool>,
     interrupted: Option<bool>,
     erased: Option<bool>,
-    envelope: Option<&'a RawValue>,
-    meta: Option<&'a RawValue>,
+    envelope: Option<Json<'a>>,
+    meta: Option<Json<'a>>,
     condition: Option<ConditionView<'a>>,
     signals: Vec<SignalView<'a>>,
-    data: Option<&'a RawValue>,
-    result: Option<&'a RawValue>,
-    error: Option<&'a RawValue>,
+    data: Option<Json<'a>>,
+    result: Option<Json<'a>>,
+    error: Option<Json<'a>>,
 }
 
 #[derive(Serialize)]
@@ -62,60 +66,47 @@ struct ConditionView<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct SignalView<'a> {
-    signal: &'a RawValue,
-    correlation_id: &'a RawValue,
-    data: Option<&'a RawValue>,
+    signal: Json<'a>,
+    correlation_id: Json<'a>,
+    data: Option<Json<'a>>,
     data_omitted: Option<bool>,
-    by: Option<&'a RawValue>,
+    by: Option<Json<'a>>,
     at: f64,
 }
 
-#[derive(Deserialize)]
-struct Body<'a> {
-    #[serde(borrow)]
-    envelope: &'a RawValue,
-    #[serde(borrow, default, deserialize_with = "even_null")]
-    meta: Option<&'a RawValue>,
-}
-
-fn even_null<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<&'de RawValue>, D::Error> {
-    Deserialize::deserialize(deserializer).map(Some)
-}
-
 /// Stored JSON that may be absent. The outer `None` means that it is unreadable.
-pub fn stored_json(json: Option<&str>) -> Option<Option<&RawValue>> {
-    json.filter(|json| !json.is_empty()).map(serde_json::from_str).transpose().ok()
+pub fn stored_json(json: Option<&str>) -> Option<Option<Json<'_>>> {
+    let Some(json) = json.filter(|json| !json.is_empty()) else { return Some(None) };
+    Document::parse_str(json).ok().map(|_| Some(Verbatim(json.as_bytes())))
 }
 
-fn constant(json: &'static str) -> &'static RawValue {
-    serde_json::from_str(json).expect("the constant is JSON")
-}
-
-fn encode(view: &View) -> Box<RawValue> {
-    to_raw_value(view).expect("a view has string keys")
+fn encode(view: &View) -> Verbatim<Text> {
+    Verbatim(to_json(view))
 }
 
 impl Row {
     /// For `get` and `list`. An unreadable wait has only its state, and an error.
-    pub fn describe(&self) -> Box<RawValue> {
+    pub fn describe(&self) -> Verbatim<Text> {
         if self.record.erased.is_some() {
             return encode(&View { erased: Some(true), ..self.state_view() });
         }
-        let whole = self.heard().and_then(|heard| self.whole_view(&heard).map(|view| encode(&view)));
-        whole.unwrap_or_else(|| encode(&View { error: Some(constant("\"park_blob_tampered\"")), ..self.state_view() }))
+        let parts = Document::parse(&self.body).ok().zip(self.heard());
+        let whole = parts.and_then(|(body, heard)| self.whole_view(&body, &heard).map(|view| encode(&view)));
+        whole.unwrap_or_else(|| encode(&View { error: Some(Verbatim(b"\"park_blob_tampered\"")), ..self.state_view() }))
     }
 
     /// For a handler, if the wait verifies.
-    pub fn verified(&self, seals: &Seals) -> Option<Box<RawValue>> {
-        let heard = self.heard().filter(|heard| self.verifies(heard, seals))?;
-        self.whole_view(&heard).map(|view| encode(&view))
+    pub fn verified(&self, seals: &Seals) -> Option<Verbatim<Text>> {
+        let body = Document::parse(&self.body).ok()?;
+        let heard = self.heard().filter(|heard| self.verifies(&body, heard, seals))?;
+        self.whole_view(&body, &heard).map(|view| encode(&view))
     }
 
     fn state_view(&self) -> View<'_> {
         let record = &self.record;
         let first = record.addresses.first().and_then(|address| AddressView::read(&address.name));
         let AddressView { signal, correlation_id } =
-            first.unwrap_or_else(|| AddressView { signal: constant("\"\""), correlation_id: constant("\"\"") });
+            first.unwrap_or(AddressView { signal: Verbatim(b"\"\""), correlation_id: Verbatim(b"\"\"") });
         View {
             id: &self.id,
             status: &record.status,
@@ -140,11 +131,12 @@ impl Row {
     }
 
     /// `None` if a part is unreadable.
-    fn whole_view<'a>(&'a self, heard: &[Heard<'a>]) -> Option<View<'a>> {
-        let Body { envelope, meta } = serde_json::from_slice(self.body.as_bytes()).ok()?;
+    fn whole_view<'a>(&'a self, body: &'a Document, heard: &[Heard<'a>]) -> Option<View<'a>> {
+        let [envelope, meta] = body.root().members(["envelope", "meta"]);
+        let envelope = envelope.filter(|envelope| envelope.kind() == Kind::Object)?;
         let decider = self.decider(heard);
         let is_decider_missing = self.record.cause == Some(Cause::Signal) && decider.is_none();
-        if !envelope.get().starts_with('{') || is_decider_missing {
+        if is_decider_missing {
             return None;
         }
         let address = decider.map(|decider| decider.address).or(self.record.addresses.first())?;
@@ -152,8 +144,8 @@ impl Row {
         Some(View {
             signal,
             correlation_id,
-            envelope: Some(envelope),
-            meta,
+            envelope: Some(Verbatim(envelope.source())),
+            meta: meta.map(|meta| Verbatim(meta.source())),
             condition: self.condition_view(heard)?,
             signals: heard.iter().map(signal_view).collect::<Option<_>>()?,
             data: stored_json(decider.and_then(|decider| decider.data))?,

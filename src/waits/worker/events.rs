@@ -1,12 +1,11 @@
 //! What goes into a worker, and what comes out.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
 use super::Exchanged;
 use crate::canonical::Text;
-use crate::host::{Code, Level};
+use crate::host::{Code, Level, Verbatim};
 use crate::waits::ConditionArgs;
 use crate::waits::limits::Number;
 
@@ -67,7 +66,7 @@ pub enum Action {
     /// Run the handler, or `onVeto` if the wait is vetoed, and answer with `Event::Ended`.
     Start {
         run: u64,
-        wait: Box<RawValue>,
+        wait: Verbatim<Text>,
     },
     /// Fire the abort signal of a run.
     Abort {

@@ -1,11 +1,11 @@
 //! One round trip of a worker: the arguments of `lua/operations/exchange.lua`, and its result.
 
 use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
 use super::report::Report;
-use crate::host::{Failure, Host};
+use crate::canonical::Text;
+use crate::host::{Failure, Host, Verbatim};
 use crate::waits::operation::{Access, Operation, Reading, decode};
 use crate::waits::request::Sleep;
 use crate::waits::reseal::SealedParts;
@@ -117,7 +117,7 @@ pub(super) struct Claimed {
     pub attempt: u32,
     pub has_lost_lease: bool,
     /// The wait's JSON, or `None` if its hash or a seal fails verification.
-    pub wait: Option<Box<RawValue>>,
+    pub wait: Option<Verbatim<Text>>,
     pub sealed_parts: SealedParts,
 }
 

@@ -1,17 +1,16 @@
 //! One claimed wait, from its claim to the report of its outcome.
 
-use serde_json::value::RawValue;
-
 use super::events::Action;
 use super::exchange::Claimed;
 use super::report::Report;
 use super::settings::WorkSettings;
-use crate::host::{Code, Level};
+use crate::canonical::Text;
+use crate::host::{Code, Level, Verbatim};
 use crate::waits::reseal::SealedParts;
 
 pub enum Stage {
     /// Its handler has not started, and will once the lease is known to hold. This is the wait's JSON.
-    Claimed(Box<RawValue>),
+    Claimed(Verbatim<Text>),
     Running,
     /// Its outcome is known, and Redis has yet to accept it.
     Ended(Report),
@@ -55,7 +54,7 @@ impl Job {
         lease: String,
         confirmed_at: f64,
         settings: &WorkSettings,
-        stage: impl FnOnce(Option<Box<RawValue>>) -> Stage,
+        stage: impl FnOnce(Option<Verbatim<Text>>) -> Stage,
     ) -> Self {
         let Claimed { id, cycle, attempt, has_lost_lease, wait, sealed_parts } = claimed;
         let risk = u8::from(has_lost_lease) * (1 + u8::from(attempt >= settings.max_attempts));
