@@ -48,20 +48,16 @@ class Deferral {
   }
 }
 
-/** A handler's second argument. */
-class HandlerContext {
-  #run;
-
-  /** @param {HandlerRun} run */
-  constructor(run) {
-    this.#run = run;
-    this.defer = (/** @type {any} */ args) => run.defer(args);
-  }
-
+/**
+ * A handler's second argument. Both fields are its own, so that a copy made with `...` has them.
+ * @param {HandlerRun} run
+ */
+const contextOf = (run) => ({
+  defer: (/** @type {any} */ args) => run.defer(args),
   get abortSignal() {
-    return this.#run.controller.signal;
-  }
-}
+    return run.controller.signal;
+  },
+});
 
 class HandlerRun {
   #setting;
@@ -131,7 +127,7 @@ class HandlerRun {
 
   /** @param {api.QueueHandler<any, any, any>} handler @param {api.QueueRunningWait} wait */
   #call(handler, wait) {
-    const handle = () => handler(wait, /** @type {any} */ (new HandlerContext(this)));
+    const handle = () => handler(wait, /** @type {any} */ (contextOf(this)));
     if (channels.handler.hasSubscribers === false) return handle();
     const { id, envelope, signal, correlationId, cause, vetoed, cycle, attempt, meta } = wait;
     const ids = {

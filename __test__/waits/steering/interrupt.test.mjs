@@ -92,3 +92,12 @@ test.each([
   expect(run.context.abortSignal.reason).toMatchObject({ code: "ERR_WAIT_CANCELLED" });
   await run.finish();
 });
+
+test("a copy of the handler's context, as middleware makes, has its abortSignal", async () => {
+  const { ready, drain } = queue(createMemoryRedis());
+  await ready();
+  let original, copy;
+  await drain((_, context) => void ([original, copy] = [context, { ...context }]));
+  expect(copy.abortSignal).toBeInstanceOf(AbortSignal);
+  expect(copy.abortSignal).toBe(original.abortSignal);
+});
