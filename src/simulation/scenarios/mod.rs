@@ -4,6 +4,7 @@ mod closing;
 mod sharing;
 mod sizes;
 mod slowness;
+mod stepped;
 
 use std::cell::RefCell;
 use std::rc::Rc;
