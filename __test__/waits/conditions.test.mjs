@@ -1,7 +1,22 @@
 // Waits for a decision: any, all, a quorum and a veto.
 import { describe, expect, test } from "vitest";
 import { envelopeFor } from "../support/envelopes.mjs";
-import { ADDRESS, ANA, BO, CY, HOUR, NONE, QUORUM, REJECTED, START, all, iso, voteOf } from "../support/queue.mjs";
+import {
+  ADDRESS,
+  ANA,
+  BO,
+  CY,
+  HOUR,
+  NONE,
+  QUORUM,
+  REJECTED,
+  START,
+  all,
+  iso,
+  queue,
+  voteOf,
+} from "../support/queue.mjs";
+import { useClient } from "../support/redis.mjs";
 import { describeSetups } from "../support/waits-setups.mjs";
 
 const CANCELED = { signal: "canceled", correlationId: "charge-1" };
@@ -282,6 +297,15 @@ describeSetups(({ open }) => {
       expect(wait).not.toHaveProperty("vetoed");
     });
 
+    test("does not make a veto of the next cycle's timeout", async () => {
+      const q = open();
+      await q.park({ unless: [CANCELED] });
+      await q.signal(CANCELED);
+      await q.drain(undefined, { onVeto: deferTo(ANA) });
+      q.clock.now += HOUR;
+      expect(await decisions(q)).toMatchObject({ handled: [{ cause: "timeout", cycle: 2 }], vetoed: [] });
+    });
+
     test("stops later waits for as long as it is remembered", async () => {
       const { park, signal, clock } = open();
       await signal({ ...REJECTED, retainMs: 100 });
@@ -452,5 +476,18 @@ describeSetups(({ open }) => {
         "ana",
       ]);
     });
+  });
+});
+
+describe("in Redis", () => {
+  const client = useClient();
+
+  test("a signal that comes after the decision is not kept for the wait", async () => {
+    const { park, signal, key } = queue(client);
+    await park({ ...QUORUM, need: "any" });
+    await signal({ ...ANA, data: "in time", retainMs: 0 });
+    await signal({ ...BO, data: "too late", retainMs: 0 });
+    const stored = Object.values(await client.hGetAll(key("records"))).join();
+    expect([stored.includes("in time"), stored.includes("too late")]).toEqual([true, false]);
   });
 });

@@ -69,6 +69,14 @@ describeSetups(({ open }) => {
     ]);
   });
 
+  test("it tells who approved a wait after its deadline was moved", async () => {
+    const { waits, park, signal } = open();
+    const { id } = await park();
+    await waits.reschedule(id, { timeoutMs: 2 * HOUR });
+    await signal({ by: "ana@example.com" });
+    expect((await waits.history(id)).at(-1)).toStrictEqual(entry(0, "heard", { ...ADDRESS, by: "ana@example.com" }));
+  });
+
   test("a timeout, a deferral, a new deadline and a cancellation are recorded", async () => {
     const { waits, park, drain, clock } = open();
     const { id } = await park();

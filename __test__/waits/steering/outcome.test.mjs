@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { intercepted } from "../../support/clients.mjs";
 import { HOUR, queue } from "../../support/queue.mjs";
 import { describeSetups } from "../../support/waits-setups.mjs";
-import { fail, parkMany } from "./scenes.mjs";
+import { fail, heldRun, parkMany } from "./scenes.mjs";
 
 const PATIENT = { timeoutMs: HOUR };
 
@@ -46,6 +46,24 @@ describeSetups(
       q.clock.now += 1;
       await q.drain(({ cause }) => cause);
       expect(await outcome).toMatchObject({ status: "done", result: "timeout" });
+    });
+
+    test("a wait that is running is watched, and is fetched only once it has ended", async () => {
+      const q = open();
+      const id = await q.ready();
+      const run = await heldRun(q);
+      const sent = [];
+      const noted = (redis) =>
+        intercepted(redis, async (_, send, [, { arguments: args }]) => {
+          const reply = await send();
+          sent.push(...JSON.parse(args[0]).calls.map(({ op }) => op));
+          return reply;
+        });
+      const outcome = q.reopen({}, noted).waits.outcome(id, PATIENT);
+      await expect.poll(() => sent.length).toBeGreaterThan(1);
+      expect(sent).not.toContain("get");
+      await run.finish();
+      expect(await outcome).toMatchObject({ status: "done" });
     });
 
     test.each(["0".repeat(32), "no such id", "x".repeat(5000), "\ud800"])(
