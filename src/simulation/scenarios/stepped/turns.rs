@@ -79,10 +79,11 @@ fn a_drain_awaits_its_turn_for_a_lease_unless_the_other_worker_is_closing() {
             holder.tell(Event::Close);
         }
         let mut it = stage.stepper(draining(attempts(2)));
+        let began_at = stage.now();
         while it.finish.is_none() && stage.now() < 9000 {
             it.exchange();
         }
-        assert_eq!((stage.now() - 3000, it.finish), (ends_after, Some((0, 0, None))));
+        assert_eq!((stage.now() - began_at, it.finish), (ends_after, Some((0, 0, None))));
     }
 }
 
