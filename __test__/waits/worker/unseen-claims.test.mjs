@@ -37,7 +37,11 @@ describeSetups(
     test("undoing the claim of a wait that was interrupted cancels it", async () => {
       const q = open();
       const id = await q.ready();
-      const handled = await drainAfterLostClaim(q, () => q.waits.cancel(id, { interrupt: true }));
+      const handled = await drainAfterLostClaim(q, async () => {
+        await q.waits.cancel(id, { interrupt: true });
+        // Until the time to claim has passed, each exchange writes, and so a resent one is told to ask again.
+        q.clock.now += 5000;
+      });
       expect([handled, await q.waits.get(id)]).toMatchObject([[], { status: "cancelled", interrupted: true }]);
     });
   },
