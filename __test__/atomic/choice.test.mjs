@@ -113,10 +113,10 @@ test.each([
   await expect(call(await userWith(clients[2], `-${denied}`))).rejects.toMatchObject({ ...UNAVAILABLE, message });
 });
 
-describe("a server without TIME", () => {
-  const timeless = useServer(["--rename-command", "TIME", ""]);
+describe.each(["TIME", "HMGET", "ZADD"])("a server without %s", (command) => {
+  const lacking = useServer(["--rename-command", command, ""]);
   test("is told so, though its error names no command", () =>
-    expect(queue(timeless.admin).park()).rejects.toThrow(/: allow TIME$/));
+    expect(queue(lacking.admin).park()).rejects.toThrow(new RegExp(`: allow ${command}$`)));
 });
 
 describe("a server that does not know scripts", () => {

@@ -91,8 +91,10 @@ fn cure(message: &str, source: &str) -> Option<String> {
     }
 }
 
+/// The command as Redis names it, or as the queue's script does in `store.lua`.
 fn named_command(message: &str) -> Option<String> {
-    let (name, _) = message.rsplit_once("no permissions to run the '")?.1.split_once('\'')?;
+    let between = |before: &str, after: char| Some(message.rsplit_once(before)?.1.split_once(after)?.0);
+    let name = between("no permissions to run the '", '\'').or_else(|| between("(refused command: ", ')'))?;
     Some(name.to_ascii_uppercase())
 }
 

@@ -44,7 +44,9 @@ function store.call(...)
   local answer = redis.pcall(...)
   if type(answer) == 'table' and answer.err then
     -- Redis 6.2 begins these messages with the script's line, and not with an error word.
-    store.refusal = { err = string.find(answer.err, '^%u+ ') and answer.err or 'ERR ' .. answer.err }
+    local message = string.find(answer.err, '^%u+ ') and answer.err or 'ERR ' .. answer.err
+    -- Redis does not always say which command it refused, and the user needs to know which to allow.
+    store.refusal = { err = message .. ' (refused command: ' .. (...) .. ')' }
     error(answer.err)
   end
   return answer
