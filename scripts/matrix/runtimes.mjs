@@ -48,9 +48,10 @@ export const runtimes = {
   "bun-client": async () => expectResume(await installed(), [await npmTool("bun@1", "bun"), "bun-client.mjs"]),
   deno: async () => onRuntime(await npmTool("deno@2", "deno"), "run", "--allow-all"),
 
-  // The test cluster needs a setting that came with Redis 7.
+  // The tests' cluster and Sentinel group need settings that came with Redis 7.
   async redis6() {
-    const withoutClusters = ["--exclude=**/cluster.test.mjs", "--testNamePattern=^(?!.*cluster)"];
+    const excluded = "--exclude=**/atomic/{bursts,cluster,migrating-slot,sentinel}.test.mjs";
+    const withoutClusters = [excluded, "--testNamePattern=^(?!.*cluster)"];
     return onServer(await conda("redis6", "redis-server=6.2"), "redis-server", ...withoutClusters);
   },
   redis7: async () => onServer(join(await debian("amd64", "redis-server"), "usr"), "redis-server"),
