@@ -41,3 +41,14 @@ test("a call that is given the reply to another script rejects, and does not tak
   await expect(confused.park({ correlationId: "never sent" })).rejects.toThrow("did not resolve to the script's reply");
   expect(await waits.stats()).toEqual({ ...NONE, waiting: 2 });
 });
+
+test.each([
+  [59_000, true],
+  [61_000, false],
+])("a cancel that is sent again after %i ms answers %s, and has cancelled once", async (delayMs, answer) => {
+  const { redis, waits, name, clock, park } = memoryQueue();
+  const { id } = await park();
+  const late = intercepted(redis, (_, send) => send().then(() => ((clock.now += delayMs), send())));
+  expect(await queue(late, { name }).waits.cancel(id)).toBe(answer);
+  expect((await waits.history(id)).map(({ event }) => event)).toEqual(["parked", "cancelled"]);
+});
