@@ -1,5 +1,6 @@
 // Waits for a decision: any, all, a quorum and a veto.
 import { describe, expect, test } from "vitest";
+import { CANCELED, HEARD, UNHEARD, VERIFIED, decisions, deferTo, namesIn, other } from "../support/conditions.mjs";
 import { envelopeFor } from "../support/envelopes.mjs";
 import {
   ADDRESS,
@@ -18,24 +19,6 @@ import {
 } from "../support/queue.mjs";
 import { useClient } from "../support/redis.mjs";
 import { describeSetups } from "../support/waits-setups.mjs";
-
-const CANCELED = { signal: "canceled", correlationId: "charge-1" };
-const VERIFIED = { signal: "verified", correlationId: "customer-1" };
-const [HEARD, UNHEARD] = [1, 0].map((released) => ({ released, duplicate: false }));
-const DUPLICATE = { released: 0, duplicate: true };
-
-const other = (nonce) => envelopeFor({ nonce });
-const namesIn = ({ signals }) => signals.map(({ correlationId }) => correlationId);
-const deferTo =
-  (condition) =>
-  (_, { defer }) =>
-    defer({ timeoutMs: HOUR, ...condition });
-
-/** Drains with both handlers, and gives the waits that each saw. */
-async function decisions({ drain }, handler) {
-  const vetoed = [];
-  return { handled: await drain(handler, { onVeto: (wait) => void vetoed.push(wait) }), vetoed };
-}
 
 describeSetups(({ open }) => {
   describe("a payments team's cases", () => {
@@ -252,141 +235,6 @@ describeSetups(({ open }) => {
     });
   });
 
-  describe("a veto", () => {
-    test("goes to onVeto with its data, and its result is kept", async () => {
-      const { waits, park, signal, drain } = open();
-      const { id } = await park({ unless: [CANCELED] });
-      await signal({ ...CANCELED, data: "fraud" });
-      const vetoed = { ...CANCELED, cause: "signal", vetoed: true, data: "fraud" };
-      expect(await waits.get(id)).toMatchObject({ ...vetoed, status: "ready" });
-      expect(await drain(undefined, { onVeto: ({ data }) => `told of ${data}` })).toEqual([]);
-      expect(await waits.get(id)).toMatchObject({ ...vetoed, status: "done", result: "told of fraud" });
-    });
-
-    test("cancels the wait in a worker without onVeto, and holds up no other", async () => {
-      const { waits, park, signal, drain, ready, clock } = open({ quotaPerSession: Infinity });
-      const parks = Array.from({ length: 20 }, (_, at) => park({ envelope: other(`${at}`), unless: [CANCELED] }));
-      const [{ id }] = await Promise.all(parks);
-      await signal(CANCELED);
-      clock.now += 1;
-      const behind = await ready();
-      expect(await drain(undefined, { concurrency: 1 })).toMatchObject([{ id: behind }]);
-      expect(await waits.get(id)).toMatchObject({ status: "cancelled", vetoed: true, attempt: 0 });
-      expect(await waits.stats()).toEqual({ ...NONE, cancelled: 20, done: 1 });
-    });
-
-    test("stays with onVeto through a failure, death and a retry", async () => {
-      const q = open();
-      const { id } = await q.park({ unless: [CANCELED] });
-      await q.signal(CANCELED);
-      const onVeto = ({ attempt }) => Promise.reject(new Error(`mail is down ${attempt}`));
-      expect(await q.drain(undefined, { onVeto, maxAttempts: 2, backoffMs: 0 })).toEqual([]);
-      expect(await q.waits.get(id)).toMatchObject({ status: "dead", vetoed: true, error: "mail is down 2" });
-      await q.waits.retry(id);
-      expect(await decisions(q)).toMatchObject({ handled: [], vetoed: [{ id }] });
-    });
-
-    test("ends with its cycle if onVeto defers, as for an appeal", async () => {
-      const { park, signal, drain } = open();
-      await park({ unless: [CANCELED] });
-      await signal(CANCELED);
-      await drain(undefined, { onVeto: deferTo(ANA) });
-      await signal(ANA);
-      const [wait] = await drain();
-      expect(wait).toMatchObject({ ...ANA, cycle: 2, signals: [CANCELED, ANA] });
-      expect(wait).not.toHaveProperty("vetoed");
-    });
-
-    test("does not make a veto of the next cycle's timeout", async () => {
-      const q = open();
-      await q.park({ unless: [CANCELED] });
-      await q.signal(CANCELED);
-      await q.drain(undefined, { onVeto: deferTo(ANA) });
-      q.clock.now += HOUR;
-      expect(await decisions(q)).toMatchObject({ handled: [{ cause: "timeout", cycle: 2 }], vetoed: [] });
-    });
-
-    test("stops later waits for as long as it is remembered", async () => {
-      const { park, signal, clock } = open();
-      await signal({ ...REJECTED, retainMs: 100 });
-      clock.now += 99;
-      expect((await park(QUORUM)).status).toBe("ready");
-      clock.now += 1;
-      expect((await park({ ...QUORUM, envelope: other("later") })).status).toBe("waiting");
-    });
-  });
-
-  describe("over several cycles", () => {
-    test("a remembered signal that decides each cycle is listed once", async () => {
-      const { park, signal, drain } = open();
-      await park();
-      await signal({ data: 1 });
-      const seen = await drain(deferTo(ADDRESS));
-      expect(seen.map(({ signals }) => signals)).toEqual(Array(3).fill([{ ...ADDRESS, data: 1, at: iso(START) }]));
-    });
-
-    test("signals are oldest first, even one that was heard later", async () => {
-      const { park, signal, drain } = open();
-      await park();
-      await signal({ ...ANA, data: "early" });
-      await signal({ data: "late" });
-      const [, second] = await drain((wait, context) => wait.cycle === 1 && deferTo(ANA)(wait, context));
-      expect(second).toMatchObject({ ...ANA, data: "early", signals: [ANA, ADDRESS] });
-    });
-
-    test.each([{ retainMs: 0 }, { isForOne: true }, { retainMs: 5 }])(
-      "an escalation keeps the votes on the addresses that it repeats (%j)",
-      async ({ retainMs, isForOne }) => {
-        const { waits, park, signal, drain, clock } = open();
-        const { id } = await park({ on: [ANA, BO, CY], need: "all" });
-        const vote = (address, data) => signal({ ...address, data, retainMs, waitId: isForOne && id });
-        for (const address of [ANA, BO]) await vote(address, "first");
-        const boss = voteOf("boss");
-        for (const cycle of [2, 3]) {
-          clock.now += HOUR;
-          await drain(deferTo({ on: [boss, ANA, CY], need: 2 }));
-          expect(await waits.get(id)).toMatchObject({ status: "waiting", cycle, condition: { heard: [ANA] } });
-        }
-        expect((await vote(ANA, "again")).released).toBe(0);
-        await vote(boss, "last");
-        const signals = [{ ...ANA, data: "first" }, { ...BO, data: "first" }, boss];
-        expect(await drain()).toMatchObject([{ data: "last", condition: { heard: [ANA, boss] }, signals }]);
-      },
-    );
-
-    test("kept votes that meet a lower need decide the new cycle at once", async () => {
-      const { park, signal, drain, clock } = open();
-      await park({ ...QUORUM, need: 3 });
-      for (const address of [CY, BO]) await signal({ ...address, data: address.correlationId, retainMs: 0 });
-      clock.now += HOUR;
-      const [, second] = await drain(
-        ({ cycle, condition }, { defer }) => cycle === 1 && defer({ ...condition, need: 1, timeoutMs: HOUR }),
-      );
-      expect(second).toMatchObject({ cause: "signal", data: "cy", condition: { heard: [CY] }, signals: [CY, BO] });
-    });
-
-    test("votes that decided a cycle do not count in the next, unless they are remembered", async () => {
-      const { waits, park, signal, drain } = open();
-      const { id } = await park(QUORUM);
-      await signal({ ...ANA, data: 1, retainMs: 0 });
-      await signal({ ...BO, data: 2 });
-      await drain(deferTo(QUORUM));
-      expect(await waits.get(id)).toMatchObject({ status: "waiting", condition: { heard: [BO] } });
-      expect(await signal({ ...ANA, data: 3 })).toEqual(HEARD);
-      expect((await drain())[0].signals.map(({ data }) => data)).toEqual([1, 2, 3]);
-    });
-
-    test("a wait with a condition can be spread into defer, and listens on the address that decided it", async () => {
-      const { waits, park, signal, drain } = open();
-      const { id } = await park({ ...QUORUM, need: "any" });
-      await signal({ ...BO, retainMs: 0 });
-      await drain((wait, { defer }) => defer({ ...wait, timeoutMs: 5 }));
-      const wait = await waits.get(id);
-      expect(wait).toMatchObject({ ...BO, status: "waiting", cycle: 2, deadline: iso(START + 5) });
-      expect(wait).not.toHaveProperty("condition");
-    });
-  });
-
   test("an intent parked with a condition is a duplicate under any other", async () => {
     const { waits, park, signal, drain } = open();
     const { id, ...parked } = await park(QUORUM);
@@ -427,55 +275,6 @@ describeSetups(({ open }) => {
     expect(await counts()).toEqual([1, 0, 0, 0, 1]);
     await waits.cancel(id);
     expect(await counts()).toEqual([1, 0, 0, 0, 1]);
-  });
-
-  describe("a signal with a waitId", () => {
-    test("is for that wait alone, and is not remembered", async () => {
-      const { waits, park, signal, drain } = open();
-      const [{ id }, beside] = [await park(), await park({ envelope: other("beside") })];
-      expect(await signal({ waitId: id, data: "yes", by: "ana" })).toStrictEqual(HEARD);
-      expect((await park({ envelope: other("newer") })).status).toBe("waiting");
-      expect(await drain()).toMatchObject([{ id, data: "yes", signals: [{ by: "ana" }] }]);
-      expect(await signal({ waitId: id })).toStrictEqual(DUPLICATE);
-      expect(await waits.get(beside.id)).toMatchObject({ status: "waiting", signals: [] });
-      expect(await signal()).toEqual({ released: 2, duplicate: false });
-    });
-
-    test("can be a veto", async () => {
-      const q = open();
-      const { id } = await q.park(QUORUM);
-      await q.park({ ...QUORUM, envelope: other("beside") });
-      await q.signal({ ...REJECTED, waitId: id });
-      expect(await decisions(q)).toMatchObject({ handled: [], vetoed: [{ id }] });
-    });
-
-    test("says, if the wait cannot hear it, whether the wait has heard that address", async () => {
-      const { waits, park, signal, clock } = open();
-      const ids = [];
-      for (const name of ["late", "decided", "cancelled"])
-        ids.push((await park({ ...QUORUM, envelope: other(name) })).id);
-      const [late, decided, cancelled] = ids;
-      await signal(ANA);
-      await signal({ ...CY, waitId: decided });
-      await waits.cancel(cancelled);
-      const send = (waitId, address) => signal({ ...address, waitId });
-      expect([await send(late, ANA), await send(late, ADDRESS)]).toEqual([DUPLICATE, UNHEARD]);
-      for (const id of [decided, cancelled]) {
-        expect([await send(id, ANA), await send(id, BO), await send(id, REJECTED)]).toEqual([
-          DUPLICATE,
-          UNHEARD,
-          UNHEARD,
-        ]);
-      }
-      for (const id of ["0".repeat(32), "no such wait"]) expect(await send(id, BO)).toEqual(UNHEARD);
-      clock.now += HOUR;
-      expect([await send(late, ANA), await send(late, BO)]).toEqual([DUPLICATE, UNHEARD]);
-      expect(await Promise.all(ids.map(async (id) => `${namesIn(await waits.get(id))}`))).toEqual([
-        "ana",
-        "ana,cy",
-        "ana",
-      ]);
-    });
   });
 });
 
