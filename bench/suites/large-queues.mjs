@@ -1,4 +1,5 @@
 // What a large queue costs: Redis's memory, its longest script, and the time of a call as the queue grows.
+import { setMaxListeners } from "node:events";
 import { KB, makeEnvelopes } from "../intents.mjs";
 import { fillFormat1 } from "../format1.mjs";
 import { CONCURRENCY, HOUR, SIGNAL, fill, ourQueue, theirQueue } from "../queues.mjs";
@@ -142,6 +143,7 @@ async function pendingOutcomes(redis) {
   for (const count of [1000, 10]) {
     await redis.configResetStat();
     const abortSignal = AbortSignal.timeout(3050);
+    setMaxListeners(count, abortSignal);
     await Promise.allSettled(ids.slice(0, count).map((id) => waits.outcome(id, { timeoutMs: HOUR, abortSignal })));
     commands.push(
       [...(await redis.info("commandstats")).matchAll(/:calls=(\d+)/g)].reduce((sum, [, n]) => sum + +n, 0),
