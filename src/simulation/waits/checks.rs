@@ -4,6 +4,7 @@ use serde_json::Value;
 
 use super::history::{History, Run};
 use super::plan::{CONCURRENCY, Listening, MAX_REQUEST_BYTES, MOST_ATTEMPTS, TIMEOUT_MS, VETO, process_of};
+use crate::host::Code;
 use crate::simulation::waits_api::{self as api, Call, MAX_CYCLES, Wait};
 use crate::simulation::worker_host::Ending;
 use crate::simulation::world::World;
@@ -142,7 +143,12 @@ impl History {
             ("dead", Some("cycle_cap_exceeded")) => {
                 assert!(wait.cycle == MAX_CYCLES && matches!(ending, Some(Ending::Deferred(_))), "a cap came early");
             }
-            ("dead", _) => {
+            ("dead", error) => {
+                // A closing worker gives its attempt back. Another worker, with its own limit, may then claim that
+                // attempt and die before a handler sees it.
+                let was_handed_back =
+                    |run: &Run| run.abort.get() == Some(Code::WorkerClosing) && ending == Some(Ending::Threw);
+                let last = last.filter(|run| !(error == Some("lease_lost") && was_handed_back(run)));
                 let least = last.map_or(MOST_ATTEMPTS - 1, |run| run.max_attempts);
                 assert!(wait.attempt >= least, "a wait died with attempts left");
             }
