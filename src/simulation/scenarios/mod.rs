@@ -16,6 +16,7 @@ use super::worker_host::{Application, Ending, Handling, WorkerSetup, work};
 use super::world::{Task, World};
 use crate::canonical::Text;
 use crate::host::{Code, Failure};
+use crate::store::Response;
 use crate::waits::worker::WorkOptions;
 
 /// A world without chance faults, and an application that notes what happens in it. Times count from its beginning.
@@ -80,6 +81,17 @@ impl Stage {
     /// Parks ready waits whose payloads count from 0.
     fn park(&self, count: usize) -> Vec<String> {
         (0..count).map(|payload| self.park_in(QueueSetup::default(), &payload.to_string())).collect()
+    }
+
+    /// Changes the text of one of the queue's records, as another writer might.
+    #[track_caller]
+    fn edit_record(&self, field: &str, from: &str, to: &str) {
+        let Response::Bulk(text) = self.world.execute(&["HGET", "waits:{q}:records", field]) else {
+            panic!("there is no record {field}");
+        };
+        let text = String::from_utf8(text).unwrap();
+        assert!(text.contains(from), "{text}");
+        self.world.execute(&["HSET", "waits:{q}:records", field, &text.replacen(from, to, 1)]);
     }
 
     fn get(&self, id: &str) -> Wait {

@@ -42,6 +42,26 @@ fn a_worker_that_lacks_the_newest_key_leaves_its_waits_to_others() {
 }
 
 #[test]
+fn a_worker_that_lacks_the_newest_key_runs_the_waits_of_its_own_key_without_a_warning() {
+    let stage = Stage::new(|_| returning_after(0));
+    stage.park_in(sealed(b"k"), "0");
+    sealed(b"nk").observe(&stage.world, &Call::park("1", api::on("other", 60_000)));
+    assert_eq!(stage.work(WorkerSetup { queue: sealed(b"k"), ..drain(attempts(1)) }).1.unwrap(), 1);
+    assert!(stage.warnings.take().is_empty());
+}
+
+#[test]
+fn a_worker_that_has_every_key_kills_a_wait_whose_payload_was_changed() {
+    let stage = Stage::new(|_| returning_after(0));
+    let id = stage.park_in(sealed(b"k"), "1234567");
+    stage.edit_record(&format!("b:{id}"), "1234567", "7654321");
+    assert_eq!(stage.work(WorkerSetup { queue: sealed(b"k"), ..drain(attempts(5)) }).1.unwrap(), 0);
+    let wait = stage.get(&id);
+    assert_eq!((wait.status.as_str(), wait.error.as_deref()), ("dead", Some("park_blob_tampered")));
+    assert!(stage.warned_at("a key that this process lacks").is_none());
+}
+
+#[test]
 fn a_lost_lease_counts_against_the_max_attempts_of_the_worker_that_claimed() {
     let stage = Stage::new(|_| returning_after(100));
     let ids = stage.park(2);

@@ -37,6 +37,21 @@ fn a_worker_sleeps_until_the_next_deadline_only_while_its_subscriber_listens() {
 }
 
 #[test]
+fn a_subscribed_worker_polls_and_warns_once_if_redis_has_refused_to_publish() {
+    let (stage, _) = stage_with(0);
+    let mut it = stage.stepper(subscribed(lease(3000)));
+    it.tell(Event::Subscribed(true));
+    it.exchange();
+    assert_eq!((it.delay(), it.logs.len()), (10_000, 0));
+    stage.edit_record("queue", "{", &format!("{{\"publishRefusedAt\":{},", stage.world.now()));
+    for _ in 0..3 {
+        it.exchange();
+        assert_eq!(it.delay(), 100);
+        assert_eq!(it.logs, ["Redis refused to publish: give every user of the queue its channel"]);
+    }
+}
+
+#[test]
 fn pauses_between_failures_double_up_to_a_quarter_of_the_lease() {
     let (stage, _) = stage_with(0);
     let mut it = stage.stepper(lease(3000));
