@@ -238,6 +238,7 @@ const unwrap = (value) => (typeof value.subscribe !== "function" && value.client
 /**
  * @param {unknown} value
  * @param {object} redis The client that runs the queue's scripts.
+ * @returns {{ listen: (name: string, listener: Listener) => () => Promise<void> }}
  */
 function readSubscriber(value, redis) {
   const client = unwrap(readObject("subscriber", value));
