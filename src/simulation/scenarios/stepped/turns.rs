@@ -88,6 +88,24 @@ fn a_drain_awaits_its_turn_for_a_lease_unless_the_other_worker_is_closing() {
 }
 
 #[test]
+fn a_drain_awaits_its_turn_for_a_lease_from_its_last_claim() {
+    let stage = after_a_crash(2);
+    let _holder = claiming(&stage, WorkOptions { lease_ms: Some(30_000.0), ..attempts(2) });
+    let mut it = stage.stepper(draining(attempts(2)));
+    while stage.now() < 5000 {
+        it.exchange();
+    }
+    stage.park(3);
+    it.exchange();
+    let claimed_at = stage.now();
+    it.end(returned(1));
+    while it.finish.is_none() && stage.now() < 12_000 {
+        it.exchange();
+    }
+    assert_eq!((stage.now() - claimed_at, it.finish), (3000, Some((1, 0, None))));
+}
+
+#[test]
 fn a_drain_with_nothing_due_does_not_wait_for_a_busy_neighbour() {
     let stage = after_a_crash(1);
     let _holder = claiming(&stage, attempts(2));
