@@ -16,32 +16,36 @@ fn drain_through(it: &mut Stepper, max_bytes: usize) {
 
 #[test]
 fn claims_halve_after_a_failure_and_double_after_four_successes() {
-    let (stage, _) = stage_with(30);
-    let mut it = stage.stepper(at_most(4, lease(30_000)));
-    it.fail();
-    it.exchange();
-    let claims = [(); 6].map(|()| {
-        it.end_all(|| returned(1));
+    for (concurrency, expected) in [(4, [2, 2, 2, 2, 4, 4]), (6, [3, 3, 3, 3, 6, 6])] {
+        let (stage, _) = stage_with(30);
+        let mut it = stage.stepper(at_most(concurrency, lease(30_000)));
+        it.fail();
         it.exchange();
-        it.running.len()
-    });
-    assert_eq!(claims, [2, 2, 2, 2, 4, 4]);
+        let claims = [(); 6].map(|()| {
+            it.end_all(|| returned(1));
+            it.exchange();
+            it.running.len()
+        });
+        assert_eq!(claims, expected);
+    }
 }
 
 #[test]
 fn reports_halve_after_a_failure_and_double_after_four_successes() {
-    let (stage, _) = stage_with(16);
-    let mut it = stage.stepper(lease(30_000));
-    it.exchange();
-    (0..4).for_each(|_| it.end(returned(1)));
-    it.fail();
-    it.end_all(|| returned(1));
-    it.exchange();
-    let done = [(); 5].map(|()| {
+    for (reports, expected) in [(4, [2, 4, 6, 8, 12]), (2, [1, 2, 3, 4, 6])] {
+        let (stage, _) = stage_with(16);
+        let mut it = stage.stepper(lease(30_000));
         it.exchange();
-        stage.count("done")
-    });
-    assert_eq!(done, [2, 4, 6, 8, 12]);
+        (0..reports).for_each(|_| it.end(returned(1)));
+        it.fail();
+        it.end_all(|| returned(1));
+        it.exchange();
+        let done = [(); 5].map(|()| {
+            it.exchange();
+            stage.count("done")
+        });
+        assert_eq!(done, expected);
+    }
 }
 
 #[test]
@@ -174,6 +178,26 @@ fn an_outcome_that_keeps_failing_alone_takes_turns_with_other_work() {
         stored.sort();
         assert_eq!(stored, sizes);
     }
+}
+
+#[test]
+fn lone_outcomes_and_steady_work_alternate_so_that_neither_starves() {
+    let (stage, _) = stage_with(6);
+    let mut it = stage.stepper(lease(30_000));
+    it.exchange();
+    (0..2).for_each(|_| it.end(returned(3000)));
+    // The other leases are now older than the failure, but none is due for renewal.
+    it.pass(1);
+    it.fail();
+    it.exchange();
+    let is_lone = [(); 4].map(|()| {
+        it.end(returned(1));
+        let exchange = it.send();
+        let is_lone = exchange.operation.bytes() > 3000;
+        it.answer(exchange);
+        is_lone
+    });
+    assert_eq!(is_lone, [true, false, true, false]);
 }
 
 #[test]
