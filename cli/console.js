@@ -22,7 +22,7 @@ exports.serveConsole = async (invocation) => {
   if (!/^\d{1,5}$/.test(port) || Number(port) > 65_535) throw misuse("--port must be a number from 0 to 65535");
   const { by = "console" } = noteOf(flags);
   if (by === "" || Buffer.byteLength(by) > 1024) throw misuse("--by must be from 1 byte to 1 KiB");
-  const queues = names.map((name) => createWaits({ ...options, name, log: { warn() {} } }));
+  const queues = names.map((name) => createWaits({ ...options, name }));
   for (const waits of queues) {
     const missing = await describeMissingQueue({ ...invocation, waits });
     if (missing) complain(missing);

@@ -127,8 +127,7 @@ async function main() {
     const minReplicas = /** @type {any} */ (flags["min-replicas"]);
     const redis = minReplicas === undefined ? connection.redis : connection.client;
     const options = { redis, name: flags.name, rk, sealKeys, minReplicas };
-    // What a library would warn of in an application is no news to someone who has just typed it.
-    const waits = createWaits({ ...options, log: { warn() {} } });
+    const waits = createWaits(options);
     return (await run({ flags, operands, names, connection, options, waits })) ? 0 : 1;
   } catch (error) {
     complain(withoutPassword(explain(error), url));

@@ -6,7 +6,7 @@ const { duration, isReaderGone, print, printJson, streamedTable } = require("./t
 
 /**
  * @import { Command, Invocation } from "./main.js"
- * @import { HistoryEntry, QueueWait, WaitAddress, WaitFilter } from "../lib/waits/index.js"
+ * @import { HistoryEntry, Wait, WaitAddress, WaitFilter } from "../lib/waits/index.js"
  */
 
 const LABEL_WIDTH = 15;
@@ -24,7 +24,7 @@ exports.stats = async ({ flags, waits }) => {
 /** @param {WaitAddress} address */
 const addressText = ({ signal, correlationId }) => `${signal} ${correlationId}`;
 
-/** What a wait listens for. With a condition, the votes heard and needed come first. @param {QueueWait} wait */
+/** What a wait listens for. With a condition, the votes heard and needed come first. @param {Wait} wait */
 function awaited(wait) {
   const { condition } = wait;
   if (wait.erased) return "(erased)";
@@ -74,7 +74,7 @@ exports.list = async (invocation) => {
   return true;
 };
 
-/** @param {NonNullable<QueueWait["condition"]>} condition @param {QueueWait} wait */
+/** @param {NonNullable<Wait["condition"]>} condition @param {Wait} wait */
 function conditionLines({ on, need, unless, heard }, wait) {
   /** @param {WaitAddress} address @param {readonly WaitAddress[]} among */
   const has = (address, among) =>
@@ -101,7 +101,7 @@ function historyLine({ at, event, attempt, signal, correlationId, deadline, by, 
   return `  ${at}  ${event.padEnd(11)}  ${details.filter(Boolean).join(", ")}`.trimEnd();
 }
 
-/** @param {string} field @param {unknown} value @param {QueueWait} wait */
+/** @param {string} field @param {unknown} value @param {Wait} wait */
 function fieldLines(field, value, wait) {
   if (field === "condition" && wait.condition) return conditionLines(wait.condition, wait);
   const isPlain = typeof value === "string" && !["meta", "data", "result"].includes(field);

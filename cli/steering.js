@@ -59,8 +59,7 @@ exports.signal = async (invocation) => {
   else if (missing) complain(missing);
 
   const [signal, correlationId] = operands;
-  // The first release took an empty name, which a signal with `by` refuses.
-  const by = signal && correlationId ? noteOf(flags).by : flags.by;
+  const { by } = noteOf(flags);
   const result = await waits.signal({ signal, correlationId, data, retainMs, by, ...(waitId && { waitId }) });
   const isRefused = result.duplicate || (waitId !== undefined && result.released === 0);
   if (flags.json) await printJson(result);

@@ -150,6 +150,19 @@ function refuseEmpty(field, name) {
   return name;
 }
 
+/** How many letters must be added, dropped or changed to make one word the other. @param {string} from @param {string} to */
+function editDistance(from, to) {
+  let row = Array.from({ length: to.length + 1 }, (_, at) => at);
+  for (const letter of from) {
+    const above = row;
+    row = [above[0] + 1];
+    for (let at = 0; at < to.length; at++) {
+      row.push(Math.min(row[at] + 1, above[at + 1] + 1, above[at] + Number(letter !== to[at])));
+    }
+  }
+  return row[to.length];
+}
+
 /**
  * @param {string} call
  * @param {object} args
@@ -158,7 +171,10 @@ function refuseEmpty(field, name) {
 function refuseUnknown(call, args, known) {
   const field = Object.keys(args).find((key) => !known.has(key));
   if (field === undefined) return;
-  const message = `${call} has no field ${quote(field)}: it takes ${[...known].join(", ")}`;
+  const distanceTo = (/** @type {string} */ name) =>
+    editDistance(field.slice(0, 100).toLowerCase(), name.toLowerCase());
+  const [nearest] = [...known].sort((a, b) => distanceTo(a) - distanceTo(b));
+  const message = `${call} has no field ${quote(field)}: did you mean "${nearest}"? It takes ${[...known].join(", ")}`;
   throw codedError("ERR_INVALID_ARG_VALUE", message);
 }
 

@@ -1,7 +1,8 @@
-// Finds the values that `JSON.stringify` empties or garbles without a word.
+// Refuses the values that `JSON.stringify` empties or garbles without a word.
 "use strict";
 
 const { types } = require("node:util");
+const { codedError } = require("./errors.js");
 const { quote } = require("./warnings.js");
 
 /** A path is cut to this length, since keys are users' text. */
@@ -53,19 +54,20 @@ function walk(value) {
 }
 
 /**
- * The first such value and its path from `field`. Call it once `JSON.stringify` has taken the value.
+ * Names the first such value by its path from `field`. Call it once `JSON.stringify` has taken the value.
  * @param {string} field
  * @param {unknown} value
- * @returns {Hazard | undefined}
  */
-function findHazard(field, value) {
+function refuseGarbled(field, value) {
+  let hazard;
   try {
-    const hazard = walk(value);
-    return hazard && { ...hazard, path: (field + hazard.path).slice(0, LONGEST_PATH) };
+    hazard = walk(value);
   } catch {
     // A getter has thrown, or the nesting is deeper than the stack.
-    return undefined;
   }
+  if (!hazard) return;
+  const path = (field + hazard.path).slice(0, LONGEST_PATH);
+  throw codedError("ERR_INVALID_ARG_VALUE", `${path} is ${hazard.what}, which JSON does not keep`);
 }
 
-module.exports = { findHazard };
+module.exports = { refuseGarbled };

@@ -3,7 +3,7 @@
 
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
-const { findHazard } = require("../json-hazards.js");
+const { refuseGarbled } = require("../json-hazards.js");
 const { computeIntentHash } = require("./envelope.js");
 
 /** @import * as api from "../../index.js" */
@@ -40,8 +40,7 @@ function readChoice(field, value, choices) {
  */
 function readPayload(value) {
   const json = read.readJson("payload", value);
-  const hazard = findHazard("payload", value);
-  if (hazard) throw codedError("ERR_INVALID_ARG_VALUE", `${hazard.path} is ${hazard.what}, which JSON does not keep`);
+  refuseGarbled("payload", value);
   return JSON.parse(json);
 }
 

@@ -1,16 +1,11 @@
 // Reads the arguments of waits into the requests that `src/waits/request.rs` takes.
-//
-// The forms of the first release accept unknown fields and empty names, and only warn of them. Newer ones refuse them.
 "use strict";
 
 const { types } = require("node:util");
 const { LONGEST_NAME, LONGEST_TEXT, TEN_YEARS_MS } = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError, wrongType } = require("../errors.js");
-const { findHazard } = require("../json-hazards.js");
-const { warnOnce } = require("../warnings.js");
-
-/** @typedef {import("../../index.js").ParkLogger | undefined} Log */
+const { refuseGarbled } = require("../json-hazards.js");
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/i;
 const ADDRESS_FIELDS = new Set(["signal", "correlationId"]);
@@ -22,8 +17,11 @@ const ADDRESS_FIELDS = new Set(["signal", "correlationId"]);
  */
 const readName = (field, value) => read.readString(field, value).slice(0, LONGEST_NAME + 1);
 
+/** An empty name is what a missing field becomes, and unrelated waits would share it. @param {string} field @param {unknown} value */
+const readFilledName = (field, value) => read.refuseEmpty(field, readName(field, value));
+
 /** @param {string} field @param {unknown} value */
-const readSessionId = (field, value) => readName(field, String(read.readSessionId(field, value)));
+const readSessionId = (field, value) => readFilledName(field, String(read.readSessionId(field, value)));
 
 /** JSON has no word for `NaN` or `Infinity`, so those cross as strings. @param {string} field @param {unknown} value */
 function readNumber(field, value) {
@@ -35,34 +33,20 @@ function readNumber(field, value) {
  * The JSON of an envelope, of `meta`, of data or of a result.
  * @param {string} field
  * @param {unknown} value
- * @param {Log} log
  */
-function readJson(field, value, log) {
+function readJson(field, value) {
   const json = read.readJson(field, value);
   // A text that is too long is cut to just over the limit, so that the addon refuses it without copying it all.
   if (json.length > LONGEST_TEXT) return json.slice(0, LONGEST_TEXT + 1);
-  const hazard = findHazard(field, value);
-  if (hazard) {
-    const message = `[waits] ${hazard.path} is ${hazard.what}, which JSON does not keep: it will not come back as it was`;
-    warnOnce(`waits ${field} ${hazard.what}`, message, log);
-  }
+  refuseGarbled(field, value);
   return json;
 }
 
-/**
- * @param {{ signal?: unknown, correlationId?: unknown }} args
- * @param {{ isStrict: boolean, log?: Log, path?: string }} form
- */
-function readAddress({ signal, correlationId }, { isStrict, log, path = "" }) {
+/** @param {{ signal?: unknown, correlationId?: unknown }} args */
+function readAddress({ signal, correlationId }, path = "") {
   // A charge's id may be a number in one place and its digits in another, and both must find the same wait.
   const id = Number.isSafeInteger(correlationId) ? String(correlationId) : correlationId;
-  const address = { signal: readName(`${path}signal`, signal), correlationId: readName(`${path}correlationId`, id) };
-  if (address.signal !== "" && address.correlationId !== "") return address;
-  const field = address.signal === "" ? "signal" : "correlationId";
-  if (isStrict) read.refuseEmpty(path + field, "");
-  const message = `[waits] ${field} is empty, as from a missing field: one signal releases every wait that shares it`;
-  warnOnce(`waits empty ${field}`, message, log);
-  return address;
+  return { signal: readFilledName(`${path}signal`, signal), correlationId: readFilledName(`${path}correlationId`, id) };
 }
 
 /** @param {string} field @param {unknown} value */
@@ -71,7 +55,7 @@ function readAddresses(field, value) {
   // A list that is too long is cut to one over the limit of 32, which is enough for the addon to refuse it.
   return Array.from(value.slice(0, 33), (item, at) => {
     read.refuseUnknown(`${field}[${at}]`, read.readObject(`${field}[${at}]`, item), ADDRESS_FIELDS);
-    return readAddress(item, { isStrict: true, path: `${field}[${at}].` });
+    return readAddress(item, `${field}[${at}].`);
   });
 }
 
@@ -101,10 +85,6 @@ function readExpiry({ timeoutMs, deadline }) {
   return { timeoutMs: readNumber("timeoutMs", timeoutMs) };
 }
 
-/** @param {Record<string, unknown>} args */
-const isNewCondition = ({ on, unless, timeoutMs, deadline }) =>
-  isGiven(on) || isGiven(unless) || (!isGiven(timeoutMs) && isGiven(deadline));
-
 /** @param {unknown} need @param {number} count */
 function readNeed(need, count) {
   if (need === "any" || need === "all") return need === "any" ? 1 : count;
@@ -116,18 +96,12 @@ function readNeed(need, count) {
   return readNumber("need", need);
 }
 
-/**
- * What `park` and `defer` have in common.
- * @param {Record<string, any>} args
- * @param {Log} log
- */
-function readCondition(args, log) {
-  const isStrict = isNewCondition(args);
+/** What `park` and `defer` have in common. @param {Record<string, any>} args */
+function readCondition(args) {
   const unless = read.optional(readAddresses, "unless", args.unless);
   if (!isGiven(args.on)) {
-    if (isStrict && isGiven(args.need))
-      throw codedError("ERR_INVALID_ARG_VALUE", "need goes with on, which is missing");
-    return { address: readAddress(args, { isStrict, log }), unless, expiry: readExpiry(args) };
+    if (isGiven(args.need)) throw codedError("ERR_INVALID_ARG_VALUE", "need goes with on, which is missing");
+    return { address: readAddress(args), unless, expiry: readExpiry(args) };
   }
   if (isGiven(args.signal) || isGiven(args.correlationId)) {
     throw codedError("ERR_INVALID_ARG_VALUE", "on takes the place of signal and correlationId: give one or the other");
@@ -138,20 +112,29 @@ function readCondition(args, log) {
 
 /** Who did it, and why. @param {{ by?: unknown, reason?: unknown }} options */
 const readNote = ({ by, reason }) => ({
-  by: read.optional((field, value) => read.refuseEmpty(field, readName(field, value)), "by", by),
+  by: read.optional(readFilledName, "by", by),
   reason: read.optional(readName, "reason", reason),
 });
 
+/** A last argument that may be left out. @param {string} call @param {unknown} value @param {ReadonlySet<string>} known */
+function readOptions(call, value, known) {
+  /** @type {Record<string, any>} */
+  const options = read.optional(read.readObject, "options", value) ?? {};
+  read.refuseUnknown(call, options, known);
+  return options;
+}
+
 module.exports = {
   isGiven,
-  isNewCondition,
   readAddress,
   readCondition,
   readExpiry,
+  readFilledName,
   readJson,
   readName,
   readNote,
   readNumber,
+  readOptions,
   readSessionId,
   readTime,
 };

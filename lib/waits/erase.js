@@ -3,7 +3,7 @@
 
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
-const { readName, readNote, readTime } = require("./arguments.js");
+const { readFilledName, readNote, readOptions, readTime } = require("./arguments.js");
 const { readFilter } = require("./listing.js");
 
 /** @import * as api from "./index.js" */
@@ -25,8 +25,8 @@ function readErasure(args) {
     throw codedError("ERR_INVALID_ARG_VALUE", 'status must be "done" or "cancelled"');
   }
   return {
-    ...readFilter(args, { isStrict: true }),
-    id: "id" in args ? read.refuseEmpty("id", readName("id", args.id)) : undefined,
+    ...readFilter(args),
+    id: "id" in args ? readFilledName("id", args.id) : undefined,
     endedBefore: read.optional(readTime, "endedBefore", args.endedBefore),
   };
 }
@@ -34,11 +34,11 @@ function readErasure(args) {
 /**
  * @param {import("./open.js").OpenQueue} queue
  * @param {api.EraseFilter} given
- * @param {api.EraseOptions} options
+ * @param {api.EraseOptions} [givenOptions]
  */
-async function erase({ link }, given, options) {
+async function erase({ link }, given, givenOptions) {
   const filter = readErasure({ ...read.readObject("filter", given) });
-  read.refuseUnknown("erase's options", options, OPTIONS);
+  const options = readOptions("erase", givenOptions, OPTIONS);
   const [note, onProgress] = [readNote(options), read.optional(read.readFunction, "onProgress", options.onProgress)];
   let [erased, cursor] = [0, undefined];
   do {

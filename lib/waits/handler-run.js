@@ -5,18 +5,15 @@ const addon = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError, messageOf, orThrow } = require("../errors.js");
 const { channels, trace } = require("../events/tracing.js");
-const { warnOfUnknownOptions, warnOnce } = require("../warnings.js");
-const { isNewCondition, readCondition, readJson } = require("./arguments.js");
-const { describeThrown } = require("./handler-errors.js");
+const { readCondition, readJson } = require("./arguments.js");
+const { FatalError, describeThrown } = require("./handler-errors.js");
 
 /**
  * @import * as api from "./index.js"
- * @import { Log } from "./arguments.js"
  * @import { Clock } from "./clock.js"
  *
  * @typedef {object} Setting What the runs of one worker share.
  * @property {string} queue
- * @property {Log} log
  * @property {Clock} clock
  * @property {number | undefined} timeoutMs
  *
@@ -25,25 +22,26 @@ const { describeThrown } = require("./handler-errors.js");
 
 /** `heard` is accepted and ignored, so that a handler can spread `wait.condition` into `defer`. */
 const DEFER_FIELDS = new Set(["signal", "correlationId", "on", "need", "unless", "heard", "timeoutMs", "deadline"]);
-/** The first release let a handler spread a whole wait into `defer`, so these fields cause no warning. */
-const RELEASED_DEFER_FIELDS = new Set(
-  "signal correlationId timeoutMs id status envelope meta parkedAt deadline cycle attempt cause data error signals condition vetoed".split(
-    " ",
-  ),
-);
 /** A timer that fires later than this was held up by something that blocked the event loop. */
 const LATE_MS = 5;
 
+/**
+ * Leaves out what `...wait` brought along besides its address. That includes the old deadline, which may have passed.
+ * @param {Record<string, unknown>} args
+ * @param {Record<string, any>} wait
+ */
+function withoutWait(args, wait) {
+  if (!("parkedAt" in args)) return args;
+  const isMeant = (/** @type {string} */ field) =>
+    field === "signal" || field === "correlationId" || !(field in wait) || args[field] !== wait[field];
+  return Object.fromEntries(Object.entries(args).filter(([field]) => isMeant(field)));
+}
+
 class Deferral {
-  /** @param {Record<string, unknown>} args @param {Log} log */
-  constructor(args, log) {
-    if (isNewCondition(read.readObject("args", args))) read.refuseUnknown("defer", args, DEFER_FIELDS);
-    else warnOfUnknownOptions("defer", args, RELEASED_DEFER_FIELDS, log);
-    if (args.condition && !isNewCondition(args)) {
-      const message = "[waits] defer was given a whole wait, and ignores its condition: spread wait.condition instead";
-      warnOnce("waits defer without its condition", message, log);
-    }
-    this.condition = readCondition(args, log);
+  /** @param {Record<string, unknown>} args */
+  constructor(args) {
+    read.refuseUnknown("defer", args, DEFER_FIELDS);
+    this.condition = readCondition(args);
     orThrow(addon.checkCondition(JSON.stringify(this.condition)));
   }
 }
@@ -51,9 +49,10 @@ class Deferral {
 /**
  * A handler's second argument. Both fields are its own, so that a copy made with `...` has them.
  * @param {HandlerRun} run
+ * @param {api.QueueRunningWait} wait
  */
-const contextOf = (run) => ({
-  defer: (/** @type {any} */ args) => run.defer(args),
+const contextOf = (run, wait) => ({
+  defer: (/** @type {any} */ args) => run.defer(args, wait),
   get abortSignal() {
     return run.controller.signal;
   },
@@ -68,6 +67,8 @@ class HandlerRun {
   /** @type {NodeJS.Timeout | undefined} */
   #timer;
   #hasDeferred = false;
+  /** It ends the run, whatever the handler does after it has caught it. @type {Error | undefined} */
+  #mistake;
 
   /** @param {Setting} setting @param {OnEnd} onEnd */
   constructor(setting, onEnd) {
@@ -80,11 +81,16 @@ class HandlerRun {
     return (this.#controller ??= new AbortController());
   }
 
-  /** @param {Record<string, unknown>} args */
-  defer(args) {
-    const deferral = new Deferral(args, this.#setting.log);
+  /** @param {Record<string, unknown>} args @param {api.QueueRunningWait} wait */
+  defer(args, wait) {
     this.#hasDeferred = true;
-    return deferral;
+    if (read.readObject("args", args).condition) {
+      this.#mistake = new FatalError(
+        "defer was given a whole wait, and would lose its condition: spread wait.condition instead",
+      );
+      throw this.#mistake;
+    }
+    return new Deferral(withoutWait(args, wait));
   }
 
   /** @param {string} code @param {string} message */
@@ -127,7 +133,7 @@ class HandlerRun {
 
   /** @param {api.QueueHandler<any, any, any>} handler @param {api.QueueRunningWait} wait */
   #call(handler, wait) {
-    const handle = () => handler(wait, /** @type {any} */ (contextOf(this)));
+    const handle = () => handler(wait, /** @type {any} */ (contextOf(this, wait)));
     if (channels.handler.hasSubscribers === false) return handle();
     const { id, envelope, signal, correlationId, cause, vetoed, cycle, attempt, meta } = wait;
     const ids = {
@@ -144,15 +150,15 @@ class HandlerRun {
 
   /** @param {unknown} result */
   #endWith(result) {
-    const { log } = this.#setting;
     let json;
     try {
       if (result instanceof Deferral) return this.#end({ deferred: result.condition });
       if (this.#hasDeferred) {
-        const message = "[waits] a handler called defer and did not return its result, so its wait is done";
-        warnOnce("waits defer not returned", message, log);
+        this.#mistake ??= new FatalError(
+          "the handler called defer and did not return its result: write return defer(...)",
+        );
       }
-      json = result === undefined ? undefined : readJson("result", result, log);
+      json = result === undefined ? undefined : readJson("result", result);
     } catch (error) {
       const message = [error, Object(error).cause].map(messageOf).filter(Boolean).join(": ");
       return this.#end({ unstorable: { message: message.slice(0, 2000) } });
@@ -164,7 +170,8 @@ class HandlerRun {
   #end(ending, result) {
     const onEnd = this.#onEnd;
     this.abandon();
-    onEnd?.(ending, result);
+    if (this.#mistake) onEnd?.({ threw: describeThrown(this.#mistake) });
+    else onEnd?.(ending, result);
   }
 }
 

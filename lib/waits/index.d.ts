@@ -39,7 +39,7 @@ export declare class RetryAfterError extends Error {
  * const waits = createWaits({ redis });
  * await waits.park({ envelope, signal: "payment.confirmed", correlationId: charge.id, timeoutMs: 900_000 });
  * await waits.signal({ signal: "payment.confirmed", correlationId: charge.id, data: event });
- * waits.work((wait) => (wait.cause === "signal" ? confirm(wait) : release(wait)));
+ * waits.work(confirm, { onTimeout: release });
  */
 export declare function createWaits<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown>(
   options: WaitsOptions,

@@ -4,7 +4,6 @@
 const { createHash } = require("node:crypto");
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
-const { warnOfUnknownOptions } = require("../warnings.js");
 const { isGiven, readAddress, readName, readSessionId } = require("./arguments.js");
 const { toWait } = require("./results.js");
 
@@ -21,28 +20,24 @@ const LIST_LIMIT = 100;
 /** A page whose filter matches few waits comes back short after this many scripts. */
 const MAX_SCRIPTS = 50;
 
-/**
- * @param {Record<string, unknown>} args
- * @param {{ isStrict: boolean, log?: OpenQueue["log"] }} form
- */
-function readFilter(args, form) {
+/** @param {Record<string, unknown>} args */
+function readFilter(args) {
   const hasAddress = isGiven(args.signal) || isGiven(args.correlationId);
   if (hasAddress && !(isGiven(args.signal) && isGiven(args.correlationId))) {
     throw codedError("ERR_INVALID_ARG_TYPE", "signal and correlationId must be given together");
   }
-  const sessionId = read.optional(readSessionId, "sessionId", args.sessionId);
   return {
-    sessionId: form.isStrict && sessionId !== undefined ? read.refuseEmpty("sessionId", sessionId) : sessionId,
+    sessionId: read.optional(readSessionId, "sessionId", args.sessionId),
     status: read.optional(readName, "status", args.status),
-    address: hasAddress ? readAddress(args, form) : undefined,
+    address: hasAddress ? readAddress(args) : undefined,
   };
 }
 
 /** @param {OpenQueue} queue @param {api.WaitFilter | undefined} given */
-async function* list({ link, log }, given) {
+async function* list({ link }, given) {
   const args = read.optional(read.readObject, "filter", given) ?? {};
-  warnOfUnknownOptions("list", args, FILTER_FIELDS, log);
-  const filter = readFilter(args, { isStrict: false, log });
+  read.refuseUnknown("list", args, FILTER_FIELDS);
+  const filter = readFilter(args);
   // A session's closed waits come after its open ones, so a loop that cancels them would meet each again.
   const seen = filter.sessionId === undefined ? undefined : new Set();
   let cursor;
@@ -82,7 +77,7 @@ async function page({ link }, given) {
   const args = read.optional(read.readObject, "args", given) ?? {};
   read.refuseUnknown("page", args, PAGE_FIELDS);
   const idPrefix = read.optional(readIdPrefix, "idPrefix", args.idPrefix);
-  const filter = { ...readFilter(args, { isStrict: true }), idPrefix };
+  const filter = { ...readFilter(args), idPrefix };
   const limit = read.optional(read.readNumber, "limit", args.limit) ?? DEFAULT_LIMIT;
   if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIMIT) {
     throw codedError("ERR_OUT_OF_RANGE", `limit must be a whole number from 1 to ${MAX_LIMIT}, got ${limit}`);

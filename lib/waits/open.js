@@ -7,7 +7,6 @@ const { ReplicatedClient } = require("../clients/replicas.js");
 const { readClient, scriptsOf } = require("../clients/scripting.js");
 const { readSubscriber } = require("../clients/subscriber.js");
 const { codedError, orThrow } = require("../errors.js");
-const { warnOfUnknownOptions } = require("../warnings.js");
 const { readName } = require("./arguments.js");
 const { Link } = require("./link.js");
 
@@ -44,11 +43,12 @@ function readReplication({ redis, minReplicas, replicaTimeoutMs }) {
 
 /** @param {import("./index.js").WaitsOptions} options */
 function openQueue(options) {
-  const { redis } = read.readObject("options", options);
+  read.refuseUnknown("createWaits", read.readObject("options", options), OPTIONS);
+  const { redis } = options;
   if (scriptsOf(readClient(redis)) === addon.Scripts.Absent) {
     throw codedError("ERR_ATOMIC_UNAVAILABLE", "Waits run Lua scripts, and redis has no evalSha and eval methods");
   }
-  /** @type {import("./arguments.js").Log} */
+  /** @type {import("../../index.js").ParkLogger | undefined} */
   const log = read.optional(read.readObject, "log", options.log);
   const makeKey = read.optional(read.readFunction, "rk", options.rk) ?? String;
   const rk = (/** @type {string} */ raw) => read.readString("rk's result", makeKey(raw));
@@ -68,7 +68,6 @@ function openQueue(options) {
   );
   const subscriber = read.optional((_, value) => readSubscriber(value, redis), "subscriber", options.subscriber);
   const messages = subscriber && { subscriber, channel: rk(`waits:{${name}}:wake`) };
-  warnOfUnknownOptions("createWaits", options, OPTIONS, log);
   return { name, key: keys[0], native, log, messages, link: new Link(native, keys[0], { redis, rk, log }, replicated) };
 }
 

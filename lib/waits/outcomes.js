@@ -4,12 +4,12 @@
 const { TEN_YEARS_MS } = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError, isHopeless } = require("../errors.js");
-const { readName } = require("./arguments.js");
+const { readName, readOptions } = require("./arguments.js");
 const { Clock } = require("./clock.js");
 
 /**
  * @import * as api from "./index.js"
- * @typedef {{ resolve(wait: api.QueueWait | null): void, reject(reason: unknown): void }} Pending
+ * @typedef {{ resolve(wait: api.Wait | null): void, reject(reason: unknown): void }} Pending
  */
 
 const OPTIONS = new Set(["timeoutMs", "abortSignal"]);
@@ -37,7 +37,7 @@ class Outcomes {
   /** Whether the next read is far off, because messages will come. */
   #isResting = false;
 
-  /** @param {import("./open.js").OpenQueue} queue @param {(id: string) => Promise<api.QueueWait | null>} get */
+  /** @param {import("./open.js").OpenQueue} queue @param {(id: string) => Promise<api.Wait | null>} get */
   constructor(queue, get) {
     this.#queue = queue;
     this.#get = get;
@@ -45,13 +45,13 @@ class Outcomes {
 
   /**
    * @param {string} givenId
-   * @param {api.OutcomeOptions} options
-   * @returns {Promise<api.QueueWait | null>}
+   * @param {api.OutcomeOptions} givenOptions
+   * @returns {Promise<api.Wait | null>}
    */
-  async await(givenId, options) {
+  async await(givenId, givenOptions) {
     const id = readName("id", givenId);
-    read.refuseUnknown("outcome's options", read.readObject("options", options ?? {}), OPTIONS);
-    const timeoutMs = read.readNumber("timeoutMs", options?.timeoutMs);
+    const options = readOptions("outcome", givenOptions, OPTIONS);
+    const timeoutMs = read.readNumber("timeoutMs", options.timeoutMs);
     if (!(timeoutMs >= 0 && timeoutMs <= TEN_YEARS_MS)) {
       throw codedError("ERR_OUT_OF_RANGE", `timeoutMs must be from 0 to ten years, in milliseconds, got ${timeoutMs}`);
     }

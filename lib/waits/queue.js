@@ -5,7 +5,6 @@ const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
 const { reportLimit } = require("../events/resource-limit.js");
 const { channels, trace } = require("../events/tracing.js");
-const { warnOfUnknownOptions, warnOnce } = require("../warnings.js");
 const argument = require("./arguments.js");
 const { erase } = require("./erase.js");
 const { list, page } = require("./listing.js");
@@ -19,8 +18,17 @@ const { Worker } = require("./worker.js");
  * @import { OpenQueue } from "./open.js"
  */
 
-const RELEASED_PARK_FIELDS = new Set(["envelope", "meta", "signal", "correlationId", "timeoutMs", "deadline"]);
-const PARK_FIELDS = new Set([...RELEASED_PARK_FIELDS, "on", "need", "unless"]);
+const PARK_FIELDS = new Set([
+  "envelope",
+  "meta",
+  "signal",
+  "correlationId",
+  "on",
+  "need",
+  "unless",
+  "timeoutMs",
+  "deadline",
+]);
 const SIGNAL_FIELDS = new Set(["signal", "correlationId", "data", "retainMs", "by", "waitId"]);
 const EXPIRY_FIELDS = new Set(["timeoutMs", "deadline"]);
 const NOTE_FIELDS = new Set(["by", "reason"]);
@@ -34,13 +42,12 @@ const summarizePark = (result) =>
 const summarizeSignal = ({ duplicate, released }) => ({ outcome: duplicate ? "duplicate" : "delivered", released });
 
 /** @param {OpenQueue} queue @param {any} args */
-async function park({ name, link, log }, args) {
-  if (argument.isNewCondition(read.readObject("args", args))) read.refuseUnknown("park", args, PARK_FIELDS);
-  else warnOfUnknownOptions("park", args, RELEASED_PARK_FIELDS, log);
-  const [condition, envelope] = [argument.readCondition(args, log), read.readObject("envelope", args.envelope)];
-  const texts = [argument.readJson("envelope", envelope, log)];
-  if (args.meta !== undefined) texts.push(argument.readJson("meta", args.meta, log));
-  const sessionId = envelope.actor?.sessionId;
+async function park({ name, link }, args) {
+  read.refuseUnknown("park", read.readObject("args", args), PARK_FIELDS);
+  const [condition, envelope] = [argument.readCondition(args), read.readObject("envelope", args.envelope)];
+  const texts = [argument.readJson("envelope", envelope)];
+  if (args.meta !== undefined) texts.push(argument.readJson("meta", args.meta));
+  const sessionId = read.refuseEmpty("envelope.actor.sessionId", envelope.actor?.sessionId);
 
   async function send() {
     /** @type {api.ParkResult} */
@@ -62,53 +69,31 @@ async function park({ name, link, log }, args) {
 }
 
 /** @param {OpenQueue} queue @param {any} args */
-async function signal({ name, link, log }, args) {
-  const isForOneWait = argument.isGiven(read.readObject("args", args).waitId);
-  if (!isForOneWait && "waitId" in args) {
-    const message =
-      "[waits] waitId has no value, as from a missing field: the signal goes to every wait on its address";
-    warnOnce("waits missing waitId", message, log);
-  }
-  const isStrict = isForOneWait || argument.isGiven(args.by);
-  if (isStrict) read.refuseUnknown("signal", args, SIGNAL_FIELDS);
-  else warnOfUnknownOptions("signal", args, SIGNAL_FIELDS, log);
-  const address = argument.readAddress(args, { isStrict, log });
-  const waitId = isForOneWait ? read.refuseEmpty("waitId", argument.readName("waitId", args.waitId)) : undefined;
+async function signal({ name, link }, args) {
+  read.refuseUnknown("signal", read.readObject("args", args), SIGNAL_FIELDS);
+  const address = argument.readAddress(args);
+  // A `waitId` with no value must not pass for none: the signal would go to every wait on its address.
+  const waitId = "waitId" in args ? argument.readFilledName("waitId", args.waitId) : undefined;
   const retainMs = read.optional(argument.readNumber, "retainMs", args.retainMs);
-  if (isForOneWait && retainMs) {
+  if (waitId && retainMs) {
     throw codedError("ERR_INVALID_ARG_VALUE", "retainMs does not go with waitId: such a signal is never remembered");
   }
   const { by } = argument.readNote({ by: args.by });
-  const texts = args.data === undefined ? [] : [argument.readJson("data", args.data, log)];
+  const texts = args.data === undefined ? [] : [argument.readJson("data", args.data)];
 
   const send = () => link.call({ signal: { address, retainMs, waitId, by } }, texts);
   if (channels.signal.hasSubscribers === false) return await send();
   return await trace(channels.signal, { queue: name, ...address, ...(waitId && { waitId }) }, send, summarizeSignal);
 }
 
-/** @param {OpenQueue} queue @param {any} handler @param {api.DrainOptions<any, any, any>} [options] */
+/** @param {OpenQueue} queue @param {any} handler @param {any} options */
 async function drain(queue, handler, options) {
   const abortSignal = read.optional(read.readAbortSignal, "abortSignal", options?.abortSignal);
-  if (abortSignal?.aborted) return { handled: 0, failed: 0 };
   const worker = new Worker(queue, handler, options, true);
   const close = () => worker.handle("close");
+  if (abortSignal?.aborted) close();
   abortSignal?.addEventListener("abort", close);
   return await worker.ended.finally(() => abortSignal?.removeEventListener("abort", close));
-}
-
-/**
- * A last, optional argument. `ids.map(waits.cancel)` puts an index there.
- * @param {unknown} value
- * @returns {Record<string, any>}
- */
-const readOptions = (value) =>
-  typeof value === "number" ? {} : (read.optional(read.readObject, "options", value) ?? {});
-
-/** @param {string} call @param {unknown} value @param {ReadonlySet<string>} known */
-function readKnownOptions(call, value, known) {
-  const options = readOptions(value);
-  read.refuseUnknown(`${call}'s options`, options, known);
-  return options;
 }
 
 /** @param {api.WaitsOptions} options @returns {any} */
@@ -137,7 +122,7 @@ exports.createWaits = function createWaits(options) {
     list: (filter) => list(queue, filter),
     page: (args) => page(queue, args),
     outcome: (id, outcomeOptions) => outcomes.await(id, outcomeOptions),
-    erase: async (filter, eraseOptions) => await erase(queue, filter, readOptions(eraseOptions)),
+    erase: (filter, eraseOptions) => erase(queue, filter, eraseOptions),
     pause: () => change({ pause: { paused: true } }),
     unpause: () => change({ pause: { paused: false } }),
 
@@ -150,23 +135,20 @@ exports.createWaits = function createWaits(options) {
       return (await queue.link.call({ history: { id: readId(id) } }))?.map(toHistoryEntry) ?? null;
     },
 
-    async cancel(/** @type {string} */ id, /** @type {unknown} */ given = undefined) {
-      // The first release took one argument, and ignored whatever else it was given.
-      const cancelOptions = readKnownOptions("cancel", typeof given === "object" ? given : undefined, CANCEL_FIELDS);
+    async cancel(id, given) {
+      const cancelOptions = argument.readOptions("cancel", given, CANCEL_FIELDS);
       const interrupt = read.optional(read.readBoolean, "interrupt", cancelOptions.interrupt) ?? false;
       return await change({ cancel: { id: readId(id), interrupt, note: argument.readNote(cancelOptions) } });
     },
 
-    async retry(/** @type {string} */ id, /** @type {unknown} */ given = undefined) {
-      const note = argument.readNote(
-        readKnownOptions("retry", typeof given === "object" ? given : undefined, NOTE_FIELDS),
-      );
+    async retry(id, given) {
+      const note = argument.readNote(argument.readOptions("retry", given, NOTE_FIELDS));
       return await change({ retry: { id: readId(id), note } });
     },
 
     async reschedule(id, when, given) {
       read.refuseUnknown("reschedule", read.readObject("args", when), EXPIRY_FIELDS);
-      const note = argument.readNote(readKnownOptions("reschedule", given, NOTE_FIELDS));
+      const note = argument.readNote(argument.readOptions("reschedule's last argument", given, NOTE_FIELDS));
       return await change({ reschedule: { id: readId(id), expiry: argument.readExpiry(when), note } });
     },
 

@@ -9,7 +9,7 @@ const { AsyncResource } = require("node:async_hooks");
 const addon = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError, isHopeless, orThrow } = require("../errors.js");
-const { warnOfUnknownOptions } = require("../warnings.js");
+const { readOptions } = require("./arguments.js");
 const { Clock } = require("./clock.js");
 const { messageFor } = require("./handler-errors.js");
 const { HandlerRun } = require("./handler-run.js");
@@ -26,7 +26,7 @@ const NUMBERS = /** @type {const} */ ([
   "handlerTimeoutMs",
   "graceMs",
 ]);
-const WORK_OPTIONS = new Set([...NUMBERS, "onVeto"]);
+const WORK_OPTIONS = new Set([...NUMBERS, "onTimeout", "onVeto"]);
 const DRAIN_OPTIONS = new Set([...WORK_OPTIONS, "abortSignal"]);
 
 /** The workers that have not ended. @type {Set<Worker>} */
@@ -41,6 +41,7 @@ function wakeWorkers(key) {
 class Worker extends AsyncResource {
   #queue;
   #handler;
+  #onTimeout;
   #onVeto;
   #setting;
   #clock = new Clock();
@@ -60,14 +61,22 @@ class Worker extends AsyncResource {
   /**
    * @param {import("./open.js").OpenQueue} queue
    * @param {api.QueueHandler<any, any, any>} handler
-   * @param {api.WorkOptions<any, any, any> | undefined} options
+   * @param {unknown} options
    * @param {boolean} isDrain
    */
   constructor(queue, handler, options, isDrain) {
     super("adjudicate:worker");
     this.#queue = queue;
     this.#handler = read.readFunction("handler", handler);
-    const given = read.optional(read.readObject, "options", options) ?? {};
+    const call = isDrain ? "drain" : "work";
+    const given = readOptions(call, options, isDrain ? DRAIN_OPTIONS : WORK_OPTIONS);
+    if (typeof given.onTimeout !== "function") {
+      const message =
+        `onTimeout must be a function, which runs in place of the handler when a wait times out: ` +
+        `${call}(handler, { onTimeout: (wait) => { ... } }). If the handler tests wait.cause itself, pass { onTimeout: handler }`;
+      throw codedError("ERR_INVALID_ARG_TYPE", message);
+    }
+    this.#onTimeout = given.onTimeout;
     this.#onVeto = read.optional(read.readFunction, "onVeto", given.onVeto);
     const numbers = Object.fromEntries(
       NUMBERS.map((name) => [name, read.optional(read.readNumber, name, given[name])]),
@@ -83,9 +92,8 @@ class Worker extends AsyncResource {
         channel: messages?.channel,
       }),
     );
-    warnOfUnknownOptions(isDrain ? "drain" : "work", given, isDrain ? DRAIN_OPTIONS : WORK_OPTIONS, queue.log);
     const timeoutMs = Number.isFinite(numbers.handlerTimeoutMs) ? numbers.handlerTimeoutMs : undefined;
-    this.#setting = { queue: queue.name, log: queue.log, clock: this.#clock, timeoutMs };
+    this.#setting = { queue: queue.name, clock: this.#clock, timeoutMs };
     this.key = queue.key;
 
     /** @type {Promise<{ handled: number, failed: number }>} */
@@ -209,7 +217,8 @@ class Worker extends AsyncResource {
       this.handle({ ended: { run: number, ending } }, result);
     });
     this.#runs.set(number, run);
-    void run.start(wait.vetoed ? this.#onVeto : this.#handler, wait);
+    const onSignal = wait.vetoed ? this.#onVeto : this.#handler;
+    void run.start(wait.cause === "signal" ? onSignal : this.#onTimeout, wait);
   }
 
   /**

@@ -9,8 +9,7 @@ const MOST_NAME_BYTES = 1024;
 
 /** @param {string} field @param {unknown} value */
 function readName(field, value) {
-  const name = read.readString(field, value);
-  if (name === "") throw codedError("ERR_INVALID_ARG_VALUE", `${field} must not be empty`);
+  const name = read.refuseEmpty(field, read.readString(field, value));
   if (Buffer.byteLength(name) > MOST_NAME_BYTES)
     throw codedError("ERR_LIMIT_EXCEEDED", `${field} must be at most 1 KiB`);
   return name;
@@ -25,10 +24,8 @@ function readList(field, value) {
 
 /** A misspelt `authorize` must not pass for a missing one. @param {string} field @param {any} value @param {string[]} known */
 function readFields(field, value, known) {
-  const stray = Object.keys(read.readObject(field, value)).find((key) => !known.includes(key));
-  if (stray === undefined) return value;
-  const message = `${field} has no field ${JSON.stringify(stray.slice(0, 100))}: it takes ${known.join(", ")}`;
-  throw codedError("ERR_INVALID_ARG_VALUE", message);
+  read.refuseUnknown(field, read.readObject(field, value), new Set(known));
+  return value;
 }
 
 module.exports = { MOST_NAME_BYTES, readFields, readList, readName };

@@ -1,5 +1,5 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
-import type { QueueWait, SignalName, Wait, WaitAddress, WaitEnvelope, WaitQueue } from "../waits/index.js";
+import type { SignalName, Wait, WaitAddress, WaitEnvelope, WaitQueue } from "../waits/index.js";
 
 /** A standard Fetch handler. It rejects only if one of your own functions throws, or gives what it must not. */
 export type FetchHandler = (request: Request) => Promise<Response>;
@@ -75,7 +75,7 @@ export interface LinksOptions<Payload = unknown, Data = unknown, Result = unknow
   readonly baseUrl: string | URL;
   /** Called only while the wait is undecided. `link` says who is asked, and on which of the wait's addresses. */
   readonly describe: (
-    wait: QueueWait<Payload, Data, Result, Signals> & { readonly envelope: WaitEnvelope<Payload> },
+    wait: Wait<Payload, Data, Result, Signals> & { readonly envelope: WaitEnvelope<Payload> },
     link: LinkArgs<SignalName<Signals>>,
   ) => WaitDescription | PromiseLike<WaitDescription>;
   /** Anything but `true` means 403, and a `Response` is sent as it is. Default: whoever holds a link can use it. */

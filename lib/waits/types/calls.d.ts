@@ -1,8 +1,8 @@
 // The arguments and the results of the calls that list, steer and erase waits.
 import type { WaitAddress } from "./conditions.js";
-import type { QueueWait, WaitStatus } from "./wait.js";
+import type { Wait, WaitStatus } from "./wait.js";
 
-/** The filter of {@link Waits.list}. `signal` and `correlationId` go together. */
+/** The filter of {@link WaitQueue.list}. `signal` and `correlationId` go together. */
 export type WaitFilter = { readonly sessionId?: string; readonly status?: WaitStatus } & (
   WaitAddress | { readonly signal?: undefined; readonly correlationId?: undefined }
 );
@@ -20,7 +20,7 @@ export type PageArgs = WaitFilter & {
 /** The result of {@link WaitQueue.page}. */
 export interface WaitPage<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> {
   /** It may be short, or even empty, before the end. */
-  readonly waits: QueueWait<Payload, Data, Result, Signals>[];
+  readonly waits: Wait<Payload, Data, Result, Signals>[];
   /** Give it to the next call. It is `null` at the end. */
   readonly cursor: string | null;
 }

@@ -60,23 +60,13 @@ interface SeveralAddresses<Name extends string> extends Vetoes<Name> {
  */
 export type ConditionArgs<Name extends string = string> = (OneAddress<Name> | SeveralAddresses<Name>) & WaitExpiry;
 
-/** The arguments of `defer` for one address and a timeout. {@link ConditionArgs} has every form. */
-export interface DeferArgs extends WaitAddress {
-  /** How long to listen before the handler runs with the cause `"timeout"`. Up to ten years. */
-  readonly timeoutMs: number;
-}
-
-/** The arguments of `park` for one address and a timeout. {@link QueueParkArgs} has every form. */
-export interface ParkArgs<Payload = unknown> extends DeferArgs {
+/** The arguments of {@link WaitQueue.park}. With `on` or `unless`, the wait's id comes from the intent's hash alone. */
+export type ParkArgs<Payload = unknown, Signals = unknown> = ConditionArgs<SignalName<Signals>> & {
   /** It must match its `intentHash`. At most 4 MiB of JSON. */
   readonly envelope: WaitEnvelope<Payload>;
   /** Any JSON to keep with the wait, outside its hash and its id. At most 4 MiB. */
   readonly meta?: unknown;
-}
-
-/** The arguments of {@link WaitQueue.park}. With `on` or `unless`, the wait's id comes from the intent's hash alone. */
-export type QueueParkArgs<Payload = unknown, Signals = unknown> = Pick<ParkArgs<Payload>, "envelope" | "meta"> &
-  ConditionArgs<SignalName<Signals>>;
+};
 
 /** With `duplicate`, the wait existed already and is unchanged, whatever its `status`. */
 export type ParkResult =

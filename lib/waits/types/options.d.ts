@@ -20,7 +20,7 @@ export interface WaitsOptions {
    * is sealed from its first write, or never.
    */
   readonly sealKeys?: readonly (string | Uint8Array)[];
-  /** Where workers report trouble, and where likely mistakes are warned of. Default: `process.emitWarning`. */
+  /** Where workers report trouble. Default: `process.emitWarning`. */
   readonly log?: ParkLogger;
   /**
    * A second node-redis or ioredis client, as `client.duplicate()` gives, which several queues may share. Workers and

@@ -10,41 +10,13 @@ import type {
   WaitFilter,
   WaitPage,
 } from "./calls.js";
-import type { ParkArgs, ParkResult, QueueParkArgs, SignalName, WaitAddress, WaitExpiry } from "./conditions.js";
+import type { ParkArgs, ParkResult, WaitExpiry } from "./conditions.js";
 import type { HistoryEntry } from "./history.js";
-import type { QueueSignalArgs, QueueWait, SignalArgs, SignalResult, Wait, WaitStatus } from "./wait.js";
-import type { DrainOptions, DrainResult, QueueHandler, WaitHandler, WaitWorker, WorkOptions } from "./worker.js";
+import type { SignalArgs, SignalResult, Wait, WaitStatus } from "./wait.js";
+import type { DrainOptions, DrainResult, QueueHandler, WaitWorker, WorkOptions } from "./worker.js";
 
-/** The core of a queue, on one address at a time: enough for a fake. {@link WaitQueue} has every call. */
-export interface Waits<Payload = unknown, Data = unknown, Result = unknown> {
-  /** Stores an intent until its signal or its deadline. The same intent and address is one wait, so it is safe to retry. */
-  park(args: ParkArgs<Payload>): Promise<ParkResult>;
-  /** Releases every wait on an address, parked before or after. It is safe to deliver twice. */
-  signal(args: SignalArgs<Data>): Promise<SignalResult>;
-  /** Starts a worker, which runs the handler for each wait that is released or times out. */
-  work(handler: WaitHandler<Payload, Data, Result>, options?: WorkOptions<Payload, Data>): WaitWorker;
-  /** Works until nothing is due now, for cron and serverless. `handled` counts the handler's runs. */
-  drain(
-    handler: WaitHandler<Payload, Data, Result>,
-    options?: DrainOptions<Payload, Data>,
-  ): Promise<{ readonly handled: number; readonly failed?: number }>;
-  /** The wait, or `null` if there is none or its retention has passed. */
-  get(id: string): Promise<Wait<Payload, Data, Result> | null>;
-  /** Reads waits a page at a time. It is no snapshot: one that changes meanwhile may be missed, or seen twice. */
-  list(filter?: WaitFilter): AsyncIterableIterator<Wait<Payload, Data, Result>>;
-  /** Cancels a `waiting`, `ready` or `dead` wait. After `true`, no further attempt is claimed. */
-  cancel(id: string): Promise<boolean>;
-  /** Makes a `dead` wait `ready`, with fresh attempts and cycles. Gives whether it was dead. */
-  retry(id: string): Promise<boolean>;
-  /** How many waits have each status, without a scan. */
-  stats(): Promise<Readonly<Record<WaitStatus, number>>>;
-}
-
-/** A queue of waits, as {@link createWaits} gives it. Unless it declares `Signals`, it fits wherever {@link Waits} does. */
-export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> extends Pick<
-  Waits,
-  "stats"
-> {
+/** A queue of waits, as {@link createWaits} gives it. */
+export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> {
   /** The `name` that it was opened with, or `"default"`. */
   readonly name: string;
   /**
@@ -54,42 +26,36 @@ export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, 
    * await waits.park({ envelope, timeoutMs, ...succeeded, unless: [canceled] });
    * await waits.park({ envelope, deadline, on: [ana, bo, cy], need: 2, unless: [rejected] });
    */
-  park(args: QueueParkArgs<Payload, Signals>): Promise<ParkResult>;
-  /** Stores an intent until its signal or its deadline. The same intent and address is one wait, so it is safe to retry. */
-  park(args: ParkArgs<Payload> & WaitAddress<SignalName<Signals>>): Promise<ParkResult>;
+  park(args: ParkArgs<Payload, Signals>): Promise<ParkResult>;
   /** Tells every wait on an address, parked before or after, or with `waitId` that wait alone. It is safe to deliver twice. */
-  signal(args: QueueSignalArgs<Data, Signals>): Promise<SignalResult>;
-  /** Starts a worker, which runs the handler for each wait that is released or times out. A veto goes to `onVeto`. */
+  signal(args: SignalArgs<Data, Signals>): Promise<SignalResult>;
+  /** Starts a worker, which runs the handler for each wait whose condition was met. Others go to `onTimeout` or `onVeto`. */
   work(
     handler: QueueHandler<Payload, Data, Result, Signals>,
-    options?: WorkOptions<Payload, Data, Result, Signals>,
+    options: WorkOptions<Payload, Data, Result, Signals>,
   ): WaitWorker;
   /** Works until nothing is due now, for cron and serverless. It rejects if Redis keeps failing or stops answering. */
   drain(
     handler: QueueHandler<Payload, Data, Result, Signals>,
-    options?: DrainOptions<Payload, Data, Result, Signals>,
+    options: DrainOptions<Payload, Data, Result, Signals>,
   ): Promise<DrainResult>;
   /** The wait, or `null` if there is none or its retention has passed. */
-  get(id: string): Promise<QueueWait<Payload, Data, Result, Signals> | null>;
+  get(id: string): Promise<Wait<Payload, Data, Result, Signals> | null>;
   /**
    * Reads waits a page at a time. It is no snapshot. It always ends, because it may leave out waits that come to match
    * the filter after it began.
    */
-  list(filter?: WaitFilter): AsyncIterableIterator<QueueWait<Payload, Data, Result, Signals>>;
+  list(filter?: WaitFilter): AsyncIterableIterator<Wait<Payload, Data, Result, Signals>>;
   /** One page of `list`. By `status` alone, open waits come soonest due first, and ended ones newest first. */
   page(args?: PageArgs): Promise<WaitPage<Payload, Data, Result, Signals>>;
   /** What has happened to a wait, oldest first: the first entry and the last 99. `null` if there is no such wait. */
   history(id: string): Promise<HistoryEntry[] | null>;
   /** Waits until the wait is `done`, `dead` or `cancelled`, or for `timeoutMs`. Gives it as it then is, or `null`. */
-  outcome(id: string, options: OutcomeOptions): Promise<QueueWait<Payload, Data, Result, Signals> | null>;
-  /** Cancels a `waiting`, `ready` or `dead` wait, or with `interrupt` a `running` one too. Gives whether it did. */
-  cancel(id: string, options: CancelOptions | undefined): Promise<boolean>;
-  /** Cancels a `waiting`, `ready` or `dead` wait. After `true`, no further attempt is claimed. */
-  cancel(id: string): Promise<boolean>;
-  /** Makes a `dead` wait `ready`, and records who did it and why. Gives whether it was dead. */
-  retry(id: string, options: ChangeOptions | undefined): Promise<boolean>;
+  outcome(id: string, options: OutcomeOptions): Promise<Wait<Payload, Data, Result, Signals> | null>;
+  /** Cancels a `waiting`, `ready` or `dead` wait, or with `interrupt` a `running` one too. After `true`, no further attempt is claimed. */
+  cancel(id: string, options?: CancelOptions): Promise<boolean>;
   /** Makes a `dead` wait `ready`, with fresh attempts and cycles. Gives whether it was dead. */
-  retry(id: string): Promise<boolean>;
+  retry(id: string, options?: ChangeOptions): Promise<boolean>;
   /**
    * Moves a wait's deadline, sooner or later, unless the wait is decided or its deadline has passed. Gives whether it
    * did.
@@ -99,6 +65,8 @@ export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, 
   pause(): Promise<boolean>;
   /** Lets workers claim again. Gives whether the queue was paused. */
   unpause(): Promise<boolean>;
+  /** How many waits have each status, without a scan. */
+  stats(): Promise<Readonly<Record<WaitStatus, number>>>;
   /** How well workers keep up, without a scan. */
   health(): Promise<QueueHealth>;
   /**

@@ -4,8 +4,7 @@ import type { WaitAddress, WaitEnvelope } from "./conditions.js";
 /** `done` and `cancelled` are final. A `dead` wait stays until someone retries or cancels it. */
 export type WaitStatus = "waiting" | "ready" | "running" | "done" | "dead" | "cancelled";
 
-/** The arguments of {@link Waits.signal}. */
-export interface SignalArgs<Data = unknown> extends WaitAddress {
+type SignalFields<Data> = WaitAddress & {
   /**
    * Given to the handler. If the signal is delivered twice, the first delivery's data is kept. At most 4 MiB of JSON.
    */
@@ -14,18 +13,18 @@ export interface SignalArgs<Data = unknown> extends WaitAddress {
   readonly retainMs?: number;
   /** Who sent it, for the wait's `signals` and its history. At most 1 KiB. */
   readonly by?: string;
-  /** Sends it to this wait alone, and does not remember it, so that an old link cannot approve a newer request. */
+  /** Sends it to this wait alone, and does not remember it, so that an old link cannot approve a newer request. `undefined` is refused. */
   readonly waitId?: string;
-}
+};
 
 /** `data` may be left out only where its type allows `undefined`. */
 type WithData<Data> = undefined extends Data ? { readonly data?: Data } : { readonly data: Data };
 
 /** The arguments of {@link WaitQueue.signal}. If the queue declares `Signals`, the name fixes the type of `data`. */
-export type QueueSignalArgs<Data = unknown, Signals = unknown> = unknown extends Signals
-  ? SignalArgs<Data>
+export type SignalArgs<Data = unknown, Signals = unknown> = unknown extends Signals
+  ? SignalFields<Data>
   : {
-      [Name in keyof Signals & string]: SignalArgs<Signals[Name]> & WaitAddress<Name> & WithData<Signals[Name]>;
+      [Name in keyof Signals & string]: SignalFields<Signals[Name]> & WaitAddress<Name> & WithData<Signals[Name]>;
     }[keyof Signals & string];
 
 /** The result of {@link Waits.signal}. */
@@ -62,11 +61,9 @@ export interface HeardSignal<Data = unknown, Name extends string = string> exten
   readonly at: string;
 }
 
-/**
- * A wait, as `get` and `list` give it. Its address is that of the deciding signal. Until there is one, and on a timeout,
- * it is the first that the wait listens on.
- */
-export interface Wait<Payload = unknown, Data = unknown, Result = unknown> extends WaitAddress {
+// The types that are not exported are aliases. A project that emits declarations can inline an alias, but gets error
+// TS4023 for an interface that it cannot name.
+type WaitFields<Payload, Data, Result> = WaitAddress & {
   /** 32 hex digits that never change. Make each side effect's idempotency key of it, as in `${wait.id}:capture`. */
   readonly id: string;
   readonly status: WaitStatus;
@@ -87,8 +84,8 @@ export interface Wait<Payload = unknown, Data = unknown, Result = unknown> exten
   readonly data?: Data;
   /** Absent for a wait on one address alone. */
   readonly condition?: WaitCondition;
-  /** What it has heard over all its cycles, oldest first: the last 32. A queue always gives it. */
-  readonly signals?: readonly HeardSignal<Data>[];
+  /** What it has heard over all its cycles, oldest first: the last 32. */
+  readonly signals: readonly HeardSignal<Data>[];
   /** A signal of `unless` decided it. */
   readonly vetoed?: true;
   /** It was cancelled or erased while its handler ran, so it may have had effects. */
@@ -99,14 +96,13 @@ export interface Wait<Payload = unknown, Data = unknown, Result = unknown> exten
   readonly result?: Result;
   /** Why the last attempt failed, or why the result was not stored. */
   readonly error?: string;
-}
+};
 
-/** A wait as its handler gets it: verified, and with its cause. */
-export interface RunningWait<Payload = unknown, Data = unknown> extends Wait<Payload, Data, never> {
+type RunningFields<Payload, Data> = WaitFields<Payload, Data, never> & {
   readonly status: "running";
   readonly envelope: WaitEnvelope<Payload>;
   readonly cause: "signal" | "timeout";
-}
+};
 
 /** One member for each declared signal, so that a test of `signal` narrows `data`. */
 type DeclaredSignal<Signals> = {
@@ -122,8 +118,6 @@ type DecidedWithData<Signals> = {
   [Name in keyof Signals & string]: { readonly cause: "signal"; readonly signal: Name } & WithData<Signals[Name]>;
 }[keyof Signals & string];
 
-// This and `WithSignals` are type aliases because they are not exported. A project that emits declarations can inline
-// an alias, but gets error TS4023 for an interface that it cannot name.
 type NotDecidedBySignal<Signals> = {
   readonly cause?: "timeout";
   readonly signal: keyof Signals & string;
@@ -137,23 +131,21 @@ type WithDeclared<Base, Signals> = Omit<Base, "signal" | "data" | "condition" | 
   readonly signals: readonly DeclaredSignal<Signals>[];
 };
 
-type WithSignals<Data> = {
-  /** What it has heard over all its cycles, oldest first: the last 32. */
-  readonly signals: readonly HeardSignal<Data>[];
-};
-
-/** A {@link Wait} as a {@link WaitQueue} reads it: it always has `signals`, and follows the declared `Signals`. */
-export type QueueWait<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = unknown extends Signals
-  ? Wait<Payload, Data, Result> & WithSignals<Data>
-  : WithDeclared<Wait<Payload, Data, Result>, Signals> & (DecidedBySignal<Signals> | NotDecidedBySignal<Signals>);
+/**
+ * A wait, as `get` and `list` give it. Its address is that of the deciding signal. Until there is one, and on a timeout,
+ * it is the first that the wait listens on.
+ */
+export type Wait<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = unknown extends Signals
+  ? WaitFields<Payload, Data, Result>
+  : WithDeclared<WaitFields<Payload, Data, Result>, Signals> & (DecidedBySignal<Signals> | NotDecidedBySignal<Signals>);
 
 /**
- * A {@link RunningWait} as a {@link WaitQueue} gives it to a handler: it always has `signals`. If the queue declares
+ * A {@link Wait} as its handler gets it: verified, and with its cause. If the queue declares
  * `Signals`, then under the cause `"signal"` a test of `wait.signal` narrows `wait.data`.
  */
 export type QueueRunningWait<Payload = unknown, Data = unknown, Signals = unknown> = unknown extends Signals
-  ? RunningWait<Payload, Data> & WithSignals<Data>
-  : WithDeclared<RunningWait<Payload, Data>, Signals> & (DecidedWithData<Signals> | NotDecidedBySignal<Signals>);
+  ? RunningFields<Payload, Data>
+  : WithDeclared<RunningFields<Payload, Data>, Signals> & (DecidedWithData<Signals> | NotDecidedBySignal<Signals>);
 
 // Without this line, a declaration file also exports the types that are not marked `export`.
 export {};

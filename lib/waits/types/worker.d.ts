@@ -1,40 +1,28 @@
 // Handlers, and the workers that run them.
-import type { ConditionArgs, DeferArgs, SignalName } from "./conditions.js";
-import type { QueueRunningWait, RunningWait } from "./wait.js";
+import type { ConditionArgs, SignalName } from "./conditions.js";
+import type { QueueRunningWait } from "./wait.js";
 
 declare const deferral: unique symbol;
 // Without this line, a declaration file exports the symbol too, and no such value exists.
 export {};
 
-/** What `defer` gives. It has an effect only when the handler returns it. */
+/** What `defer` gives. The handler must return it, or the wait is `dead`. */
 export interface Deferral {
   readonly [deferral]: true;
 }
 
 /** A handler's second argument. */
-export interface WaitContext {
+export interface QueueContext<Signals = unknown> {
   /**
    * Fires when the handler should stop. Its reason's `code` says why: `ERR_LEASE_LOST`, `ERR_HANDLER_TIMEOUT`,
    * `ERR_WAIT_CANCELLED` or `ERR_WORKER_CLOSING`.
    */
   readonly abortSignal: AbortSignal;
-  /** Return its result to have this wait listen again, on another address or for a recurring event. */
-  readonly defer: (args: DeferArgs) => Deferral;
-}
-
-/** What it returns is the wait's result. If it throws, it is run again after a backoff. */
-export type WaitHandler<Payload = unknown, Data = unknown, Result = unknown> = (
-  wait: RunningWait<Payload, Data>,
-  context: WaitContext,
-) => Result | Deferral | void | PromiseLike<Result | Deferral | void>;
-
-/** A handler's second argument as a {@link WaitQueue} gives it: its `defer` takes any condition. */
-export interface QueueContext<Signals = unknown> extends Pick<WaitContext, "abortSignal"> {
   /** Return its result to have this wait listen again. After a timeout, it keeps the votes on addresses that it repeats. */
   defer(this: void, args: ConditionArgs<SignalName<Signals>>): Deferral;
 }
 
-/** The handler of a {@link WaitQueue}. It is a {@link WaitHandler} that can read `signals` and defer on any condition. */
+/** A handler, or an `onTimeout`. What it returns is the wait's result. If it throws, it is run again after a backoff. */
 export type QueueHandler<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = (
   wait: QueueRunningWait<Payload, Data, Signals>,
   context: QueueContext<Signals>,
@@ -47,7 +35,9 @@ export type VetoHandler<Payload = unknown, Data = unknown, Result = unknown, Sig
 ) => Result | Deferral | void | PromiseLike<Result | Deferral | void>;
 
 /** The options of {@link WaitQueue.work}. Without type arguments they suit any queue. */
-export interface WorkOptions<Payload = unknown, Data = unknown, Result = any, Signals = any> {
+export interface WorkOptions<Payload = any, Data = any, Result = any, Signals = any> {
+  /** Runs in place of the handler for a wait that timed out, and is retried as a handler is. */
+  readonly onTimeout: QueueHandler<Payload, Data, Result, Signals>;
   /** The most handlers at once, up to 1,000. Default 16. */
   readonly concurrency?: number;
   /**
@@ -55,7 +45,7 @@ export interface WorkOptions<Payload = unknown, Data = unknown, Result = any, Si
    * longer. Default 30,000.
    */
   readonly leaseMs?: number;
-  /** After this many attempts the wait is `dead`. An attempt whose lease was lost counts too. Default 5. */
+  /** After this many attempts the wait is `dead`. An attempt whose lease was lost counts too. Default 12, which is about half an hour. */
   readonly maxAttempts?: number;
   /** The delay after the first failure. It doubles, with jitter, up to an hour. Default 1,000. */
   readonly backoffMs?: number;
@@ -70,7 +60,7 @@ export interface WorkOptions<Payload = unknown, Data = unknown, Result = any, Si
 }
 
 /** The options of {@link WaitQueue.drain}. */
-export interface DrainOptions<Payload = unknown, Data = unknown, Result = any, Signals = any> extends WorkOptions<
+export interface DrainOptions<Payload = any, Data = any, Result = any, Signals = any> extends WorkOptions<
   Payload,
   Data,
   Result,
@@ -82,7 +72,7 @@ export interface DrainOptions<Payload = unknown, Data = unknown, Result = any, S
 
 /** The result of {@link WaitQueue.drain}. */
 export interface DrainResult {
-  /** The runs of the handler and of `onVeto`, failed ones included. */
+  /** The runs of the handler, `onTimeout` and `onVeto`, failed ones included. */
   readonly handled: number;
   /** The runs that threw or timed out. */
   readonly failed: number;
