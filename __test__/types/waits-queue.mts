@@ -3,11 +3,10 @@ import { createWaits, FatalError, RetryAfterError } from "@adjudicate/runtime/wa
 import type {
   HistoryEvent,
   QueueHandler,
-  RunningWait,
+  QueueRunningWait,
   Wait,
   WaitEnvelope,
   WaitQueue,
-  Waits,
   WaitsOptions,
   WorkOptions,
 } from "@adjudicate/runtime/waits";
@@ -52,19 +51,30 @@ await waits.park({ envelope, timeoutMs: 1, ...ana, unles: [rejected] });
 await waits.signal({ ...ana, by: "ana", waitId: "id" });
 
 // Handlers.
+const onTimeout = () => {};
 const escalate: QueueHandler<Booking, { cents: number }, string> = (wait, { defer }) => {
   typeOf(wait.signals[0].data).is<{ cents: number } | undefined>();
   if (wait.attempt > 2) throw new FatalError("no", { cause: wait.error });
   if (wait.attempt > 1) throw new RetryAfterError("later", 1000);
   return wait.condition ? defer({ ...wait.condition, timeoutMs: 1 }) : defer({ on: [ana], need: "any", deadline: "" });
 };
-waits.work(escalate, { graceMs: 1, onVeto: (wait) => (wait.vetoed satisfies true) && wait.envelope.payload.slot });
-waits.work(escalate, { onVeto: escalate });
+waits.work(escalate, {
+  onTimeout,
+  graceMs: 1,
+  onVeto: (wait) => (wait.vetoed satisfies true) && wait.envelope.payload.slot,
+});
+waits.work(escalate, { onTimeout, onVeto: escalate });
 // @ts-expect-error The wrong result.
-waits.work(escalate, { onVeto: () => 5 });
+waits.work(escalate, { onTimeout, onVeto: () => 5 });
+// @ts-expect-error The wrong result.
+waits.work(escalate, { onTimeout: () => 5 });
+// @ts-expect-error `onTimeout` is required.
+waits.work(escalate);
+// @ts-expect-error `onTimeout` is required.
+await waits.drain(escalate, { concurrency: 1 });
 // @ts-expect-error The delay has no default.
 void new RetryAfterError("later");
-typeOf((await waits.drain(escalate, { onVeto: escalate, graceMs: 1 })).failed).is<number>();
+typeOf((await waits.drain(escalate, { onTimeout, onVeto: escalate, graceMs: 1 })).failed).is<number>();
 
 // Steering.
 typeOf(waits.name).is<string>();
@@ -104,8 +114,6 @@ interface Signals {
   canceled: undefined;
 }
 const declared = createWaits<Booking, unknown, string, Signals>(options);
-// @ts-expect-error As a `Waits`, it would take any name.
-declared satisfies Waits<Booking>;
 const correlationId = "c";
 await declared.signal({ signal: "paid", correlationId, data: { cents: 1 }, by: "bank" });
 await declared.signal({ signal: "canceled", correlationId });
@@ -129,7 +137,7 @@ await declared.park({ envelope, timeoutMs: 1, on: [{ signal: "payed", correlatio
 
 declared.work(
   (wait, { defer }) => {
-    wait satisfies RunningWait<Booking>;
+    wait satisfies QueueRunningWait<Booking>;
     for (const heard of wait.signals)
       if (heard.signal === "refused") typeOf(heard.data).is<{ why: string } | undefined>();
     // A wait that timed out has its first address, and no data.
@@ -140,7 +148,7 @@ declared.work(
     // @ts-expect-error No such signal.
     return defer({ signal: "payed", correlationId, timeoutMs: 1 });
   },
-  { onVeto: (wait) => (wait.signal === "refused" ? wait.data.why : "canceled") },
+  { onTimeout, onVeto: (wait) => (wait.signal === "refused" ? wait.data.why : "canceled") },
 );
 declared.work(() => "ok", shared);
 const stored = await declared.get("id");

@@ -28,13 +28,15 @@ await waits.park({ envelope, signal: "paid", timeoutMs: 1 });
 // @ts-expect-error The wrong data.
 await waits.signal({ ...address, data: "5" });
 
-waits.work(async (wait, { defer, abortSignal }) => {
-  abortSignal.throwIfAborted();
-  if (wait.cause === "timeout") return;
-  return wait.data?.cents ? wait.envelope.payload.slot : defer({ ...address, timeoutMs: 1 });
-});
+waits.work(
+  async (wait, { defer, abortSignal }) => {
+    abortSignal.throwIfAborted();
+    return wait.data?.cents ? wait.envelope.payload.slot : defer({ ...address, timeoutMs: 1 });
+  },
+  { onTimeout: (wait) => wait.envelope.payload.slot },
+);
 // @ts-expect-error The wrong result.
-waits.work(() => 5);
+waits.work(() => 5, { onTimeout() {} });
 
 for await (const wait of waits.list({ status: "dead", ...address })) wait satisfies Wait<{ slot: string }>;
 // @ts-expect-error Half an address.

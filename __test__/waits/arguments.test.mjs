@@ -87,7 +87,7 @@ test.each([
   ["id", TYPE, (waits) => waits.cancel(7)],
   ["id", TYPE, (waits) => waits.retry(null)],
   ["handler", TYPE, (waits) => waits.drain()],
-  ["abortSignal", TYPE, (waits) => waits.drain(() => {}, { abortSignal: true })],
+  ["abortSignal", TYPE, (waits) => waits.drain(() => {}, { onTimeout() {}, abortSignal: true })],
   ["status", VALUE, (waits) => all(waits.list({ status: "pending" }))],
   ["correlationId", TYPE, (waits) => all(waits.list({ signal: "paid" }))],
 ])("a bad %s is refused (%#)", async (field, code, call) => {
@@ -119,8 +119,9 @@ test("a refused park publishes the resource-limit event", async () => {
 });
 
 test("a client that gives bytes for strings works", async () => {
-  const { ready, drain } = queue(client.withTypeMapping({ [RESP_TYPES.BLOB_STRING]: Buffer }));
-  await ready({ data: "é" });
+  const { park, signal, drain } = queue(client.withTypeMapping({ [RESP_TYPES.BLOB_STRING]: Buffer }));
+  await park();
+  await signal({ data: "é" });
   expect(await drain()).toMatchObject([{ data: "é" }]);
 });
 

@@ -21,6 +21,10 @@ const CONDITIONS = [
   ...["most", "", "ALL"].map((need) => ["need", VALUE, quorum({ need })]),
   ...[4, 0, -1, 1.5, NaN, Infinity].map((need) => ["need", RANGE, quorum({ need })]),
   ["need", VALUE, single({ need: 1, unless: [REJECTED] })],
+  ["need", VALUE, single({ need: 1 })],
+  ["signal", VALUE, single({ signal: "" })],
+  ["correlationId", VALUE, single({ correlationId: "" })],
+  ["unles", VALUE, single({ unles: [REJECTED] })],
   ["on", TYPE, quorum({ on: ANA })],
   ["on", VALUE, quorum({ on: [], need: "all" })],
   ["on", VALUE, quorum(ADDRESS)],
@@ -126,14 +130,4 @@ test("a signal that its wait cannot hear stores nothing", async () => {
   const before = await stored();
   for (const args of [{ waitId: ID }, { waitId: id }, { ...ANA, waitId: id }]) await signal({ ...args, data: 1 });
   expect(await stored()).toEqual(before);
-});
-
-test("the released forms still take unknown fields, and cancel and retry still serve as callbacks", async () => {
-  const { waits, park, signal, drain } = queue(client);
-  const { id } = await park({ colour: "red" });
-  await signal({ colour: "red" });
-  await drain((_, { defer }) => defer({ ...voteOf(""), timeoutMs: HOUR, colour: "red" }));
-  expect(await waits.get(id)).toMatchObject({ status: "waiting", cycle: 2 });
-  expect(await Promise.all([ID, id].map(waits.retry))).toEqual([false, false]);
-  expect(await Promise.all([ID, id].map(waits.cancel))).toEqual([false, true]);
 });

@@ -10,14 +10,16 @@ const { readFilter } = require("./listing.js");
 
 /** The fields of each filter, in alphabetical order. */
 const FILTERS = new Set(["id", "sessionId", "correlationId signal", "status", "endedBefore status"]);
+const FIELDS = new Set([...FILTERS].flatMap((filter) => filter.split(" ")));
 const OPTIONS = new Set(["by", "reason", "onProgress"]);
 
 /** @param {Record<string, unknown>} args */
 function readErasure(args) {
+  read.refuseUnknown("filter", args, FIELDS);
   const fields = Object.keys(args).sort();
   if (!FILTERS.has(fields.join(" "))) {
     const forms = "{ id }, { sessionId }, { signal, correlationId } or { status, endedBefore? }";
-    throw codedError("ERR_INVALID_ARG_VALUE", `filter must be ${forms}, got ${JSON.stringify(fields).slice(0, 200)}`);
+    throw codedError("ERR_INVALID_ARG_VALUE", `filter must be ${forms}, got ${JSON.stringify(fields)}`);
   }
   const missing = fields.find((field) => args[field] === undefined || args[field] === null);
   if (missing) throw codedError("ERR_INVALID_ARG_TYPE", `${missing} must have a value, got ${args[missing]}`);

@@ -30,6 +30,8 @@ test.each([
   ["cancel", [ID, { interrupt: "yes" }], TYPE, "interrupt"],
   ["cancel", [ID, { interupt: true }], VALUE, "interupt"],
   ["cancel", [ID, { by: "" }], VALUE, "by"],
+  ["cancel", [ID, "fraud"], TYPE, "options"],
+  ["retry", [ID, 0], TYPE, "options"],
   ["page", ["dead"], TYPE, "args"],
   ["page", [{ state: "dead" }], VALUE, "state"],
   ["page", [{ status: "failed" }], VALUE, "status"],

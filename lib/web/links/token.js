@@ -5,6 +5,7 @@ const { createHmac, createSecretKey, timingSafeEqual } = require("node:crypto");
 const { isDeepStrictEqual } = require("node:util");
 const read = require("../../arguments.js");
 const { codedError, wrongType } = require("../../errors.js");
+const { refuseGarbled } = require("../../json-hazards.js");
 const { isSameAddress } = require("../condition.js");
 const { readFields, readList, readName } = require("../fields.js");
 
@@ -31,6 +32,7 @@ const readSecrets = (value) =>
 /** @param {string} field @param {unknown} value */
 function readData(field, value) {
   const data = JSON.parse(read.readJson(field, value));
+  refuseGarbled(field, value);
   if (data === null || typeof data !== "object" || Array.isArray(data)) throw wrongType(field, "an object", data);
   if ("comment" in data)
     throw codedError("ERR_INVALID_ARG_VALUE", `${field}.comment must be left out: the approver writes it`);
