@@ -19,9 +19,9 @@ export const [HOUR, CONCURRENCY, SIGNAL] = [3_600_000, 64, "payment.confirmed"];
 /** Milliseconds on a clock that all processes share. */
 export const sharedNow = () => Number(process.hrtime.bigint()) / 1e6;
 
-/** @param {import("@adjudicate/runtime/waits").Waits} waits @param {Arrive} arrive */
+/** @param {import("@adjudicate/runtime/waits").WaitQueue} waits @param {Arrive} arrive */
 export const ourWorker = (waits, arrive) =>
-  waits.work(({ correlationId }) => arrive(correlationId, sharedNow()), { concurrency: CONCURRENCY });
+  waits.work(({ correlationId }) => arrive(correlationId, sharedNow()), { onTimeout() {}, concurrency: CONCURRENCY });
 
 /** @param {string} name @param {number} port @param {Arrive} arrive */
 export const theirWorker = (name, port, arrive) =>

@@ -15,14 +15,16 @@ test.each(cases)("Vitest: %s", (_, run) => {
   return run({ setTime: vi.setSystemTime, advance: vi.advanceTimersByTimeAsync });
 });
 
-test("Vitest: one long advance takes a worker through every attempt", async () => {
+test("Vitest: long advances take a worker through every attempt, which outlast a short outage", async () => {
   vi.useFakeTimers();
   const { waits, ready } = queue(createMemoryRedis());
   const id = await ready();
-  const worker = waits.work(() => Promise.reject(new Error("declined")));
+  const worker = waits.work(() => Promise.reject(new Error("declined")), { onTimeout() {} });
   await waits.stats();
-  await vi.advanceTimersByTimeAsync(25_000);
-  expect(await waits.get(id)).toMatchObject({ status: "dead", attempt: 5, error: "declined" });
+  await vi.advanceTimersByTimeAsync(HOUR / 4);
+  expect((await waits.get(id)).status).not.toBe("dead");
+  await vi.advanceTimersByTimeAsync(HOUR / 2);
+  expect(await waits.get(id)).toMatchObject({ status: "dead", attempt: 12, error: "declined" });
   await worker.close();
 });
 
@@ -37,7 +39,7 @@ test("with real timers, setting the system's time forward does not time a handle
     await expect.poll(() => client.sent.length).toBeGreaterThan(polls);
     ended.open();
   }
-  const worker = waits.work(handler, { handlerTimeoutMs: HOUR, leaseMs: 24 * HOUR, pollMs: 10 });
+  const worker = waits.work(handler, { onTimeout() {}, handlerTimeoutMs: HOUR, leaseMs: 24 * HOUR, pollMs: 10 });
   await ended.opened;
   await worker.close();
   expect(await waits.get(id)).toMatchObject({ status: "done", attempt: 1 });

@@ -87,6 +87,7 @@ async function play(seed, met) {
   const dropIn = { redis: both.forDropIn, rk: String, signal: "go", atomic: true };
   const endings = [() => pick(VALUES), (defer) => defer(listen()), () => Promise.reject(new Error(pick(ERRORS)))];
 
+  const end = (_, { defer }) => pick(endings)(defer);
   const steps = {
     park: async () =>
       ids.push((await waits.park({ envelope: envelope(), ...listen(), meta: pick(VALUES) })).id ?? ids[0]),
@@ -101,11 +102,11 @@ async function play(seed, met) {
     retry: () => waits.retry(pick(ids)),
     stats: () => waits.stats(),
     list: () => all(waits.list(pick([{ sessionId: "a" }, { status: pick(Object.keys(NONE)) }, address()]))),
-    drain: () => waits.drain((_, { defer }) => pick(endings)(defer), work),
+    drain: () => waits.drain(end, { ...work, onTimeout: end }),
     async stall() {
       const [began, stop] = [gate(), new AbortController()];
       const handler = () => (stop.abort(), began.open(), thaw.opened);
-      stalled.push(waits.drain(handler, { ...work, abortSignal: stop.signal }));
+      stalled.push(waits.drain(handler, { ...work, onTimeout: handler, abortSignal: stop.signal }));
       await Promise.race([began.opened, stalled.at(-1)]);
     },
     async parkAndResume() {

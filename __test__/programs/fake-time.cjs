@@ -7,6 +7,7 @@ const { createWaits } = require("@adjudicate/runtime/waits");
 const DAY = 86_400_000;
 const address = { signal: "paid", correlationId: "charge-1" };
 const quiet = { warn() {} };
+const onTimeout = () => {};
 
 async function parked() {
   const redis = createMemoryRedis();
@@ -30,9 +31,10 @@ module.exports = {
   async "setting the time and draining gives a timeout"({ setTime }) {
     const { waits } = await parked();
     const [start, causes] = [Date.now(), []];
+    const note = ({ cause }) => void causes.push(`${cause} after ${Date.now() - start}`);
     for (const elapsed of [DAY - 1, DAY]) {
       setTime(start + elapsed);
-      await waits.drain(({ cause }) => void causes.push(`${cause} after ${Date.now() - start}`));
+      await waits.drain(() => void causes.push("handled"), { onTimeout: note });
     }
     assert.deepEqual(causes, [`timeout after ${DAY}`]);
   },
@@ -41,7 +43,7 @@ module.exports = {
     const [subject, times] = [await parked(), []];
     await subject.waits.signal(address);
     const handler = () => (times.push(Date.now()) < 3 ? Promise.reject(new Error("declined")) : "ok");
-    const worker = subject.waits.work(handler, { backoffMs: 4000 });
+    const worker = subject.waits.work(handler, { onTimeout, backoffMs: 4000 });
     await advanceUntil("done", subject, advance);
     await worker.close();
     assert.equal(times.length, 3);
@@ -54,7 +56,11 @@ module.exports = {
   async "steps far longer than a poll time a handler out on time"({ advance }) {
     const subject = await parked();
     await subject.waits.signal(address);
-    const worker = subject.waits.work(() => new Promise(() => {}), { handlerTimeoutMs: 10_000, maxAttempts: 1 });
+    const worker = subject.waits.work(() => new Promise(() => {}), {
+      onTimeout,
+      handlerTimeoutMs: 10_000,
+      maxAttempts: 1,
+    });
     await advanceUntil("running", subject, advance);
     const start = Date.now();
     await advanceUntil("dead", subject, () => advance(1000));
@@ -70,10 +76,10 @@ module.exports = {
     let [isCut, abortSignal] = [false, undefined];
     const cuttable = (method) => (script, options) => (isCut ? new Promise(() => {}) : method(script, options));
     const doomed = createWaits({ redis: { eval: cuttable(redis.eval), evalSha: cuttable(redis.evalSha) }, log: quiet });
-    doomed.work((_, context) => (({ abortSignal } = context), new Promise(() => {})), { leaseMs: 3000 });
+    doomed.work((_, context) => (({ abortSignal } = context), new Promise(() => {})), { onTimeout, leaseMs: 3000 });
     await advanceUntil("running", subject, advance);
 
-    const heir = waits.work(({ attempt, error }) => `${attempt} ${error}`);
+    const heir = waits.work(({ attempt, error }) => `${attempt} ${error}`, { onTimeout });
     for (let elapsed = 0; elapsed < 9000; elapsed += 500) {
       await advance(500);
       assert.equal((await waits.get(id)).status, "running");

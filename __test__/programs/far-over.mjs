@@ -14,7 +14,7 @@ const envelope = { ...sound.envelope, payload: value };
 async function work(handler) {
   const { id } = await waits.park(sound);
   await waits.signal(sound);
-  await waits.drain(handler);
+  await waits.drain(handler, { onTimeout: handler });
   return (await waits.get(id)).error.slice(0, 100);
 }
 

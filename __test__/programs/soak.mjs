@@ -18,7 +18,7 @@ const waits = createWaits({
   quotaPerSession: 1000,
 });
 const { signal: abortSignal } = new AbortController();
-const options = { maxAttempts: 2, backoffMs: 5, leaseMs: 3000 };
+const options = { onTimeout: handler, maxAttempts: 2, backoffMs: 5, leaseMs: 3000 };
 
 function handler({ envelope: { payload }, cycle, attempt, data }, { defer, abortSignal }) {
   abortSignal.addEventListener("abort", () => {});

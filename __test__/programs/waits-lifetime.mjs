@@ -10,6 +10,6 @@ process.on("exit", () => console.log(JSON.stringify(events)));
 
 const down = () => Promise.reject(new Error("down"));
 const workers = [redis, { eval: down, evalSha: down }].map((client) =>
-  createWaits({ redis: client, name: "lifetime" }).work(() => {}, { pollMs: 3_600_000, leaseMs: 40 }),
+  createWaits({ redis: client, name: "lifetime" }).work(() => {}, { onTimeout() {}, pollMs: 3_600_000, leaseMs: 40 }),
 );
 setTimeout(() => Promise.all(workers.map((worker) => worker.close())).then(() => events.push("closed")), 300).unref();

@@ -6,7 +6,7 @@ import { envelopeFor } from "../support/envelopes.mjs";
 const redis = await createClient({ url: process.argv[2] }).connect();
 const waits = createWaits({ redis, name: `memory-${process.pid}`, retentionMs: 0 });
 let handled;
-const worker = waits.work(() => handled());
+const worker = waits.work(() => handled(), { onTimeout() {} });
 for (let correlationId = 0; correlationId < 200; correlationId++) {
   const address = { signal: "go", correlationId };
   await waits.park({ envelope: envelopeFor(), ...address, timeoutMs: 60_000 });

@@ -8,7 +8,7 @@ const [url, name, options] = process.argv.slice(2);
 const redis = await createClient({ url }).connect();
 const waits = createWaits({ redis, name, log: { warn() {} } });
 
-const worker = waits.work(async ({ data }, { abortSignal }) => {
+async function handler({ data }, { abortSignal }) {
   if (data === "poison") process.kill(process.pid, "SIGKILL");
   if (data !== "block") return setTimeout(20, "child");
   writeSync(1, "blocked\n");
@@ -16,7 +16,8 @@ const worker = waits.work(async ({ data }, { abortSignal }) => {
   await new Promise((resolve) => abortSignal.addEventListener("abort", resolve));
   writeSync(1, abortSignal.reason.code);
   return "stale";
-}, JSON.parse(options));
+}
+const worker = waits.work(handler, { onTimeout: handler, ...JSON.parse(options) });
 
 for (let stats; !stats || stats.ready + stats.running > 0; await setTimeout(10)) stats = await waits.stats();
 await worker.close();

@@ -42,20 +42,21 @@ export function queue(redis, { clock, name = randomUUID(), ...options } = {}) {
     park,
     signal,
     /** Parks a wait on an address of its own, and releases it. Gives its id. */
-    async ready(args) {
+    async ready({ data, ...args } = {}) {
       const correlationId = randomUUID();
       const { id } = await park({ correlationId, ...args });
-      await signal({ correlationId, data: args?.data });
+      await signal({ correlationId, data });
       return id;
     },
-    /** Gives the waits that the handler saw. */
+    /** Gives the waits that the handler saw. Here and in `work`, the handler is also the default `onTimeout`. */
     async drain(handler = () => {}, workOptions) {
       const seen = [];
-      await waits.drain((wait, context) => (seen.push(wait), handler(wait, context)), workOptions);
+      const noting = (wait, context) => (seen.push(wait), handler(wait, context));
+      await waits.drain(noting, { onTimeout: noting, ...workOptions });
       return seen;
     },
     work(handler, workOptions) {
-      const worker = waits.work(handler, { pollMs: 10, ...workOptions });
+      const worker = waits.work(handler, { onTimeout: handler, pollMs: 10, ...workOptions });
       onTestFinished(() => void worker.close());
       return worker;
     },

@@ -91,11 +91,11 @@ test("drain counts handler runs, and its abortSignal stops the claiming", async 
   const { waits, ready } = queue(client);
   for (let count = 0; count < 3; count++) await ready();
   const controller = new AbortController();
-  const options = { concurrency: 1, abortSignal: controller.signal };
+  const options = { onTimeout() {}, concurrency: 1, abortSignal: controller.signal };
   expect(await waits.drain(() => controller.abort(), options)).toStrictEqual({ handled: 1, failed: 0 });
   expect(await waits.drain(() => {}, options)).toEqual({ handled: 0, failed: 0 });
   const flaky = ({ attempt }) => attempt > 1 || Promise.reject(new Error("once"));
-  expect(await waits.drain(flaky, { backoffMs: 0 })).toEqual({ handled: 4, failed: 2 });
+  expect(await waits.drain(flaky, { onTimeout() {}, backoffMs: 0 })).toEqual({ handled: 4, failed: 2 });
 });
 
 test("drain rejects with the client's own error when Redis stays away", async () => {

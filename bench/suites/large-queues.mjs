@@ -89,7 +89,8 @@ const erasure = () =>
 const takeover = () =>
   longestScript(async ({ waits, name }, redis) => {
     await fillFormat1(redis, name, 5 * CROWD);
-    return async () => expectCount(5 * CROWD, (await waits.drain(() => {}, { concurrency: CONCURRENCY })).handled);
+    return async () =>
+      expectCount(5 * CROWD, (await waits.drain(() => {}, { onTimeout() {}, concurrency: CONCURRENCY })).handled);
   });
 
 /** @type {Record<string, (queue: OurQueue) => Promise<unknown>>} */

@@ -22,7 +22,7 @@ const release = (waits, parked) =>
 /** @param {Queue} waits @param {Parked[]} parked @param {() => void} handler */
 async function handle(waits, parked, handler = () => {}) {
   await release(waits, parked);
-  await waits.drain(handler, { concurrency: CONCURRENCY, maxAttempts: 1 });
+  await waits.drain(handler, { onTimeout: handler, concurrency: CONCURRENCY, maxAttempts: 1 });
 }
 
 /** Every handler is held until the memory has been read. @type {Route} */
@@ -38,6 +38,7 @@ async function whileRunning(waits, parked, measure) {
       bytes = measure().finally(() => held.forEach((letGo) => letGo()));
     });
   const workers = Array.from({ length: COUNT / MOST_CONCURRENCY }, () => ({
+    onTimeout: hold,
     concurrency: MOST_CONCURRENCY,
     leaseMs: HOUR,
   }));

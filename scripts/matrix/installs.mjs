@@ -67,6 +67,7 @@ export const installs = {
     assert.match(platform, new RegExp(`^runtime-${process.platform}-${process.arch}`));
     const files = readdirSync(join(app, "node_modules/@adjudicate/runtime"));
     assert.deepEqual(files.sort(), [
+      "CHANGELOG.md",
       "LICENSE",
       "README.md",
       "cli",

@@ -89,7 +89,7 @@ async function deploy(checkout, sealKeys) {
     /** @type {unknown[]} */
     const runs = [];
     await until("the new process finished every wait", async () => {
-      await waits.drain(({ data, attempt }) => (runs.push([data, attempt]), "new"));
+      await waits.drain(({ data, attempt }) => (runs.push([data, attempt]), "new"), { onTimeout() {} });
       return (await waits.stats()).done === 3;
     });
     assert.deepEqual(runs.sort(), [

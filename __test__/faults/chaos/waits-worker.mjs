@@ -45,8 +45,9 @@ const handlerFor = (role) => async (wait, context) => {
 
 const options = { concurrency: 256, leaseMs: 1000, maxAttempts: 50, backoffMs: 10, pollMs: 100, graceMs: 5 };
 // One worker has no `onVeto`, and so cancels the vetoed waits that it finds.
+const pay = handlerFor("pay");
 const start = () =>
-  waits.work(handlerFor("pay"), { ...options, ...(settings.index !== 1 && { onVeto: handlerFor("veto") }) });
+  waits.work(pay, { ...options, onTimeout: pay, ...(settings.index !== 1 && { onVeto: handlerFor("veto") }) });
 
 let worker = Promise.resolve(start());
 process.on("message", (order) => {

@@ -183,7 +183,7 @@ export class Model {
     if (wait.vetoed && !onVeto) return void this.close(wait, "cancelled");
     Object.assign(wait, { status: "running", holder, maxAttempts, dueAt: this.clock.now + leaseMs });
     this.note(wait, "started", { attempt: ++wait.attempt });
-    return wait.vetoed ? "onVeto" : "handler";
+    return wait.vetoed ? "onVeto" : wait.cause === "timeout" ? "onTimeout" : "handler";
   }
 
   finish(wait, holder, { error, defer, result }) {

@@ -20,7 +20,7 @@ export function workers({ waits, model, clock, random, choose, profile, open, me
   /** Has a worker do all its upkeep, and claim nothing. */
   async function sweep() {
     const hasPaused = await waits.pause();
-    expect(await waits.drain(() => {}, WORK)).toEqual({ handled: 0, failed: 0 });
+    expect(await waits.drain(() => {}, { ...WORK, onTimeout() {} })).toEqual({ handled: 0, failed: 0 });
     if (hasPaused) await waits.unpause();
     model.upkeep();
   }
@@ -51,6 +51,7 @@ export function workers({ waits, model, clock, random, choose, profile, open, me
     const work = {
       ...someWork(),
       concurrency: random.pick([2, 64]),
+      onTimeout: runner("onTimeout"),
       onVeto: random.pick([undefined, runner("onVeto")]),
     };
     const counts = await waits.drain(runner("handler"), work);
@@ -79,7 +80,7 @@ export function workers({ waits, model, clock, random, choose, profile, open, me
       began.open(wait);
       return act(await holder.opened, context);
     }
-    const work = { ...someWork(), concurrency: 1, onVeto: handler, abortSignal: stop.signal };
+    const work = { ...someWork(), concurrency: 1, onTimeout: handler, onVeto: handler, abortSignal: stop.signal };
     const ended = open(async (_, send) => (await frozen, send())).drain(handler, work);
     const seen = await Promise.race([began.opened, ended.then(() => undefined)]);
     model.upkeep();

@@ -7,7 +7,9 @@ const subscriber = redis.duplicate({ url: subscriberUrl });
 const waits = createWaits({ redis, name, subscriber, log: { warn() {} } });
 
 let worker;
-const handled = new Promise((resolve) => (worker = waits.work(({ id }) => resolve(id), { pollMs: 3_600_000 })));
+const handled = new Promise(
+  (resolve) => (worker = waits.work(({ id }) => resolve(id), { onTimeout() {}, pollMs: 3_600_000 })),
+);
 console.log(closesWhen === "handled" ? await handled : await waits.outcome("unknown", { timeoutMs: 0 }));
 await worker.close();
 await redis.quit();

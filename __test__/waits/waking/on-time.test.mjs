@@ -90,7 +90,7 @@ describe("a sleeping worker runs", () => {
     await other.signal();
     // The claim shares the park's script, so the sleeper cannot get there first.
     const parking = other.park();
-    const stalled = other.waits.work(() => new Promise(() => {}), { leaseMs: 300, graceMs: 0 });
+    const stalled = other.waits.work(() => new Promise(() => {}), { onTimeout() {}, leaseMs: 300, graceMs: 0 });
     const { id } = await parking;
     await stalled.close();
     await reaches(id, "done");

@@ -114,13 +114,9 @@ describe("one call's fault fails no other", () => {
       await own.admin.configSet("maxmemory", "1");
       onTestFinished(() => own.admin.configSet("maxmemory", "0"));
       const full = expect.stringContaining("OOM");
-      expect(await fates([waits.get(id), park(), waits.cancel(id), signal(), waits.drain(() => {})])).toEqual([
-        expect.objectContaining({ id }),
-        full,
-        true,
-        full,
-        { handled: 1, failed: 0 },
-      ]);
+      expect(
+        await fates([waits.get(id), park(), waits.cancel(id), signal(), waits.drain(() => {}, { onTimeout() {} })]),
+      ).toEqual([expect.objectContaining({ id }), full, true, full, { handled: 1, failed: 0 }]);
       expect(await waits.stats()).toEqual({ ...NONE, done: 1, cancelled: 1 });
     });
 

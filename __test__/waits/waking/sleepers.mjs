@@ -47,7 +47,7 @@ export function subscribed(redis, subscriber, admin, options) {
     warnings: () => q.lines.filter(([level]) => level === "warn").map(([, message]) => message),
     /** Starts a worker that would take an hour to poll, or to look at a lease. */
     work(handler = () => {}, workOptions) {
-      const worker = q.waits.work(handler, { pollMs: HOUR, leaseMs: HOUR, ...workOptions });
+      const worker = q.waits.work(handler, { onTimeout: handler, pollMs: HOUR, leaseMs: HOUR, ...workOptions });
       onTestFinished(() => worker.close());
       return worker;
     },

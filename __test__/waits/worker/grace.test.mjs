@@ -76,7 +76,10 @@ test("a drain's grace begins with its abortSignal", async () => {
   await ready();
   const controller = new AbortController();
   const handler = (_, { abortSignal }) => (controller.abort(), aborted(abortSignal).then(stop));
-  expect(await waits.drain(handler, { graceMs: 5, abortSignal: controller.signal })).toEqual({ handled: 1, failed: 1 });
+  expect(await waits.drain(handler, { onTimeout() {}, graceMs: 5, abortSignal: controller.signal })).toEqual({
+    handled: 1,
+    failed: 1,
+  });
   expect(await drain()).toMatchObject([{ attempt: 1 }]);
 });
 

@@ -33,7 +33,10 @@ test.each([FatalError, class Declined extends FatalError {}])(
   async (Fatal) => {
     const { waits, ready, drain } = queue(client);
     const id = await ready();
-    expect(await waits.drain(throwing(new Fatal("declined")), { backoffMs: 0 })).toEqual({ handled: 1, failed: 1 });
+    expect(await waits.drain(throwing(new Fatal("declined")), { onTimeout() {}, backoffMs: 0 })).toEqual({
+      handled: 1,
+      failed: 1,
+    });
     expect(await waits.get(id)).toMatchObject({ status: "dead", attempt: 1, error: "declined" });
     expect(await events(waits, id)).toEqual(["parked", "heard", "started", "failed", "dead"]);
     await waits.retry(id);

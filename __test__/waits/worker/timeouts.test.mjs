@@ -14,7 +14,10 @@ test.each([
 ])("of 16 handlers, each of which %s, none is timed out for the others' time", async (_, handler) => {
   const { waits, ready } = queue(client);
   await Promise.all(Array.from({ length: 16 }, () => ready()));
-  expect(await waits.drain(handler, { handlerTimeoutMs: 100, backoffMs: 0 })).toEqual({ handled: 16, failed: 0 });
+  expect(await waits.drain(handler, { onTimeout() {}, handlerTimeoutMs: 100, backoffMs: 0 })).toEqual({
+    handled: 16,
+    failed: 0,
+  });
   expect(await waits.stats()).toEqual({ ...NONE, done: 16 });
 });
 
@@ -36,7 +39,10 @@ test("drain counts as failed the runs that threw or timed out, and no others", a
   };
   const ids = await Promise.all(Object.keys(endings).map((data) => ready({ data })));
   const handler = ({ data }, context) => endings[data](context);
-  expect(await waits.drain(handler, { handlerTimeoutMs: 10, maxAttempts: 1 })).toEqual({ handled: 5, failed: 2 });
+  expect(await waits.drain(handler, { onTimeout() {}, handlerTimeoutMs: 10, maxAttempts: 1 })).toEqual({
+    handled: 5,
+    failed: 2,
+  });
   const { error } = (await waits.history(ids.at(-1))).find(({ event }) => event === "failed");
   expect(error).toEqual({ name: "Error", message: "handler_timeout", code: "ERR_HANDLER_TIMEOUT" });
 });

@@ -30,7 +30,7 @@ await waits.park({ envelope, ...address, timeoutMs: 60_000 });
 await waits.signal({ ...address, data: { amount: 5 } });
 /** @type {unknown[]} */
 const handled = [];
-await waits.drain(({ data }) => void handled.push(data));
+await waits.drain(({ data }) => void handled.push(data), { onTimeout() {} });
 assert.deepStrictEqual(handled, [{ amount: 5 }]);
 
 client.close();

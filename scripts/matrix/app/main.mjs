@@ -14,7 +14,7 @@ const intent = /** @type {const} */ ({ version: 2, kind: "k", nonce: "n", taint:
 const envelope = { ...intent, intentHash: runtime.computeIntentHash(intent) };
 await waits.park({ envelope, signal: "go", correlationId: "c", timeoutMs: 60_000 });
 await waits.signal({ signal: "go", correlationId: "c" });
-assert.deepStrictEqual(await waits.drain(() => "ok"), { handled: 1, failed: 0 });
+assert.deepStrictEqual(await waits.drain(() => "ok", { onTimeout() {} }), { handled: 1, failed: 0 });
 for (const key of /** @type {string[]} */ (await redis.sendCommand(["KEYS", "*"]))) await redis.set(key, "junk");
 await assert.rejects(waits.stats(), /WRONGTYPE/);
 
