@@ -178,7 +178,10 @@ const DEADLINE = new Date(Date.now() + 5 * HOUR).toISOString();
 
 test.each([
   [NEXT, { status: "waiting", cycle: 2, ...ANA }],
-  [{ deadline: DEADLINE }, { status: "waiting", cycle: 2, deadline: DEADLINE }],
+  [
+    { ...ANA, deadline: DEADLINE },
+    { status: "waiting", cycle: 2, deadline: DEADLINE },
+  ],
   [{}, { status: "ready", cycle: 1, error: expect.stringContaining("timeoutMs") }],
   [
     { ...NEXT, meta: 2 },
