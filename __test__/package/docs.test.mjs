@@ -1,4 +1,4 @@
-// Every ts and js block of the README and docs/ stands alone and type-checks, in an application that has the package
+// Every ts and js block of the Markdown pages stands alone and type-checks, in an application that has the package
 // installed. A block is also run, unless it `declare`s what it lacks, and prints what its `// prints:` comments say.
 // One that imports Vitest is run by it. The recipes alone share a set-up: their page's first block goes before each.
 import { execFileSync } from "node:child_process";
@@ -18,7 +18,12 @@ import { afterAll, beforeAll, expect, test } from "vitest";
 import { node, root } from "../support/programs.mjs";
 import { redisUrl } from "../support/redis.mjs";
 
-const pages = ["README.md", "CONTRIBUTING.md", ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`)]
+const pages = [
+  "README.md",
+  "CHANGELOG.md",
+  "CONTRIBUTING.md",
+  ...readdirSync(join(root, "docs")).map((name) => `docs/${name}`),
+]
   .filter((page) => page.endsWith(".md"))
   .map((page) => ({ page, text: readFileSync(join(root, page), "utf8") }));
 

@@ -8,7 +8,7 @@ import { offlineModel } from "./model.mts";
 const desk = await openDeskOfParent();
 const model = offlineModel();
 
-const { start, resume, outcome } = createApprovals({
+const { start, resume, onTimeout, outcome } = createApprovals({
   waits: desk.waits,
   timeoutMs: 86_400_000,
   ask: desk.askManager,
@@ -27,5 +27,6 @@ const { start, resume, outcome } = createApprovals({
 await serve(desk, {
   start: (sessionId, requestId, text) => start(sessionId, requestId, [{ role: "user", content: text }]),
   resume,
+  onTimeout,
   outcome,
 });

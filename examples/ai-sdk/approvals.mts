@@ -46,16 +46,20 @@ export function createApprovals({ waits, timeoutMs, generate, ask }: Options) {
     return { waitId: wait.id };
   }
 
-  /** The queue's handler. It runs when every call has its answer, or at the deadline with those that came. */
-  function resume(wait: QueueRunningWait<null, Answer>, { abortSignal }: QueueContext) {
+  /** The queue's handler. It runs when every call has its answer, and approves only those with `approved: true`. */
+  function resume(wait: QueueRunningWait<null, Answer>, { abortSignal }: QueueContext, ifUnanswered?: string) {
     const { sessionId, messages, calls } = wait.meta as Paused;
     const content = calls.map(({ id: approvalId, correlationId }) => {
       const answer = wait.signals.find((signal) => signal.correlationId === correlationId);
-      const reason = answer ? answer.data?.comment || undefined : "Nobody answered in time.";
+      const reason = answer ? answer.data?.comment || undefined : ifUnanswered;
       return { type: "tool-approval-response", approvalId, approved: answer?.data?.approved === true, reason } as const;
     });
     return start(sessionId, wait.id, [...messages, { role: "tool", content }], abortSignal);
   }
+
+  /** At the deadline the run goes on with the answers that came, and the other calls are refused. */
+  const onTimeout = (wait: QueueRunningWait<null, Answer>, context: QueueContext) =>
+    resume(wait, context, "Nobody answered in time.");
 
   /** Follows a run through its pauses up to `until`, in epoch milliseconds, and gives its last wait. */
   async function outcome(waitId: string, until: number): Promise<Wait<null, Answer, Step> | null> {
@@ -63,5 +67,5 @@ export function createApprovals({ waits, timeoutMs, generate, ask }: Options) {
     return wait?.result && "waitId" in wait.result ? outcome(wait.result.waitId, until) : wait;
   }
 
-  return { start, resume, outcome };
+  return { start, resume, onTimeout, outcome };
 }

@@ -53,18 +53,20 @@ async function parkRefund(payload: Order, timeoutMs: number) {
 /** Fills the queues, and leaves a worker on each. Gives the refund that nobody has answered yet. */
 export async function openShop() {
   const failed = new Set<number>();
-  payments.work(async ({ cause, envelope: { payload } }, { abortSignal }) => {
-    if (cause === "timeout") return { released: payload.order };
-    if (payload.order === 4107) await sleep(HOUR, undefined, { signal: abortSignal });
-    if (payload.order === 4108) throw new RetryAfterError("The carrier's rate limit was reached", 30 * MINUTE);
-    // These two fail once, so that a retry from the console succeeds.
-    if (payload.order > 4108 && !failed.has(payload.order)) {
-      failed.add(payload.order);
-      throw new FatalError("The warehouse refused the address: the postcode is missing");
-    }
-    return { shipment: `sh_${payload.order}` };
-  });
-  refunds.work(({ cause, envelope }) => ({ refunded: cause === "signal" && envelope.payload.amount }));
+  payments.work(
+    async ({ envelope: { payload } }, { abortSignal }) => {
+      if (payload.order === 4107) await sleep(HOUR, undefined, { signal: abortSignal });
+      if (payload.order === 4108) throw new RetryAfterError("The carrier's rate limit was reached", 30 * MINUTE);
+      // These two fail once, so that a retry from the console succeeds.
+      if (payload.order > 4108 && !failed.has(payload.order)) {
+        failed.add(payload.order);
+        throw new FatalError("The warehouse refused the address: the postcode is missing");
+      }
+      return { shipment: `sh_${payload.order}` };
+    },
+    { onTimeout: ({ envelope }) => ({ released: envelope.payload.order }) },
+  );
+  refunds.work(({ envelope }) => ({ refunded: envelope.payload.amount }), { onTimeout: () => ({ refunded: false }) });
 
   for (const [at, amount] of ["€18.50", "€240.00", "€74.90", "€1,120.00"].entries()) {
     await parkOrder(4201 + at, amount, (15 + 50 * at) * MINUTE);

@@ -46,8 +46,8 @@ export function createApprovals({ waits, timeoutMs, runner, agent, ask }: Option
     return { waitId: wait.id };
   }
 
-  /** The queue's handler. It runs when every call has its answer, or at the deadline with those that came. */
-  async function resume(wait: QueueRunningWait<null, Answer>, { abortSignal }: QueueContext) {
+  /** The queue's handler. It runs when every call has its answer, and approves only those with `approved: true`. */
+  async function resume(wait: QueueRunningWait<null, Answer>, { abortSignal }: QueueContext, ifUnanswered?: string) {
     const { sessionId, state: saved, calls } = wait.meta as Paused;
     const state = await RunState.fromStringWithContext(agent, saved, new RunContext({ sessionId, runId: wait.id }));
     // The SDK drops an interruption that it cannot read, and the next would then get that one's answer.
@@ -55,10 +55,14 @@ export function createApprovals({ waits, timeoutMs, runner, agent, ask }: Option
     for (const [at, item] of state.getInterruptions().entries()) {
       const answer = wait.signals.find((signal) => signal.correlationId === calls[at].correlationId);
       if (answer?.data?.approved === true) state.approve(item);
-      else state.reject(item, { message: answer ? answer.data?.comment || undefined : "Nobody answered in time." });
+      else state.reject(item, { message: answer ? answer.data?.comment || undefined : ifUnanswered });
     }
     return start(sessionId, wait.id, state, abortSignal);
   }
+
+  /** At the deadline the run goes on with the answers that came, and the other calls are refused. */
+  const onTimeout = (wait: QueueRunningWait<null, Answer>, context: QueueContext) =>
+    resume(wait, context, "Nobody answered in time.");
 
   /** Follows a run through its pauses up to `until`, in epoch milliseconds, and gives its last wait. */
   async function outcome(waitId: string, until: number): Promise<Wait<null, Answer, Step> | null> {
@@ -66,5 +70,5 @@ export function createApprovals({ waits, timeoutMs, runner, agent, ask }: Option
     return wait?.result && "waitId" in wait.result ? outcome(wait.result.waitId, until) : wait;
   }
 
-  return { start, resume, outcome };
+  return { start, resume, onTimeout, outcome };
 }

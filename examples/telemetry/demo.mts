@@ -44,7 +44,7 @@ await waits.drain(
     if (attempt === 1) throw new Error("the warehouse is busy");
     await inSpan("POST warehouse", async () => {});
   },
-  { backoffMs: 0 },
+  { onTimeout: () => "expired", backoffMs: 0 },
 );
 
 // No worker takes this wait, whose deadline passed a minute ago, so the gauges show a backlog.

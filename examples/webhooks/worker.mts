@@ -6,11 +6,8 @@ const [url, name, orderToHangOn] = process.argv.slice(2);
 const shop = await openShop(url, name);
 
 const worker = shop.waits.work(
-  async ({ id, cause, envelope, signals }) => {
+  async ({ id, envelope, signals }) => {
     const { orderId, cents } = envelope.payload;
-    // A real shop also cancels the PaymentIntent here, or refunds it if it has succeeded meanwhile.
-    if (cause === "timeout") return `${orderId} expired`;
-
     // The signal that decided a payout may be the identity check, so the payment is looked up among all that it heard.
     const paid = signals.find((heard) => heard.signal === "payment_intent.succeeded")?.data?.cents ?? 0;
     if (paid < cents) throw new FatalError(`${orderId} needs ${cents} cents, and ${paid} were paid`);
@@ -22,7 +19,12 @@ const worker = shop.waits.work(
     if (orderId === orderToHangOn) await new Promise(() => process.send?.("hanging"));
     return `${entry}, for ${cents} cents`;
   },
-  { leaseMs: 2000, onVeto: ({ envelope, signal }) => `${envelope.payload.orderId} stopped by ${signal}` },
+  {
+    leaseMs: 2000,
+    // A real shop also cancels the PaymentIntent here, or refunds it if it has succeeded meanwhile.
+    onTimeout: ({ envelope }) => `${envelope.payload.orderId} expired`,
+    onVeto: ({ envelope, signal }) => `${envelope.payload.orderId} stopped by ${signal}`,
+  },
 );
 
 process.once("disconnect", () => worker.close().then(() => shop.redis.close()));
