@@ -52,7 +52,7 @@ impl WorkSettings {
         Ok(Self {
             concurrency: limits::count_up_to("concurrency", concurrency, MAX_CONCURRENCY)? as usize,
             lease_ms: positive_span("leaseMs", options.lease_ms.unwrap_or(30_000.0))?,
-            max_attempts: limits::count("maxAttempts", options.max_attempts.unwrap_or(5.0), 1)?,
+            max_attempts: limits::count("maxAttempts", options.max_attempts.unwrap_or(12.0), 1)?,
             backoff_ms: span("backoffMs", options.backoff_ms.unwrap_or(1000.0))?,
             poll_ms: positive_span("pollMs", options.poll_ms.unwrap_or(default_poll_ms))?,
             grace_ms: finite(options.grace_ms).map(|ms| span("graceMs", ms)).transpose()?,
