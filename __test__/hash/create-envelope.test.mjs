@@ -47,7 +47,8 @@ test("a retried request is a duplicate wait, whose handler runs once", async () 
   const park = () => waits.park({ envelope: create(), signal: "approved", correlationId: "17", deadline: new Date(0) });
   expect([await park(), await park()]).toMatchObject([{ duplicate: false }, { duplicate: true }]);
   const seen = [];
-  await waits.drain((wait) => seen.push(wait.envelope), { onTimeout() {} });
+  const handler = (wait) => seen.push(wait.envelope);
+  await waits.drain(handler, { onTimeout: handler });
   expect(seen).toEqual([create()]);
 });
 

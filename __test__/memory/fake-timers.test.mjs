@@ -19,7 +19,7 @@ test("Vitest: long advances take a worker through every attempt, which outlast a
   vi.useFakeTimers();
   const { waits, ready } = queue(createMemoryRedis());
   const id = await ready();
-  const worker = waits.work(() => Promise.reject(new Error("declined")), { onTimeout() {} });
+  const worker = waits.work(() => Promise.reject(new Error("declined")), { onTimeout() {}, pollMs: 10_000 });
   await waits.stats();
   await vi.advanceTimersByTimeAsync(HOUR / 4);
   expect((await waits.get(id)).status).not.toBe("dead");

@@ -8,12 +8,13 @@ const [url, field, shape] = process.argv.slice(2);
 const redis = await createClient({ url }).connect();
 const waits = createWaits({ redis, name: `far-over-${process.pid}`, log: { warn() {} } });
 const value = shape === "deep" ? JSON.parse(nestedText(500_000)) : Buffer.alloc(100e6, "x").toString();
-const sound = { envelope: envelopeFor(), signal: "go", correlationId: "c", timeoutMs: 60_000 };
+const address = { signal: "go", correlationId: "c" };
+const sound = { envelope: envelopeFor(), ...address, timeoutMs: 60_000 };
 const envelope = { ...sound.envelope, payload: value };
 
 async function work(handler) {
   const { id } = await waits.park(sound);
-  await waits.signal(sound);
+  await waits.signal(address);
   await waits.drain(handler, { onTimeout: handler });
   return (await waits.get(id)).error.slice(0, 100);
 }
@@ -21,7 +22,7 @@ async function work(handler) {
 const calls = {
   blob: () => parkDeferredIntent({ envelope, signal: "go", ttlSeconds: 60, redis: createMemoryRedis(), rk: String }),
   envelope: () => waits.park({ ...sound, envelope }),
-  data: () => waits.signal({ ...sound, data: value }),
+  data: () => waits.signal({ ...address, data: value }),
   sessionId: () => waits.list({ sessionId: value }).next(),
   name: async () => createWaits({ redis, name: value }),
   result: () => work(() => value),

@@ -26,7 +26,7 @@ async function handler() {
   throw new Error(Buffer.alloc(4 << 20, "x").toString());
 }
 const before = process.memoryUsage.rss();
-const drained = waits.drain(handler, { onTimeout() {}, concurrency: COUNT, maxAttempts: 1, leaseMs: 120_000 });
+const drained = waits.drain(handler, { onTimeout: handler, concurrency: COUNT, maxAttempts: 1, leaseMs: 120_000 });
 await begun;
 await turn.then(() => setImmediate());
 globalThis.gc();

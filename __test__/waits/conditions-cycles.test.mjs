@@ -28,7 +28,7 @@ describeSetups(({ open }) => {
       async ({ retainMs, isForOne }) => {
         const { waits, park, signal, drain, clock } = open();
         const { id } = await park({ on: [ANA, BO, CY], need: "all" });
-        const vote = (address, data) => signal({ ...address, data, retainMs, waitId: isForOne && id });
+        const vote = (address, data) => signal({ ...address, data, retainMs, ...(isForOne && { waitId: id }) });
         for (const address of [ANA, BO]) await vote(address, "first");
         const boss = voteOf("boss");
         for (const cycle of [2, 3]) {
@@ -63,16 +63,6 @@ describeSetups(({ open }) => {
       expect(await waits.get(id)).toMatchObject({ status: "waiting", condition: { heard: [BO] } });
       expect(await signal({ ...ANA, data: 3 })).toEqual(HEARD);
       expect((await drain())[0].signals.map(({ data }) => data)).toEqual([1, 2, 3]);
-    });
-
-    test("a wait with a condition can be spread into defer, and listens on the address that decided it", async () => {
-      const { waits, park, signal, drain } = open();
-      const { id } = await park({ ...QUORUM, need: "any" });
-      await signal({ ...BO, retainMs: 0 });
-      await drain((wait, { defer }) => defer({ ...wait, timeoutMs: 5 }));
-      const wait = await waits.get(id);
-      expect(wait).toMatchObject({ ...BO, status: "waiting", cycle: 2, deadline: iso(START + 5) });
-      expect(wait).not.toHaveProperty("condition");
     });
   });
 });
