@@ -1,5 +1,5 @@
 // Gets a checkout ready to run: installs what the lockfile names, if that is not there yet, and builds the addon.
-// It needs only Node, and shows a step's output only when the step fails.
+// It needs only Node, and shows a step's output only when the step fails. `--no-build` stops after installing.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
 
@@ -40,4 +40,5 @@ function step(announcement, command) {
 }
 
 if (!isInstalled()) step("Installing dependencies...", "npm ci --include=dev --ignore-scripts --no-audit --no-fund");
-step("Building the addon (the first build takes a few minutes)...", "npm run build");
+if (!process.argv.includes("--no-build"))
+  step("Building the addon (the first build takes a few minutes)...", "npm run build");

@@ -17,8 +17,10 @@ jobs:
       - uses: actions/checkout@v6
       - uses: actions/setup-node@v6
         with: { node-version: 20 }
-      - run: sudo apt-get update && sudo apt-get install -y redis-server lua-check
+      - run: sudo apt-get update && sudo apt-get install -y redis-server
       - run: .ci/run
+      - run: npm run test:release
+        if: startsWith(github.ref, 'refs/tags/v')
         env: { CHROMIUM: /usr/bin/google-chrome }
 
   build:

@@ -19,10 +19,10 @@ function ofIoredis(client) {
 }
 
 export const clients = [
-  ...Object.entries(nodeRedis).map(([name, { createClient, createCluster }]) => ({
+  ...Object.keys(nodeRedis).map((name) => ({
     name,
-    single: (url) => ofNodeRedis(createClient({ url })),
-    cluster: (urls) => ofNodeRedis(createCluster({ rootNodes: urls.map((url) => ({ url })) })),
+    single: (url) => ofNodeRedis(nodeRedis[name].createClient({ url })),
+    cluster: (urls) => ofNodeRedis(nodeRedis[name].createCluster({ rootNodes: urls.map((url) => ({ url })) })),
   })),
   {
     name: "ioredis",

@@ -1,13 +1,23 @@
 // Real clients on the run's Redis, and adapters over them.
 import { randomUUID } from "node:crypto";
+import { createRequire } from "node:module";
 import * as redis6 from "redis";
-import * as redis4 from "redis4";
-import * as redis5 from "redis5";
 import { afterAll, beforeAll, inject } from "vitest";
 
 export const redisUrl = () => inject("redisUrl");
 
-export const nodeRedis = { "node-redis 4": redis4, "node-redis 5": redis5, "node-redis 6": redis6 };
+const require = createRequire(import.meta.url);
+
+/** The older versions are loaded on first use, since most test files need neither and each is slow to load. */
+export const nodeRedis = {
+  get "node-redis 4"() {
+    return require("redis4");
+  },
+  get "node-redis 5"() {
+    return require("redis5");
+  },
+  "node-redis 6": redis6,
+};
 
 /** A client that is connected for the tests of the enclosing suite. */
 export function useClient(library = redis6) {

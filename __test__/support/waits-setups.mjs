@@ -3,6 +3,7 @@ import { beforeAll, describe } from "vitest";
 import { clients, conformingClients, forSuite, intercepted } from "./clients.mjs";
 import { memoryQueue } from "./memory.mjs";
 import { clockedQueue, gate, queue } from "./queue.mjs";
+import { isRelease } from "./scale.mjs";
 import { useCluster } from "./servers.mjs";
 
 const usual = clients[2];
@@ -36,9 +37,9 @@ function setupOf({ name, options: shared, isResent = false }, getRedis) {
 /**
  * Declares `suite({ name, open, isResent })` once for each setup. `open(options)` gives a queue on a clock of the
  * test's own, with its `redis`, and with `reopen(options, wrap)`, which gives another process's view of that queue.
- * `isBrief` is for slow suites: it leaves out the clusters and all clients but one.
+ * `isBrief` leaves out the clusters and all clients but one. It is the default, except before a release.
  */
-export function describeSetups(suite, { isBrief = false } = {}) {
+export function describeSetups(suite, { isBrief = !isRelease } = {}) {
   for (const single of SINGLES.filter((it) => it.isBrief || !isBrief)) {
     describe(single.name, () => {
       const redis = single.use?.();
@@ -59,6 +60,8 @@ export function describeSetups(suite, { isBrief = false } = {}) {
     });
   });
 }
+
+export const describeEverySetup = (suite) => describeSetups(suite, { isBrief: false });
 
 /**
  * Has another process claim the ready wait and then stall, so that it renews no lease. `finish(result)` lets its

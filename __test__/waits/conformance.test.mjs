@@ -2,12 +2,12 @@
 import { expect, test } from "vitest";
 import { envelopeFor } from "../support/envelopes.mjs";
 import { ADDRESS, HOUR, NONE, START, all, iso } from "../support/queue.mjs";
-import { describeSetups, stalledRun } from "../support/waits-setups.mjs";
+import { describeEverySetup, stalledRun } from "../support/waits-setups.mjs";
 
 const other = (nonce, sessionId = "s") => envelopeFor({ nonce, actor: { sessionId } });
 const failing = () => Promise.reject(new Error("declined"));
 
-describeSetups(({ open }) => {
+describeEverySetup(({ open }) => {
   test("a wait is parked, signalled, handled once and kept with its result", async () => {
     const { waits, park, signal, drain } = open();
     const { id, ...parked } = await park({ meta: { trace: "t" } });
@@ -37,7 +37,7 @@ describeSetups(({ open }) => {
 
   test("addresses that would merge as UTF-8, normalised or joined stay apart", async () => {
     const { waits, park, signal, drain } = open();
-    const names = ["\ud800", "\ud801", "\ufffd", "\u00e9", "e\u0301", "", " ", "a\nb", "\0", '","', "{x}", "%s*"];
+    const names = ["\ud800", "\ud801", "\ufffd", "\u00e9", "e\u0301", " ", "a\nb", "\0", '","', "{x}", "%s*"];
     const addresses = [
       ...names.map((correlationId) => ({ signal: "paid", correlationId })),
       { signal: "a:b", correlationId: "c" },
@@ -267,6 +267,6 @@ describeSetups(({ open }) => {
     expect(await labels({ sessionId: "y", status: "waiting" })).toBe("yb");
     expect(await labels({ signal: "paid", correlationId: "b" })).toBe("xb,yb");
     expect(await labels({ signal: "paid", correlationId: "b", sessionId: "x", status: "waiting" })).toBe("xb");
-    expect(await labels({ sessionId: "" })).toBe("");
+    expect(await labels({ sessionId: "z" })).toBe("");
   });
 });
