@@ -1,8 +1,6 @@
 // Warnings about how the package is called. Each kind is given once, so that a busy service does not repeat it.
 "use strict";
 
-/** @typedef {{ warn?: (fields: Record<string, unknown>, message?: string) => unknown } | null} Logger */
-
 /** A kind may come from a caller's data. Past this many, new ones are dropped, which bounds the memory and the noise. */
 const MAX_KINDS = 1000;
 const MAX_NAME_LENGTH = 100;
@@ -10,21 +8,11 @@ const MAX_NAME_LENGTH = 100;
 /** @type {Set<string>} */
 const seen = new Set();
 
-/**
- * Warns through the logger if it has `warn`, and else with a process warning. It never throws.
- * @param {string} kind
- * @param {string} message
- * @param {Logger} [log]
- */
-function warnOnce(kind, message, log) {
+/** @param {string} kind @param {string} message */
+function warnOnce(kind, message) {
   if (seen.has(kind) || seen.size >= MAX_KINDS) return;
   seen.add(kind);
-  try {
-    if (typeof log?.warn === "function") Promise.resolve(log.warn({ kind }, message)).catch(() => {});
-    else process.emitWarning(message, "AdjudicateWarning");
-  } catch {
-    // A logger that fails changes no outcome.
-  }
+  process.emitWarning(message, "AdjudicateWarning");
 }
 
 /**
@@ -32,13 +20,12 @@ function warnOnce(kind, message, log) {
  * @param {string} callName
  * @param {object} object
  * @param {ReadonlySet<string>} knownSet
- * @param {Logger} [log]
  */
-function warnOfUnknownOptions(callName, object, knownSet, log) {
+function warnOfUnknownOptions(callName, object, knownSet) {
   for (const name in object) {
     if (knownSet.has(name) || !Object.hasOwn(object, name)) continue;
     const quoted = quote(name);
-    warnOnce(`unknown option ${quoted}`, `${callName} ignores the unknown option ${quoted}`, log);
+    warnOnce(`unknown option ${quoted}`, `${callName} ignores the unknown option ${quoted}`);
   }
 }
 

@@ -7,7 +7,7 @@ import { node } from "../support/programs.mjs";
 async function warningsOf(body) {
   const source = `
     const { createMemoryRedis, parkDeferredIntent: park, resumeDeferredIntent: resume } = require("@adjudicate/runtime");
-    const { warnOnce, warnOfUnknownOptions } = require("./lib/warnings.js");
+    const { warnOnce } = require("./lib/warnings.js");
     const heard = [];
     const log = { warn: (fields, message) => heard.push([fields, message]) };
     const args = { envelope: ${JSON.stringify(envelopeFor())}, sessionId: "s", signal: "go", ttlSeconds: 9,
@@ -48,18 +48,6 @@ test("a name is shown cut short, with its control characters escaped", async () 
   expect(warning).toContain(`option "\\u001b\\u009b${"a".repeat(98)}"`);
 });
 
-test("a logger takes the warning in place of the process, and one that fails is ignored", async () => {
-  const body = `
-    warnOfUnknownOptions("work", { known: 1, other: 2 }, new Set(["known"]), log);
-    warnOnce("a", "lost", { warn() { throw new Error("full"); } });
-    warnOnce("b", "lost", { async warn() { throw new Error("full"); } });
-    warnOnce("c", "no warn method", {});`;
-  expect(await warningsOf(body)).toEqual([
-    [{ kind: 'unknown option "other"' }, 'work ignores the unknown option "other"'],
-    "AdjudicateWarning: no warn method",
-  ]);
-});
-
 test("at most 1,000 kinds are warned of", async () => {
-  expect(await warningsOf(`for (let n = 0; n < 3000; n++) warnOnce("" + n, "", log);`)).toHaveLength(1000);
+  expect(await warningsOf(`for (let n = 0; n < 3000; n++) warnOnce("" + n, "");`)).toHaveLength(1000);
 });

@@ -22,7 +22,7 @@ function refusalOf(name, cause, isChange) {
   if (/^ERR_(INVALID_ARG_|OUT_OF_RANGE|LIMIT_EXCEEDED)/.test(cause?.code)) {
     return new Refusal(400, "This cannot be done", `${messageOf(cause)}.`);
   }
-  warnOnce(`web ${name} ${cause?.code}`, `[web] A call on the queue "${name}" failed: ${messageOf(cause)}`, undefined);
+  warnOnce(`web ${name} ${cause?.code}`, `[web] A call on the queue "${name}" failed: ${messageOf(cause)}`);
   if (cause?.code === "ERR_QUEUE_FORMAT") {
     return new Refusal(500, "This server is not set up for the queue", "Nothing changed. Its log says why.", { cause });
   }

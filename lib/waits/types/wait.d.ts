@@ -27,7 +27,7 @@ export type SignalArgs<Data = unknown, Signals = unknown> = unknown extends Sign
       [Name in keyof Signals & string]: SignalFields<Signals[Name]> & WaitAddress<Name> & WithData<Signals[Name]>;
     }[keyof Signals & string];
 
-/** The result of {@link Waits.signal}. */
+/** The result of {@link WaitQueue.signal}. */
 export interface SignalResult {
   /** How many waits heard it, whether or not it decided them. */
   readonly released: number;
