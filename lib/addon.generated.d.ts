@@ -96,6 +96,7 @@ export interface QueueArgs {
   quotaPerSession?: number
   maxCycles?: number
   retentionMs?: number
+  maxRequestBytes?: number
   sealKeys?: Array<KeyBytes>
   isReplicated?: boolean
 }

@@ -26,9 +26,12 @@ function kindOf(value) {
 
 /**
  * @param {any} value
+ * @param {{ left: number }} room It goes down by the length of each string and key, and the walk ends below 0.
  * @returns {Hazard | undefined}
  */
-function walk(value) {
+function walk(value, room) {
+  if (value !== undefined) room.left -= typeof value === "string" ? value.length + 2 : 1;
+  if (room.left < 0) return { path: "", what: "" };
   if (typeof value === "number") return Number.isFinite(value) ? undefined : { path: "", what: "NaN or Infinity" };
   if (typeof value !== "object" || value === null) return undefined;
   const isArray = Array.isArray(value);
@@ -39,13 +42,15 @@ function walk(value) {
 
   if (isArray) {
     for (let at = 0; at < value.length; at++) {
-      const hazard = walk(value[at]);
+      const hazard = walk(value[at], room);
       if (hazard) return { ...hazard, path: `[${at}]${hazard.path}` };
     }
     return undefined;
   }
   for (const key of Object.keys(value)) {
-    const hazard = walk(value[key]);
+    const member = value[key];
+    if (member !== undefined) room.left -= key.length + 3;
+    const hazard = walk(member, room);
     if (!hazard) continue;
     const step = /^[A-Za-z_$][\w$]*$/.test(key) ? `.${key}` : `[${quote(key)}]`;
     return { ...hazard, path: step + hazard.path };
@@ -54,18 +59,20 @@ function walk(value) {
 }
 
 /**
- * Names the first such value by its path from `field`. Call it once `JSON.stringify` has taken the value.
+ * Names the first such value by its path from `field`. Gives whether the JSON may be within `longest`: if not,
+ * the rest has not been looked at.
  * @param {string} field
  * @param {unknown} value
  */
-function refuseGarbled(field, value) {
+function refuseGarbled(field, value, longest = Infinity) {
+  const room = { left: longest };
   let hazard;
   try {
-    hazard = walk(value);
+    hazard = walk(value, room);
   } catch {
-    // A getter has thrown, or the nesting is deeper than the stack.
+    // A getter has thrown, or the nesting is deeper than the stack. `JSON.stringify` meets that too.
   }
-  if (!hazard) return;
+  if (!hazard || room.left < 0) return room.left >= 0;
   const path = (field + hazard.path).slice(0, LONGEST_PATH);
   throw codedError("ERR_INVALID_ARG_VALUE", `${path} is ${hazard.what}, which JSON does not keep`);
 }

@@ -42,11 +42,10 @@ export function withRewrittenScripts(redis, rewrite) {
  * @returns {ScriptRedis}
  */
 export function withClock(redis, clock) {
-  const inner = withRewrittenScripts(redis, (source) =>
-    source.replace("redis.call('TIME')", "{ 0, table.remove(ARGV) * 1000 }"),
-  );
   /** @param {"eval" | "evalSha"} method @returns {ScriptRedis["eval"]} */
-  const timed = (method) => (script, options) =>
-    inner[method](script, { ...options, arguments: [...options.arguments, `${clock.now}`] });
+  const timed =
+    (method) =>
+    (script, { keys, arguments: [request, ...texts] }) =>
+      redis[method](script, { keys, arguments: [`{"time":[0,${clock.now * 1000}],${request.slice(1)}`, ...texts] });
   return { eval: timed("eval"), evalSha: timed("evalSha") };
 }

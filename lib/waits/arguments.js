@@ -35,19 +35,24 @@ function readNumber(field, value) {
  * @param {unknown} value
  */
 function readJson(field, value) {
-  const json = read.readJson(field, value);
-  // A text that is too long is cut to just over the limit, so that the addon refuses it without copying it all.
-  if (json.length > LONGEST_TEXT) return json.slice(0, LONGEST_TEXT + 1);
-  refuseGarbled(field, value);
-  return json;
+  // Most values that are too large are refused before they are written out.
+  const json = refuseGarbled(field, value, LONGEST_TEXT) && read.readJson(field, value);
+  if (json && (json.length <= LONGEST_TEXT / 3 || Buffer.byteLength(json) <= LONGEST_TEXT)) return json;
+  throw codedError("ERR_LIMIT_EXCEEDED", `${field} is over the limit of 4 MiB`);
 }
 
+/**
+ * An order's id may be a number in one place and its digits in another, and both must find the same wait.
+ * @param {string} field
+ * @param {unknown} value
+ */
+const readIdentifier = (field, value) => readFilledName(field, Number.isSafeInteger(value) ? String(value) : value);
+
 /** @param {{ signal?: unknown, correlationId?: unknown }} args */
-function readAddress({ signal, correlationId }, path = "") {
-  // A charge's id may be a number in one place and its digits in another, and both must find the same wait.
-  const id = Number.isSafeInteger(correlationId) ? String(correlationId) : correlationId;
-  return { signal: readFilledName(`${path}signal`, signal), correlationId: readFilledName(`${path}correlationId`, id) };
-}
+const readAddress = ({ signal, correlationId }, path = "") => ({
+  signal: readFilledName(`${path}signal`, signal),
+  correlationId: readIdentifier(`${path}correlationId`, correlationId),
+});
 
 /** @param {string} field @param {unknown} value */
 function readAddresses(field, value) {
@@ -130,6 +135,7 @@ module.exports = {
   readCondition,
   readExpiry,
   readFilledName,
+  readIdentifier,
   readJson,
   readName,
   readNote,

@@ -44,8 +44,8 @@ async function erase({ link }, given, givenOptions) {
   const [note, onProgress] = [readNote(options), read.optional(read.readFunction, "onProgress", options.onProgress)];
   let [erased, cursor] = [0, undefined];
   do {
-    /** @type {{ result: { erased: number, cursor?: any } }} */
-    const { result } = await link.call({ erase: { filter, note, cursor } });
+    /** @type {{ erased: number, cursor: any }} */
+    const result = await link.call({ erase: { filter, note, cursor } });
     erased += result.erased;
     cursor = result.cursor;
     onProgress?.(erased);

@@ -19,6 +19,7 @@ const { wakeWorkers } = require("./worker.js");
  * @property {string[]} texts
  * @property {Caller[]} callers
  * @property {boolean} hasSignal
+ * @property {boolean} holdsTheLine One of its calls reads before it writes, and later batches must not get in between.
  * @property {number} size In bytes.
  */
 
@@ -26,6 +27,8 @@ const MAX_CALLS = 32;
 const MAX_SIZE = 128 << 10;
 /** A hosted Redis or a proxy may refuse a large request. A call of this size goes alone, so that it fails no other. */
 const LARGE = 32 << 10;
+/** How long a batch may hold the line, so that a reply that never comes stops no later call for good. */
+const HOLD_MS = 2000;
 
 /**
  * The requests that change no wait, and so need not wait for replicas. `watch` may store a request for messages, but
@@ -34,7 +37,7 @@ const LARGE = 32 << 10;
 const READS = ["get", "history", "list", "stats", "health", "watch"];
 
 /** @returns {Batch} */
-const emptyBatch = () => ({ calls: [], texts: [], callers: [], hasSignal: false, size: 0 });
+const emptyBatch = () => ({ calls: [], texts: [], callers: [], hasSignal: false, holdsTheLine: false, size: 0 });
 
 /** @param {unknown[]} _values @param {unknown} value */
 const firstOutcome = (_values, value) => value;
@@ -59,6 +62,8 @@ class Link {
    * @type {(() => void) | undefined}
    */
   #release;
+  /** The batch that holds the line. Workers' exchanges still go. @type {Batch | undefined} */
+  #holder;
 
   /**
    * @param {ReturnType<typeof addon.createQueue> & {}} native
@@ -82,10 +87,11 @@ class Link {
     const json = JSON.stringify([request, texts.length]);
     const size = texts.reduce((sum, text) => sum + Buffer.byteLength(text), Buffer.byteLength(json));
     const isSeparateRead = this.#replicated !== undefined && READS.some((name) => name in request);
-    const batch = this.#batchFor(isSeparateRead ? this.#readBatches : this.#batches, size);
+    const batch = this.#batchFor(isSeparateRead ? this.#readBatches : this.#batches, "erase" in request ? LARGE : size);
     batch.calls.push(json);
     batch.texts.push(...texts);
     batch.hasSignal ||= "signal" in request;
+    batch.holdsTheLine ||= "steer" in request || "erase" in request;
     this.#schedule();
     return new Promise((resolve, reject) => batch.callers.push({ resolve, reject }));
   }
@@ -117,7 +123,7 @@ class Link {
    * Sends the oldest batch, all batches of reads, and each worker's exchange. A script carries one exchange at most.
    */
   #flush() {
-    const batch = this.#batches.shift();
+    const batch = this.#holder ? undefined : this.#batches.shift();
     // Waking this thread's idle workers now lets one claim the released wait in the script that carries the signal.
     if (batch?.hasSignal) wakeWorkers(this.#key);
     const workers = [...this.#workers];
@@ -138,7 +144,7 @@ class Link {
     // Reads go first, so that no `WAIT` of this turn holds them up.
     for (const each of this.#readBatches.splice(0)) this.#send(redis, each);
     for (const [each, worker] of scripts) this.#send(this.#replicated ?? redis, each, worker);
-    if (this.#batches.length > 0) this.#holdBack();
+    if (this.#batches.length > 0 && !this.#holder) this.#holdBack();
     for (const worker of workers) worker.step();
   }
 
@@ -162,7 +168,9 @@ class Link {
   }
 
   /** @param {object} redis @param {Batch} batch @param {Worker} [worker] */
-  #send(redis, { calls, texts, callers }, worker) {
+  #send(redis, batch, worker) {
+    const { calls, texts, callers } = batch;
+    const letGo = batch.holdsTheLine ? this.#holdTheLine(batch) : undefined;
     run({ ...this.#world, redis, callers }, firstOutcome, (bridge, callId) =>
       addon.runCalls(bridge, callId, this.#native, `[${calls}]`, texts, worker?.native),
     )
@@ -170,7 +178,20 @@ class Link {
         (isWaitDue) => isWaitDue && wakeWorkers(this.#key),
         (error) => callers.forEach(({ reject }) => reject(error)),
       )
-      .then(() => this.#release?.());
+      .then(() => (letGo?.(), this.#release?.()));
+  }
+
+  /** Gives the function that lets later batches go. @param {Batch} batch */
+  #holdTheLine(batch) {
+    const letGo = () => {
+      clearTimeout(timer);
+      if (this.#holder !== batch) return;
+      this.#holder = undefined;
+      if (this.#batches.length > 0) this.#schedule();
+    };
+    const timer = setTimeout(letGo, HOLD_MS).unref();
+    this.#holder = batch;
+    return letGo;
   }
 }
 

@@ -4,7 +4,7 @@
 const { createHash } = require("node:crypto");
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
-const { isGiven, readAddress, readName, readSessionId } = require("./arguments.js");
+const { isGiven, readAddress, readIdentifier, readName, readSessionId } = require("./arguments.js");
 const { toWait } = require("./results.js");
 
 /**
@@ -12,7 +12,7 @@ const { toWait } = require("./results.js");
  * @import { OpenQueue } from "./open.js"
  */
 
-const FILTER_FIELDS = new Set(["sessionId", "status", "signal", "correlationId"]);
+const FILTER_FIELDS = new Set(["sessionId", "status", "signal", "correlationId", "key", "brief"]);
 const PAGE_FIELDS = new Set([...FILTER_FIELDS, "idPrefix", "limit", "cursor"]);
 const [DEFAULT_LIMIT, MAX_LIMIT] = [50, 500];
 /** How many waits `list` asks for at a time. */
@@ -22,30 +22,35 @@ const MAX_SCRIPTS = 50;
 
 /** @param {Record<string, unknown>} args */
 function readFilter(args) {
-  const hasAddress = isGiven(args.signal) || isGiven(args.correlationId);
-  if (hasAddress && !(isGiven(args.signal) && isGiven(args.correlationId))) {
-    throw codedError("ERR_INVALID_ARG_TYPE", "signal and correlationId must be given together");
+  const hasAddress = isGiven(args.signal);
+  if (hasAddress && !isGiven(args.correlationId)) {
+    throw codedError("ERR_INVALID_ARG_TYPE", "signal must be given together with correlationId");
   }
   return {
     sessionId: read.optional(readSessionId, "sessionId", args.sessionId),
     status: read.optional(readName, "status", args.status),
     address: hasAddress ? readAddress(args) : undefined,
+    correlationId: hasAddress ? undefined : read.optional(readIdentifier, "correlationId", args.correlationId),
+    key: read.optional(readIdentifier, "key", args.key),
   };
 }
+
+/** @param {{ brief?: unknown }} args */
+const readBrief = ({ brief }) => read.optional(read.readBoolean, "brief", brief) ?? false;
 
 /** @param {OpenQueue} queue @param {api.WaitFilter | undefined} given */
 async function* list({ link }, given) {
   const args = read.optional(read.readObject, "filter", given) ?? {};
   read.refuseUnknown("list", args, FILTER_FIELDS);
-  const filter = readFilter(args);
-  // A session's closed waits come after its open ones, so a loop that cancels them would meet each again.
-  const seen = filter.sessionId === undefined ? undefined : new Set();
+  const [filter, brief] = [readFilter(args), readBrief(args)];
+  // Under a session or an address, a wait moves forward as it changes, so a loop that cancels them would meet each again.
+  const seen = filter.sessionId || filter.address || filter.correlationId ? new Set() : undefined;
   let cursor;
   do {
-    /** @type {{ result: { cursor?: object }, waits: unknown[] }} */
-    const { result, waits } = await link.call({ list: { filter, limit: LIST_LIMIT, cursor } });
-    cursor = result.cursor;
-    for (const wait of waits.map(toWait)) {
+    /** @type {{ cursor?: object, waits: unknown[] }} */
+    const found = await link.call({ list: { filter, limit: LIST_LIMIT, cursor, brief } });
+    cursor = found.cursor;
+    for (const wait of found.waits.map(toWait)) {
       if (seen?.has(wait.id)) continue;
       seen?.add(wait.id);
       yield wait;
@@ -53,15 +58,14 @@ async function* list({ link }, given) {
   } while (cursor);
 }
 
-const foreignCursor = () => codedError("ERR_INVALID_ARG_VALUE", "cursor must come from a page with the same filter");
-
 /** A cursor ends with this, since under another filter it would skip waits unnoticed. @param {object} filter */
 const tagOf = (filter) => createHash("sha256").update(JSON.stringify(filter)).digest("hex").slice(0, 8);
 
 /** @param {string} text @param {string} tag */
 function parseCursor(text, tag) {
-  const parts = /^(\d{1,15})_(-?\d{1,15})?_([\da-z:-]{1,120})_(\w+)$/.exec(text);
-  if (parts?.[4] !== tag) throw foreignCursor();
+  const parts = /^(\d{1,15})_(-?\d{1,16})?_([\da-z:.-]{1,140})_(\w+)$/.exec(text);
+  if (parts?.[4] !== tag)
+    throw codedError("ERR_INVALID_ARG_VALUE", "cursor must come from a page with the same filter");
   return { seq: Number(parts[1]), maxScore: parts[2] && Number(parts[2]), place: parts[3] };
 }
 
@@ -87,9 +91,8 @@ async function page({ link }, given) {
   let cursor = text === undefined ? undefined : parseCursor(text, tag);
   const found = [];
   for (let scripts = 0; scripts < MAX_SCRIPTS && found.length < limit; scripts++) {
-    const { result, waits } = await link.call({ list: { filter, limit: limit - found.length, cursor } });
-    if (result.isForeignCursor) throw foreignCursor();
-    found.push(...waits.map(toWait));
+    const result = await link.call({ list: { filter, limit: limit - found.length, cursor, brief: readBrief(args) } });
+    found.push(...result.waits.map(toWait));
     cursor = result.cursor;
     if (!cursor || result.isFull) break;
   }

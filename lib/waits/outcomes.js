@@ -167,17 +167,17 @@ class Outcomes {
    * @returns {Promise<boolean>}
    */
   async #read(allIds, asksForMessages = this.#isListening) {
-    const sleep = asksForMessages ? { channel: this.#queue.messages?.channel, ms: SUBSCRIBED_POLL_MS } : undefined;
+    const channel = asksForMessages ? this.#queue.messages?.channel : undefined;
     let mayRest = true;
     for (let from = 0; from < allIds.length; from += IDS_IN_A_READ) {
       const ids = allIds.slice(from, from + IDS_IN_A_READ);
       try {
-        const { result } = await this.#queue.link.call({ watch: { ids, sleep } });
-        mayRest &&= result.mayRest === true;
-        await Promise.all((result.ended ?? []).map((/** @type {number} */ at) => this.#settleIfEnded(ids[at])));
+        const result = await this.#queue.link.call({ watch: { ids, channel, ms: 2 * SUBSCRIBED_POLL_MS } });
+        mayRest &&= result.mayRest;
+        await Promise.all(result.ended.map((/** @type {number} */ at) => this.#settleIfEnded(ids[at])));
       } catch (error) {
         // Asking for messages is a write, which a replica or an ACL may refuse while it allows the read.
-        if (sleep) return await this.#read(allIds.slice(from), false).then(() => false);
+        if (channel) return await this.#read(allIds.slice(from), false).then(() => false);
         // The calls go on waiting through an outage, which may end in time. They reject on an error that no retry
         // cures.
         if (!isHopeless(error)) return false;

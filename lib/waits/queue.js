@@ -50,9 +50,10 @@ async function park({ name, link }, args) {
   const sessionId = read.refuseEmpty("envelope.actor.sessionId", envelope.actor?.sessionId);
 
   async function send() {
-    /** @type {api.ParkResult} */
     const result = await link.call({ park: condition }, texts);
     if (result.parked) return result;
+    const { conflict, id, status } = result;
+    if (conflict) throw Object.assign(codedError("ERR_KEY_CONFLICT", conflict), { id, status });
     const { limit, observed } = result;
     // A failing listener changes nothing.
     await reportLimit({ resource: "defer_quota", subject: String(sessionId), limit, observed }).catch(() => {});
@@ -100,15 +101,14 @@ async function drain(queue, handler, options) {
 exports.createWaits = function createWaits(options) {
   const queue = openQueue(options);
   const readId = (/** @type {unknown} */ id) => argument.readName("id", id);
-  /** @param {object} request */
-  const resultOf = async (request) => (await queue.link.call(request)).result;
-  /** @param {object} request @returns {Promise<boolean>} */
-  const change = async (request) => (await resultOf(request)).changed;
+  const { link } = queue;
+  /** @param {string} id @param {object} command A `Command` of `src/waits/rules.rs`. @param {object} note */
+  const steer = (id, command, note) => link.call({ steer: { id: readId(id), command, note: argument.readNote(note) } });
 
   /** @param {string} id */
   async function get(id) {
-    const { waits } = await queue.link.call({ get: { id: readId(id) } });
-    return waits.length > 0 ? toWait(waits[0]) : null;
+    const wait = await link.call({ get: { id: readId(id) } });
+    return wait && toWait(wait);
   }
   const outcomes = new Outcomes(queue, get);
 
@@ -123,8 +123,10 @@ exports.createWaits = function createWaits(options) {
     page: (args) => page(queue, args),
     outcome: (id, outcomeOptions) => outcomes.await(id, outcomeOptions),
     erase: (filter, eraseOptions) => erase(queue, filter, eraseOptions),
-    pause: () => change({ pause: { paused: true } }),
-    unpause: () => change({ pause: { paused: false } }),
+    stats: () => link.call({ stats: {} }),
+    health: () => link.call({ health: {} }),
+    pause: () => link.call({ pause: { paused: true } }),
+    unpause: () => link.call({ pause: { paused: false } }),
 
     work(handler, workOptions) {
       const worker = new Worker(queue, handler, workOptions, false);
@@ -132,34 +134,21 @@ exports.createWaits = function createWaits(options) {
     },
 
     async history(id) {
-      return (await queue.link.call({ history: { id: readId(id) } }))?.map(toHistoryEntry) ?? null;
+      return (await link.call({ history: { id: readId(id) } }))?.map(toHistoryEntry) ?? null;
     },
 
     async cancel(id, given) {
       const cancelOptions = argument.readOptions("cancel", given, CANCEL_FIELDS);
       const interrupt = read.optional(read.readBoolean, "interrupt", cancelOptions.interrupt) ?? false;
-      return await change({ cancel: { id: readId(id), interrupt, note: argument.readNote(cancelOptions) } });
+      return await steer(id, { cancel: { interrupt } }, cancelOptions);
     },
 
-    async retry(id, given) {
-      const note = argument.readNote(argument.readOptions("retry", given, NOTE_FIELDS));
-      return await change({ retry: { id: readId(id), note } });
-    },
+    retry: async (id, given) => await steer(id, { retry: {} }, argument.readOptions("retry", given, NOTE_FIELDS)),
 
     async reschedule(id, when, given) {
       read.refuseUnknown("reschedule", read.readObject("args", when), EXPIRY_FIELDS);
-      const note = argument.readNote(argument.readOptions("reschedule's last argument", given, NOTE_FIELDS));
-      return await change({ reschedule: { id: readId(id), expiry: argument.readExpiry(when), note } });
-    },
-
-    async stats() {
-      const { waiting, ready, running, done, dead, cancelled } = await resultOf({ stats: {} });
-      return { waiting, ready, running, done, dead, cancelled };
-    },
-
-    async health() {
-      const { paused, overdue, oldestDueMs, longestRunningMs } = await resultOf({ health: {} });
-      return { paused, overdue, oldestDueMs, longestRunningMs };
+      const note = argument.readOptions("reschedule's last argument", given, NOTE_FIELDS);
+      return await steer(id, { reschedule: argument.readExpiry(when) }, note);
     },
   };
   return waits;

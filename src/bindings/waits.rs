@@ -13,7 +13,7 @@ use super::wire::Callback;
 use super::worker::WorkerHandle;
 use crate::canonical::Text;
 use crate::host::{Code, Failure, ValueId};
-use crate::waits::{self, Answer, Condition, ConditionArgs, Queue, QueueOptions, Submission};
+use crate::waits::{self, Condition, ConditionArgs, Queue, QueueOptions, Response, Submission};
 
 #[napi]
 pub const DEFAULT_QUEUE_NAME: &str = waits::DEFAULT_NAME;
@@ -39,15 +39,17 @@ pub struct QueueArgs {
     pub quota_per_session: Option<f64>,
     pub max_cycles: Option<f64>,
     pub retention_ms: Option<f64>,
+    pub max_request_bytes: Option<f64>,
     pub seal_keys: Option<Vec<KeyBytes>>,
     pub is_replicated: Option<bool>,
 }
 
 #[napi(catch_unwind)]
 pub fn create_queue(args: QueueArgs) -> Either<Opaque<Queue>, Fault> {
-    let QueueArgs { name, keys, quota_per_session: quota, max_cycles, retention_ms, .. } = args;
+    let QueueArgs { name, keys, quota_per_session: quota, max_cycles, retention_ms, max_request_bytes, .. } = args;
     let is_replicated = args.is_replicated.unwrap_or_default();
-    let options = |seal_keys| QueueOptions { name, quota, max_cycles, retention_ms, seal_keys, is_replicated };
+    let options =
+        |seal_keys| QueueOptions { name, quota, max_cycles, retention_ms, max_request_bytes, seal_keys, is_replicated };
     or_fault(seal_keys(args.seal_keys).and_then(|seal_keys| Queue::new(options(seal_keys), keys)).map(Opaque::new))
 }
 
@@ -93,13 +95,13 @@ pub fn run_calls(
             submissions.push(Submission::Call(read_json(request.get())?, texts.by_ref().take(count).collect()));
         }
         let number = exchange.as_ref().map(|exchange| exchange.number);
-        submissions.extend(exchange.map(|exchange| Submission::Exchange(exchange.operation)));
+        submissions.extend(exchange.map(Submission::Exchange));
 
-        let deliver = |place: usize, outcome: Result<Answer, Failure>| {
+        let deliver = |place: usize, outcome: Result<Response, Failure>| {
             let place = place as u32;
             let (callback, operands) = match outcome {
-                Ok(Answer::Json(json)) => (Callback::Deliver, operands![place, json]),
-                Ok(Answer::Exchanged(answer)) => {
+                Ok(Response::Json(json)) => (Callback::Deliver, operands![place, json]),
+                Ok(Response::Exchanged(answer)) => {
                     worker.iter().zip(number).zip([answer]).for_each(|((it, number), answer)| it.keep(number, answer));
                     (Callback::Deliver, operands![place, "null"])
                 }

@@ -1,7 +1,6 @@
 //! A worker's machine, which `lib/waits/worker.js` drives. Events and actions cross as JSON.
 
 use std::cell::{Cell, RefCell};
-use std::sync::LazyLock;
 
 use napi::Either;
 use napi_derive::napi;
@@ -13,10 +12,7 @@ use super::waits::read_json;
 use crate::canonical::Text;
 use crate::host::to_json;
 use crate::waits::Queue;
-use crate::waits::worker::{Ending, Event, Exchange, Exchanged, Isolation, WorkOptions, WorkSettings, Worker};
-
-/// A crash ends every thread of a process, so the workers in all its threads share this.
-static ISOLATION: LazyLock<Isolation> = LazyLock::new(Isolation::default);
+use crate::waits::worker::{Ending, Event, Exchange, Exchanged, WorkOptions, WorkSettings, Worker};
 
 /// A worker, with the exchange that it is about to send and the answers that it has yet to be given. JavaScript only
 /// says when to move those, so their contents are never copied out of Rust.
@@ -69,7 +65,7 @@ pub fn create_worker(queue: Opaque<Queue>, args: WorkerArgs) -> Either<Opaque<Wo
         channel: args.channel,
     });
     or_fault(settings.map(|settings| {
-        let worker = Worker::new(&queue.0, settings, ISOLATION.clone(), &random_id()[..16], args.now, args.wall_now);
+        let worker = Worker::new(&queue.0, settings, &random_id()[..16], args.now, args.wall_now);
         Opaque::new(WorkerHandle { worker: worker.into(), exchange: Cell::default(), answers: RefCell::default() })
     }))
 }
@@ -118,8 +114,8 @@ pub struct Transmission {
 #[napi(catch_unwind)]
 pub fn transmit(handle: Opaque<WorkerHandle>, now: f64) -> Option<Transmission> {
     let exchange = handle.0.worker.borrow_mut().transmit(now)?;
-    let Exchange { number, ref operation, goes_alone } = exchange;
-    let transmission = Transmission { number: number as f64, bytes: operation.bytes() as f64, goes_alone };
+    let Exchange { number, bytes, goes_alone, .. } = exchange;
+    let transmission = Transmission { number: number as f64, bytes: bytes as f64, goes_alone };
     handle.0.exchange.set(Some(exchange));
     Some(transmission)
 }

@@ -57,5 +57,5 @@ impl Store {
 }
 
 fn own_script(matches: impl Fn(&Script) -> bool) -> Option<&'static Script> {
-    crate::waits::SCRIPTS.iter().chain(&crate::defer::SCRIPTS).copied().find(|script| matches(script))
+    [&crate::waits::SCRIPT].iter().chain(&crate::defer::SCRIPTS).copied().find(|script| matches(script))
 }

@@ -1,307 +1,279 @@
-//! Runs calls that were made together in one script. Each gets its own answer, and one call's fault fails no other.
+//! Runs calls side by side, so that their operations share scripts. Each call is an `async fn` that sends operations
+//! through its `Caller`. Once every call has asked for all that it can, one script carries those operations, in the
+//! order of the calls.
 
+use std::cell::{Cell, RefCell};
 use std::collections::VecDeque;
+use std::future::poll_fn;
+use std::pin::{Pin, pin};
+use std::rc::Rc;
+use std::task::Poll;
 
-use serde::{Deserialize, Serialize};
-use serde_json::value::RawValue;
-use serde_with::skip_serializing_none;
+use serde::Serialize;
 
-use super::operation::{Access, Operation, Reading, decode, foreign_reply};
-use super::row::Row;
-use super::worker::Exchanged;
-use super::{Queue, Request, SCRIPT, history, park, signal};
+use super::codec::number;
+use super::format::{self, Sealing};
+use super::queue::Queue;
+use super::script::{Access, Answer, Moment, Operation, SCRIPT, foreign_reply};
+use super::{limits, migrate};
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Host, Operand, Reply, ScriptError, Verbatim, to_json};
 
-#[expect(clippy::large_enum_variant, reason = "Most submissions are calls, so a box would only add an allocation.")]
-pub enum Submission {
-    /// A caller's request, and its texts.
-    Call(Request, Vec<Text>),
-    /// A worker's exchange. It should come last, to claim what the calls before it make ready.
-    Exchange(Operation),
-}
-
-pub enum Answer {
-    Json(Text),
-    Exchanged(Exchanged),
-}
-
-/// An operation, and its place among the submissions.
-type Placed = (usize, Operation);
-
-#[skip_serializing_none]
+/// The start of a script's request.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct ScriptRequest<'a> {
+struct Head<'a> {
     /// Random. It names the receipt, and comes back in the answer.
     id: &'a str,
-    calls: Vec<&'a RawValue>,
-    /// For each call, how many arguments of the script come before its first text.
-    offsets: Vec<usize>,
     writes: bool,
-    adds_data: bool,
+    adds: bool,
     must_write: bool,
-    key_ids: Option<&'a [String]>,
-    has_proven_keys: bool,
+    /// An operation that needs the seal keys runs if the queue has this format, or has the former and takes this one.
+    format: String,
+    former_format: &'a str,
+    retention_ms: u64,
+    /// The reply takes no further wait once it is this large.
+    reply_bytes: usize,
+    calls: Vec<Verbatim<&'a str>>,
 }
 
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct ScriptAnswer<'a> {
-    /// Given alone, if this release does not know the queue's format.
-    format: Option<String>,
-    #[serde(default)]
-    id: &'a str,
-    #[serde(default)]
-    now: f64,
-    #[serde(borrow, default)]
-    results: Vec<&'a RawValue>,
-    #[serde(default)]
-    wakes_workers: bool,
+/// An operation that a call awaits.
+struct Pending {
+    place: usize,
+    /// It reads what its call is about to change.
+    is_prelude: bool,
+    operation: Operation,
+    outcome: Rc<Cell<Option<Result<Answer, Failure>>>>,
 }
 
-/// What any operation's result may have.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Verdict {
-    /// How many of the reply's texts are this operation's.
-    texts: usize,
-    /// The script had used up its budget, and did not run the operation. It must be sent again.
-    later: bool,
-    refused: Option<Refusal>,
-    /// The message of an error in the script.
-    fault: Option<String>,
+impl Pending {
+    fn settle(self, outcome: Result<Answer, Failure>) {
+        self.outcome.set(Some(outcome));
+    }
 }
 
-#[derive(Clone, Copy, Deserialize)]
-#[serde(rename_all = "camelCase")]
-enum Refusal {
-    Sealed,
-    Plain,
-    OtherKeys,
-    /// The queue is of format 1, and has not recorded its seal keys. The caller must first verify a stored seal, so the
-    /// first such result comes with a few of the queue's waits.
-    Unproven,
+pub struct Batch<'a, H> {
+    pub host: &'a H,
+    pub queue: &'a Queue,
+    pending: RefCell<Vec<Pending>>,
+    /// How many jobs the calls have off the event loop.
+    jobs: Cell<usize>,
+    is_wait_due: Cell<bool>,
 }
 
-enum Step {
-    Done(Answer),
-    Again(Operation),
+/// One call's way to its batch.
+pub struct Caller<'a, H> {
+    pub batch: &'a Batch<'a, H>,
+    pub place: usize,
+    /// The call reads before it writes, and no write of a later call may get in between.
+    pub holds_the_line: bool,
 }
 
-/// Gives `deliver` each submission's place and outcome, once. Gives whether a wait is due that no exchange took.
-pub async fn run(
-    host: &impl Host,
-    queue: &Queue,
-    submissions: Vec<Submission>,
-    mut deliver: impl FnMut(usize, Result<Answer, Failure>),
-) -> bool {
-    let mut operations = Vec::with_capacity(submissions.len());
-    for (place, submission) in submissions.into_iter().enumerate() {
-        match prepare(host, queue, submission).await {
-            Ok(operation) => operations.push((place, operation)),
-            Err(failure) => deliver(place, Err(failure)),
+impl<H: Host> Caller<'_, H> {
+    /// The operation is in line from now, whether or not the result is awaited at once.
+    pub fn send(&self, operation: Operation) -> impl Future<Output = Result<Answer, Failure>> + use<H> {
+        let (outcome, is_prelude) = (Rc::default(), self.holds_the_line && operation.access == Access::Read);
+        let pending = Pending { place: self.place, is_prelude, operation, outcome: Rc::clone(&outcome) };
+        self.batch.pending.borrow_mut().push(pending);
+        poll_fn(move |_| outcome.take().map_or(Poll::Pending, Poll::Ready))
+    }
+
+    pub async fn send_all(&self, operations: impl IntoIterator<Item = Operation>) -> Result<Vec<Answer>, Failure> {
+        join_all(operations.into_iter().map(|operation| self.send(operation))).await.into_iter().collect()
+    }
+
+    /// As `Host::compute`. The batch waits for the job, so that its calls stay in order.
+    pub async fn compute<T: Send + 'static>(&self, bytes: usize, job: impl FnOnce() -> T + Send + 'static) -> T {
+        self.batch.jobs.set(self.batch.jobs.get() + 1);
+        let result = self.batch.host.compute(bytes, job).await;
+        self.batch.jobs.set(self.batch.jobs.get() - 1);
+        result
+    }
+}
+
+/// Polls every future each time, so it needs no waker.
+pub async fn join_all<F: Future>(futures: impl IntoIterator<Item = F>) -> Vec<F::Output> {
+    let mut futures: Vec<(Pin<Box<F>>, Option<F::Output>)> =
+        futures.into_iter().map(|it| (Box::pin(it), None)).collect();
+    poll_fn(|context| {
+        for (future, output) in futures.iter_mut().filter(|(_, output)| output.is_none()) {
+            if let Poll::Ready(ready) = future.as_mut().poll(context) {
+                *output = Some(ready);
+            }
+        }
+        if futures.iter().all(|(_, output)| output.is_some()) { Poll::Ready(()) } else { Poll::Pending }
+    })
+    .await;
+    futures.into_iter().filter_map(|(_, output)| output).collect()
+}
+
+/// Runs one call in a batch of its own.
+pub async fn alone<H: Host, T>(host: &H, queue: &Queue, call: impl AsyncFnOnce(&Caller<H>) -> T) -> T {
+    let batch = Batch::new(host, queue);
+    let caller = Caller { batch: &batch, place: 0, holds_the_line: false };
+    batch.drive(call(&caller)).await
+}
+
+impl<'a, H: Host> Batch<'a, H> {
+    pub fn new(host: &'a H, queue: &'a Queue) -> Self {
+        Self { host, queue, pending: RefCell::default(), jobs: Cell::new(0), is_wait_due: Cell::new(false) }
+    }
+
+    /// Whether a script has made a wait due that no claim took.
+    pub fn is_wait_due(&self) -> bool {
+        self.is_wait_due.get()
+    }
+
+    /// Sends scripts until `calls` has ended.
+    pub async fn drive<T>(&self, calls: impl Future<Output = T>) -> T {
+        let mut calls = pin!(calls);
+        loop {
+            let step = poll_fn(|context| match calls.as_mut().poll(context) {
+                Poll::Ready(output) => Poll::Ready(Some(output)),
+                Poll::Pending if self.jobs.get() > 0 => Poll::Pending,
+                Poll::Pending => Poll::Ready(None),
+            });
+            match step.await {
+                Some(output) => return output,
+                None => self.run(self.next_script()).await,
+            }
         }
     }
 
-    let (mut scripts, mut wakes_workers) = (VecDeque::from([operations]), false);
-    while let Some(operations) = scripts.pop_front() {
-        if operations.is_empty() {
-            continue;
-        }
-        let id = host.unique_id();
-        let (failure, refusal) = match send(host, queue, &id, &operations).await {
-            Ok(texts) => match read(host, queue, &id, operations, texts, &mut deliver).await {
-                Ok((again, wakes)) => {
-                    scripts.push_back(again);
-                    wakes_workers |= wakes;
-                    continue;
-                }
-                Err((failure, operations)) => {
-                    operations.into_iter().for_each(|placed| fail(placed, &failure, &mut deliver));
-                    continue;
-                }
-            },
-            Err(failed) => failed,
+    /// While a call is still reading what it will change, only such reads are sent.
+    fn next_script(&self) -> Vec<Pending> {
+        let mut pending = self.pending.borrow_mut();
+        pending.sort_by_key(|it| it.place);
+        let (has_prelude, mut bytes) = (pending.iter().any(|it| it.is_prelude), 0);
+        let limit = self.queue.settings.max_request_bytes.min(limits::MAX_JSON_BYTES);
+        let fits = |it: &mut Pending| {
+            let (is_first, is_wanted) = (bytes == 0, it.is_prelude == has_prelude);
+            bytes += if is_wanted { it.operation.bytes() } else { 0 };
+            is_wanted && (is_first || bytes <= limit)
         };
-        // Redis may have refused the script because of another call in it, so each call that is safe to repeat is sent
-        // again alone. A read always is. A write is only if Redis was out of memory: after any other error, a copy that
-        // the client sent earlier may have run.
-        let is_shared = operations.len() > 1;
-        for placed in operations {
-            let goes_again = |message: &String| placed.1.access == Access::Read || message.contains("OOM ");
-            if is_shared && refusal.as_ref().is_some_and(goes_again) {
-                scripts.push_back(vec![placed]);
+        pending.extract_if(.., fits).collect()
+    }
+
+    /// Settles each operation, or puts it back in line.
+    async fn run(&self, script: Vec<Pending>) {
+        let mut scripts = VecDeque::from([script]);
+        while let Some(script) = scripts.pop_front() {
+            let (failure, refusal) = match self.send(&script).await {
+                Ok(answers) => {
+                    self.take_answers(script, answers).await;
+                    continue;
+                }
+                Err(failed) => failed,
+            };
+            let is_full = refusal.as_ref().is_some_and(|message| message.contains("OOM "));
+            if is_full && script.iter().any(|it| it.operation.access == Access::Add) && self.makes_room().await {
+                scripts.push_front(script);
+                continue;
+            }
+            // Redis may have refused the script because of another call in it, so each operation that is safe to repeat
+            // is sent again alone. A read always is. A write is only if Redis was out of memory: after any other error,
+            // a copy that the client sent earlier may have run.
+            let is_shared = script.iter().any(|it| it.place != script[0].place);
+            for pending in script {
+                if is_shared && refusal.is_some() && (is_full || pending.operation.access == Access::Read) {
+                    scripts.push_back(vec![pending]);
+                } else {
+                    pending.settle(Err(failure.clone()));
+                }
+            }
+        }
+    }
+
+    /// Removes some of what has expired. Gives whether there was any.
+    async fn makes_room(&self) -> bool {
+        let tidy = async |caller: &Caller<H>| caller.send(super::steering::tidy()).await;
+        Box::pin(alone(self.host, self.queue, tidy)).await.is_ok_and(|answer| answer.count() > 0)
+    }
+
+    /// A failure comes with Redis's message if Redis refused the script.
+    async fn send(&self, script: &[Pending]) -> Result<Vec<Answer>, (Failure, Option<String>)> {
+        let (id, queue, settings) = (self.host.unique_id(), self.queue, &self.queue.settings);
+        let has = |access| script.iter().any(|it| it.operation.access == access);
+        let known = queue.format.borrow().clone();
+        let admit = |sealing: Sealing| sealing.admit(queue, has(Access::Claim)).ok();
+        // If the known format refuses this process, the queue may have been deleted since.
+        let (former_format, sealing) = match Sealing::parse(&known).and_then(admit) {
+            Some(sealing) => (known.as_str(), sealing),
+            None => ("", admit(Sealing::Undecided).unwrap_or_default()),
+        };
+        let head = Head {
+            id: &id,
+            writes: script.iter().any(|it| it.operation.access > Access::Read),
+            adds: has(Access::Add),
+            must_write: queue.is_replicated,
+            format: sealing.format(),
+            former_format,
+            retention_ms: settings.retention_ms,
+            reply_bytes: settings.max_request_bytes.min(limits::MAX_JSON_BYTES),
+            calls: script.iter().map(|it| Verbatim(it.operation.call.as_str())).collect(),
+        };
+        let texts = script.iter().flat_map(|it| &it.operation.texts).cloned();
+        let arguments: Vec<Operand> = [to_json(&head)].into_iter().chain(texts).map(Operand::Text).collect();
+        let mut keys = queue.keys.clone();
+        keys.push(self.host.key_text(queue.receipt_key(&id)).map_err(|it| (it.into(), None))?.into());
+
+        match SCRIPT.run(self.host, &keys, &arguments).await {
+            Ok(Reply::List(texts)) => self.read_reply(&id, script.len(), texts).ok_or((foreign_reply(), None)),
+            Ok(_) => Err((foreign_reply(), None)),
+            Err(ScriptError::Unavailable { cause, cure }) => {
+                let (message, refusal) =
+                    (format!("Waits need Lua scripts, and Redis refused one: {cure}"), cause.message.clone());
+                Err((Code::AtomicUnavailable.caused_by(Some(cause), message), Some(refusal)))
+            }
+            Err(ScriptError::Refused(thrown)) => Err((thrown.clone().into(), Some(thrown.message))),
+            Err(ScriptError::Unanswered(thrown)) => Err((thrown.into(), None)),
+        }
+    }
+
+    /// `None` if this is not the script's reply. After its connection drops in the middle of a reply, node-redis 4 can
+    /// give a command the reply to an earlier one.
+    fn read_reply(&self, id: &str, count: usize, texts: Vec<Text>) -> Option<Vec<Answer>> {
+        let mut texts = texts.into_iter();
+        let head = texts.next()?;
+        let mut lines = head.as_str()?.splitn(count + 2, '\n');
+        let words: [&str; 4] =
+            lines.next()?.strip_prefix(id)?.split(' ').skip(1).collect::<Vec<_>>().try_into().ok()?;
+        let moment = Moment { now: number(words[0]), seq: number(words[1]), is_paused: words[2] == "1" };
+        let answer = |_| {
+            let (count, line) = lines.next()?.split_once(' ')?;
+            let own: Vec<Text> = texts.by_ref().take(number(count)).collect();
+            (own.len() == number::<usize>(count)).then(|| Answer { line: line.into(), texts: own, moment })
+        };
+        let answers = (0..count).map(answer).collect::<Option<_>>()?;
+        lines.next()?.clone_into(&mut self.queue.format.borrow_mut());
+        self.is_wait_due.set(self.is_wait_due.get() || words[3] == "1");
+        Some(answers)
+    }
+
+    async fn take_answers(&self, script: Vec<Pending>, answers: Vec<Answer>) {
+        let format = self.queue.format.borrow().clone();
+        let (mut again, mut verdicts) = (Vec::new(), [None, None]);
+        for (pending, answer) in script.into_iter().zip(answers) {
+            let access = pending.operation.access;
+            if answer.line == "later" {
+                again.push(pending);
+            } else if !answer.is_refused() || access == Access::Read && format::is_old(&format) {
+                pending.settle(Ok(answer));
             } else {
-                fail(placed, &failure, &mut deliver);
+                let needs_keys = access >= Access::Claim;
+                let verdict = &mut verdicts[usize::from(needs_keys)];
+                if verdict.is_none() {
+                    let prepare = async |caller: &Caller<H>| migrate::prepare(caller, &format, needs_keys).await;
+                    *verdict = Some(Box::pin(alone(self.host, self.queue, prepare)).await);
+                }
+                match verdict {
+                    Some(Err(failure)) => pending.settle(Err(failure.clone())),
+                    // A migration may outlast a worker's patience, so a worker asks again for each batch.
+                    _ if access == Access::Claim && format::is_old(&format) => pending.settle(Ok(answer)),
+                    _ => again.push(pending),
+                }
             }
         }
+        self.pending.borrow_mut().splice(..0, again);
     }
-    wakes_workers
-}
-
-async fn prepare(host: &impl Host, queue: &Queue, submission: Submission) -> Result<Operation, Failure> {
-    match submission {
-        Submission::Exchange(operation) => Ok(operation),
-        Submission::Call(request, texts) => {
-            let (bytes, settings) = (texts.iter().map(Text::len).sum(), queue.settings.clone());
-            host.compute(bytes, move || request.prepare(texts, &settings)).await
-        }
-    }
-}
-
-fn fail((place, operation): Placed, failure: &Failure, deliver: &mut impl FnMut(usize, Result<Answer, Failure>)) {
-    match operation.reading {
-        // The signal is stored, so a failure of its fan-out is not the caller's: workers finish what is left.
-        Reading::Signal { delivered: Some(result) } => deliver(place, Ok(Answer::Json(result))),
-        _ => deliver(place, Err(failure.clone())),
-    }
-}
-
-/// Gives the reply's texts. A failure comes with Redis's message if Redis refused the script.
-async fn send(
-    host: &impl Host,
-    queue: &Queue,
-    id: &str,
-    operations: &[Placed],
-) -> Result<Vec<Text>, (Failure, Option<String>)> {
-    let access = operations.iter().map(|(_, operation)| operation.access).max().unwrap_or(Access::Read);
-    let mut keys = queue.keys.clone();
-    if access > Access::Read {
-        keys.push(host.key_text(queue.receipt_key(id)).map_err(|it| (it.into(), None))?.into());
-    }
-    let (mut arguments, mut offsets) = (vec![Operand::from("")], Vec::new());
-    for (_, operation) in operations {
-        offsets.push(arguments.len());
-        arguments.extend(operation.texts.iter().cloned().map(Operand::Text));
-    }
-    arguments[0] = Operand::Text(to_json(&ScriptRequest {
-        id,
-        calls: operations.iter().map(|(_, operation)| &*operation.call).collect(),
-        offsets,
-        writes: access > Access::Read,
-        adds_data: access == Access::Add,
-        must_write: queue.is_replicated,
-        key_ids: queue.settings.seals.key_ids(),
-        has_proven_keys: queue.has_proven_keys.get(),
-    }));
-
-    match SCRIPT.run(host, &keys, &arguments).await {
-        Ok(Reply::List(texts)) if !texts.is_empty() => Ok(texts),
-        Ok(_) => Err((foreign_reply(), None)),
-        Err(ScriptError::Unavailable { cause, cure }) => {
-            let (message, refusal) =
-                (format!("Waits need Lua scripts, and Redis refused one: {cure}"), cause.message.clone());
-            Err((Code::AtomicUnavailable.caused_by(Some(cause), message), Some(refusal)))
-        }
-        Err(ScriptError::Refused(thrown)) => Err((thrown.clone().into(), Some(thrown.message))),
-        Err(ScriptError::Unanswered(thrown)) => Err((thrown.into(), None)),
-    }
-}
-
-/// Delivers the results of a reply. Gives the operations that need another script, and whether workers should wake.
-/// If the reply as a whole cannot be read, it gives all the operations back.
-async fn read(
-    host: &impl Host,
-    queue: &Queue,
-    id: &str,
-    operations: Vec<Placed>,
-    texts: Vec<Text>,
-    deliver: &mut impl FnMut(usize, Result<Answer, Failure>),
-) -> Result<(Vec<Placed>, bool), (Failure, Vec<Placed>)> {
-    let mut texts = texts.into_iter();
-    let head = texts.next().unwrap_or_default();
-    let (answer, verdicts) = match read_head(queue, id, &head, operations.len(), texts.len()) {
-        Ok(head) => head,
-        Err(failure) => return Err((failure, operations)),
-    };
-    let mut again = Vec::new();
-    for (((place, operation), result), verdict) in operations.into_iter().zip(answer.results).zip(verdicts) {
-        let texts = texts.by_ref().take(verdict.texts).collect();
-        let step = match verdict {
-            Verdict { later: true, .. } => Ok(Step::Again(operation)),
-            Verdict { refused: Some(refusal), .. } => {
-                answer_refusal(queue, refusal, texts).map(|()| Step::Again(operation))
-            }
-            Verdict { fault: Some(fault), .. } => {
-                Err(queue.mismatch(&format!("has a record that fails its script: {fault}")))
-            }
-            _ => read_result(host, queue, operation.reading, result, texts, answer.now).await,
-        };
-        match step {
-            Ok(Step::Again(operation)) => again.push((place, operation)),
-            Ok(Step::Done(answer)) => deliver(place, Ok(answer)),
-            Err(failure) => deliver(place, Err(failure)),
-        }
-    }
-    Ok((again, answer.wakes_workers))
-}
-
-fn read_head<'a>(
-    queue: &Queue,
-    id: &str,
-    head: &'a Text,
-    operations: usize,
-    texts: usize,
-) -> Result<(ScriptAnswer<'a>, Vec<Verdict>), Failure> {
-    let answer: ScriptAnswer = decode(head.as_str().unwrap_or_default())?;
-    if let Some(format) = answer.format {
-        return Err(queue.mismatch(&format!("has the format {format:?}, and this release reads versions 1 and 2")));
-    }
-    // After its connection drops in the middle of a reply, node-redis 4 can give a command the reply to an earlier one.
-    if answer.id != id {
-        return Err(foreign_reply());
-    }
-    let verdicts: Vec<Verdict> = answer.results.iter().map(|result| decode(result.get())).collect::<Result<_, _>>()?;
-    let is_whole = verdicts.len() == operations && verdicts.iter().map(|it| it.texts).sum::<usize>() == texts;
-    if is_whole { Ok((answer, verdicts)) } else { Err(foreign_reply()) }
-}
-
-/// `Ok` means that the operation may be sent again.
-fn answer_refusal(queue: &Queue, refusal: Refusal, samples: Vec<Text>) -> Result<(), Failure> {
-    if Row::all(samples)?.iter().any(|row| row.has_true_seal(&queue.settings.seals)) {
-        queue.has_proven_keys.set(true);
-    }
-    Err(queue.mismatch(match refusal {
-        Refusal::Unproven if queue.has_proven_keys.get() => return Ok(()),
-        Refusal::Sealed => "is sealed, so sealKeys must be given",
-        Refusal::Plain => "is not sealed: leave sealKeys out, or use a new name",
-        Refusal::OtherKeys | Refusal::Unproven => {
-            "is sealed under a key that is not among this process's sealKeys: look for a stray space or newline"
-        }
-    }))
-}
-
-async fn read_result(
-    host: &impl Host,
-    queue: &Queue,
-    reading: Reading,
-    result: &RawValue,
-    texts: Vec<Text>,
-    redis_now: f64,
-) -> Result<Step, Failure> {
-    #[derive(Serialize)]
-    struct Plain<'a> {
-        result: &'a RawValue,
-        waits: Vec<Verbatim<Text>>,
-    }
-    let json = match reading {
-        Reading::Park { id } => park::read(result.get(), &id, &queue.settings)?,
-        Reading::Signal { delivered } => match signal::read(result.get(), delivered)? {
-            (_, Some(next)) => return Ok(Step::Again(next)),
-            (delivered, None) => delivered,
-        },
-        Reading::History => history::read(result.get(), &texts)?,
-        Reading::Exchange => {
-            let exchanged = Exchanged::read(host, &queue.settings.seals, result.get(), Row::all(texts)?, redis_now);
-            return Ok(Step::Done(Answer::Exchanged(exchanged.await?)));
-        }
-        Reading::Plain => {
-            let rows = Row::all(texts)?;
-            let waits =
-                host.compute(rows.iter().map(Row::bytes).sum(), move || rows.iter().map(Row::describe).collect());
-            to_json(&Plain { result, waits: waits.await })
-        }
-    };
-    Ok(Step::Done(Answer::Json(json)))
 }

@@ -1,37 +1,34 @@
 //! What a wait listens for, and until when: the part that `park` and `defer` have in common.
 
-use serde::{Deserialize, Serialize};
-use serde_with::skip_serializing_none;
+use serde::Deserialize;
 
 use super::address::{Address, AddressArgs};
 use super::limits::{self, Number};
+use super::model::Slot;
 use crate::host::{Code, Failure};
 
 const MAX_ADDRESSES: usize = 32;
 
-/// One of these is given.
 #[derive(Clone, Copy, Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct ExpiryArgs {
-    timeout_ms: Option<Number>,
-    deadline: Option<Number>,
-}
-
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "camelCase")]
 pub enum Expiry {
-    TimeoutMs(u64),
+    TimeoutMs(Number),
     /// In milliseconds since 1970.
-    Deadline(u64),
+    Deadline(Number),
 }
 
 impl Expiry {
-    pub fn new(args: ExpiryArgs) -> Result<Self, Failure> {
-        match (args.timeout_ms, args.deadline) {
-            (None, Some(Number(deadline))) => Ok(Self::Deadline(deadline as u64)),
-            (timeout, _) => {
-                limits::positive_span("timeoutMs", timeout.map_or(f64::NAN, |Number(ms)| ms)).map(Self::TimeoutMs)
-            }
+    pub fn check(self) -> Result<Self, Failure> {
+        match self {
+            Self::TimeoutMs(Number(ms)) => limits::positive_span("timeoutMs", ms).map(|_| self),
+            Self::Deadline(_) => Ok(self),
+        }
+    }
+
+    pub fn deadline(self, now: u64) -> u64 {
+        match self {
+            Self::TimeoutMs(Number(ms)) => now + ms.ceil() as u64,
+            Self::Deadline(Number(deadline)) => deadline as u64,
         }
     }
 }
@@ -44,15 +41,15 @@ pub struct ConditionArgs {
     on: Option<Vec<AddressArgs>>,
     need: Option<Number>,
     unless: Option<Vec<AddressArgs>>,
-    expiry: ExpiryArgs,
+    expiry: Expiry,
 }
 
 #[derive(Clone, Debug)]
 pub struct Condition {
     on: Vec<Address>,
-    need: usize,
+    pub(super) need: u32,
     unless: Vec<Address>,
-    expiry: Expiry,
+    pub(super) expiry: Expiry,
     /// Whether the caller gave `on` or `unless`, even an empty one.
     has_lists: bool,
 }
@@ -83,7 +80,7 @@ impl Condition {
             return Err(Code::OutOfRange.for_number("need", &expected, need));
         }
         let has_lists = args.on.is_some() || args.unless.is_some();
-        Ok(Self { on, need: need as usize, unless, expiry: Expiry::new(args.expiry)?, has_lists })
+        Ok(Self { on, need: need as u32, unless, expiry: args.expiry.check()?, has_lists })
     }
 
     /// The address that is part of the wait's id. With `on` or `unless`, the id comes from the intent alone.
@@ -91,48 +88,39 @@ impl Condition {
         self.on.first().filter(|_| !self.has_lists)
     }
 
-    /// As the script takes it. `seal` is given the condition's text.
-    pub(super) fn encode(self, seal: impl FnOnce(&str) -> Option<String>) -> EncodedCondition {
-        let on = self.on.into_iter().map(|address| (address, None));
-        let addresses: Vec<EncodedAddress> = (on.chain(self.unless.into_iter().map(|address| (address, Some(true)))))
-            .map(|(Address { name, digest }, veto)| EncodedAddress { name, digest, veto })
-            .collect();
-        let text = sealed_text(addresses.iter().map(|it| (it.name.as_str(), it.veto.is_some())), self.need as f64);
-        EncodedCondition {
-            seal: seal(&text),
-            need: Some(self.need).filter(|&need| need > 1),
-            addresses,
-            expiry: self.expiry,
-        }
+    pub(super) fn stored_need(&self) -> Option<u32> {
+        Some(self.need).filter(|&need| need > 1)
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        self.on.iter().chain(&self.unless).map(|address| address.0.len() + address.1.len()).sum()
+    }
+
+    pub(super) fn slots(&self) -> Vec<Slot> {
+        let roles = self.on.iter().map(|address| (address, false)).chain(self.unless.iter().map(|it| (it, true)));
+        let slot = |(address, is_veto): (&Address, _)| Slot {
+            digest: address.digest(),
+            address: Some(address.clone()),
+            is_veto,
+            is_past: false,
+            signal: None,
+        };
+        roles.map(slot).collect()
     }
 }
 
-#[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
-pub struct EncodedCondition {
-    addresses: Vec<EncodedAddress>,
-    need: Option<usize>,
-    seal: Option<String>,
-    #[serde(flatten)]
-    expiry: Expiry,
-}
-
-#[skip_serializing_none]
-#[derive(Clone, Debug, Serialize)]
-struct EncodedAddress {
-    name: String,
-    digest: String,
-    veto: Option<bool>,
-}
-
-/// What a wait's seal covers of its condition. Each address is its name, and whether it is a veto. For one address
-/// alone this is its name, as it was in format 1.
-pub(super) fn sealed_text<'a>(addresses: impl Iterator<Item = (&'a str, bool)> + Clone, need: f64) -> String {
-    let names = |of_vetoes| -> Vec<&str> {
-        addresses.clone().filter(|&(_, is_veto)| is_veto == of_vetoes).map(|(name, _)| name).collect()
+/// What a wait's seal covers of its condition. For one address alone, this is its name.
+pub(super) fn sealed_text<'a>(slots: impl Iterator<Item = &'a Slot> + Clone, need: u32) -> String {
+    let names = |of_vetoes| -> Vec<String> {
+        slots
+            .clone()
+            .filter(|slot| slot.is_veto == of_vetoes)
+            .flat_map(|slot| &slot.address)
+            .map(Address::name)
+            .collect()
     };
     match (&names(false)[..], &names(true)[..]) {
-        ([name], []) if need == 1.0 => (*name).into(),
+        ([name], []) if need == 1 => name.into(),
         (on, unless) => format!(r#"{{"on":[{}],"need":{need},"unless":[{}]}}"#, on.join(","), unless.join(",")),
     }
 }

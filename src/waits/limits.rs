@@ -54,14 +54,20 @@ pub fn name(field: &str, text: &Text) -> Result<(), Failure> {
 }
 
 /// The JSON of an envelope, of `meta`, of `data` or of a result. Each is a member of a wait, so one level down.
+/// `lib/` has checked its size, before it was copied.
 pub fn json<'a>(field: &str, text: &'a Text) -> Result<Document<'a>, Failure> {
-    if text.len() > MAX_JSON_BYTES {
-        return Err(Code::LimitExceeded.with(format!("{field} is over the limit of 4 MiB")));
-    }
     Document::parse_inside(text, 1).map_err(|error| {
         let code = if error == JsonError::TooDeep { Code::LimitExceeded } else { Code::InvalidArgValue };
         code.with(format!("{field} {error}"))
     })
+}
+
+/// What a call is about to send, against the queue's `maxRequestBytes`.
+pub fn request(what: &str, bytes: usize, limit: usize) -> Result<(), Failure> {
+    if bytes > limit {
+        return Err(Code::LimitExceeded.with(format!("{what} is over maxRequestBytes, which is {limit}")));
+    }
+    Ok(())
 }
 
 /// Milliseconds, rounded up.

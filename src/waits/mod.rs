@@ -1,31 +1,36 @@
-//! Durable waits. The script in `lua/` owns their states. This code checks what goes in, verifies what comes out, and
-//! runs the worker.
+//! Durable waits. `model.rs` explains the whole system, and is the place to start.
+//!
+//! - What a wait is: `model`, `address`, `condition`, and `codec` for its stored form.
+//! - How it changes: `rules`, and the script in `lua/`.
+//! - How calls reach Redis: `request` runs each, `batch` has them share scripts, and `script` has their operations.
+//! - The calls: `park`, `signal`, `steering`, `listing`, `health`, and `worker`.
+//! - What comes back: `row` fetches and verifies a wait, with `seals`, and `view` writes it for the caller.
+//! - The queue: `queue` has its settings, `format` its version and keys, and `migrate` reads the old formats.
 
 mod address;
 mod batch;
+mod codec;
 mod condition;
-mod history;
+mod format;
+mod health;
 mod limits;
-mod operation;
+mod listing;
+mod migrate;
+mod model;
 mod park;
 mod queue;
-mod record;
 mod request;
-mod reseal;
 mod row;
+mod rules;
+mod script;
 mod seals;
 mod signal;
+mod steering;
 mod view;
 pub mod worker;
 
-pub use batch::{Answer, Submission, run};
 pub use condition::{Condition, ConditionArgs};
 pub use limits::{MAX_JSON_BYTES, MAX_NAME_BYTES, TEN_YEARS_MS};
 pub use queue::{DEFAULT_NAME, Queue, QueueOptions};
-pub use request::Request;
-
-use crate::host::Script;
-
-/// `build.rs` joins it from the files of `lua/`.
-static SCRIPT: Script = Script::new(include_str!(concat!(env!("OUT_DIR"), "/waits.lua")));
-pub static SCRIPTS: [&Script; 1] = [&SCRIPT];
+pub use request::{Request, Response, Submission, run};
+pub use script::SCRIPT;

@@ -1,6 +1,6 @@
 //! A queue's settings and keys.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 
 use super::limits;
 use super::seals::Seals;
@@ -10,8 +10,9 @@ use crate::host::{Code, Failure, Operand};
 
 pub const DEFAULT_NAME: &str = "default";
 
-/// In the order of their keys.
-pub(super) const STATUSES: [&str; 6] = ["waiting", "ready", "running", "done", "dead", "cancelled"];
+/// In the order in which the script takes them.
+const KEYS: [&str; 10] =
+    ["records", "index", "chores", "waiting", "ready", "running", "done", "dead", "cancelled", "timedOut"];
 
 #[derive(Default)]
 pub struct QueueOptions {
@@ -19,6 +20,7 @@ pub struct QueueOptions {
     pub quota: Option<f64>,
     pub max_cycles: Option<f64>,
     pub retention_ms: Option<f64>,
+    pub max_request_bytes: Option<f64>,
     pub seal_keys: Option<SealKeys>,
     /// Its client has replicas acknowledge each script that may write.
     pub is_replicated: bool,
@@ -31,6 +33,7 @@ pub struct Settings {
     pub quota: Option<u32>,
     pub max_cycles: u32,
     pub retention_ms: u64,
+    pub max_request_bytes: usize,
     pub seals: Seals,
 }
 
@@ -39,19 +42,19 @@ pub struct Queue {
     pub(super) keys: Vec<Operand>,
     pub(super) settings: Settings,
     pub(super) is_replicated: bool,
+    /// The queue's format, as Redis last gave it.
+    pub(super) format: RefCell<String>,
     /// Whether a seal stored in the queue has verified under this process's keys.
     pub(super) has_proven_keys: Cell<bool>,
+    /// When a call of this object last began a batch of a migration that has not ended.
+    pub(super) migrating_since: Cell<Option<f64>>,
 }
 
 impl Queue {
     /// The raw keys, in the order in which the script takes them.
     pub fn raw_keys(name: &Text) -> Result<Vec<String>, Failure> {
         let name = Self::checked_name(name)?;
-        Ok(["records", "index", "chores"]
-            .iter()
-            .chain(&STATUSES)
-            .map(|key| format!("waits:{{{name}}}:{key}"))
-            .collect())
+        Ok(KEYS.iter().map(|key| format!("waits:{{{name}}}:{key}")).collect())
     }
 
     fn checked_name(name: &Text) -> Result<&str, Failure> {
@@ -68,10 +71,20 @@ impl Queue {
             quota: Some(quota).filter(|&quota| quota < u32::MAX),
             max_cycles: limits::count("maxCycles", options.max_cycles.unwrap_or(3.0), 1)?,
             retention_ms: limits::span("retentionMs", options.retention_ms.unwrap_or(14.0 * 86_400_000.0))?,
+            max_request_bytes: limits::count("maxRequestBytes", options.max_request_bytes.unwrap_or(f64::INFINITY), 1)?
+                as usize,
             seals: Seals::new(options.seal_keys, &keys[0]),
         };
         let (name, keys) = (Self::checked_name(&options.name)?.into(), keys.into_iter().map(Operand::Text).collect());
-        Ok(Self { name, keys, settings, is_replicated: options.is_replicated, has_proven_keys: false.into() })
+        Ok(Self {
+            name,
+            keys,
+            settings,
+            is_replicated: options.is_replicated,
+            format: RefCell::default(),
+            has_proven_keys: false.into(),
+            migrating_since: Cell::default(),
+        })
     }
 
     pub(super) fn receipt_key(&self, script_id: &str) -> Text {

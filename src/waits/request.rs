@@ -1,17 +1,23 @@
-//! The calls of a queue as `lib/waits/` sends them, and the operation that each becomes.
+//! The calls of a queue as `lib/waits/` sends them, and the running of those that were made together.
 
-use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use std::cell::RefCell;
 
-use super::address::{Address, AddressArgs, quoted, session_digest};
-use super::condition::{ConditionArgs, Expiry, ExpiryArgs};
-use super::limits::{self, Number};
-use super::operation::{Access, Operation, Reading};
-use super::queue::{STATUSES, Settings};
-use super::signal::SignalArgs;
-use super::{park, signal};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::address::checked_id;
+use super::batch::{Batch, Caller, join_all};
+use super::codec::number;
+use super::condition::ConditionArgs;
+use super::listing::{self, Cursor, Filter};
+use super::row::{self, Depth};
+use super::rules::{Command, Note};
+use super::script::{Access, Given, Operation};
+use super::signal::{SignalArgs, signal};
+use super::worker::{Exchange, Exchanged};
+use super::{Queue, health, limits, park, steering};
 use crate::canonical::Text;
-use crate::host::{Code, Failure};
+use crate::host::{Failure, Host, to_json};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]
@@ -28,27 +34,21 @@ pub enum Request {
     },
     List {
         filter: Filter,
-        limit: u32,
+        limit: usize,
         cursor: Option<Cursor>,
+        brief: bool,
     },
     Stats {},
     Health {},
+    /// For `outcome`: which of these waits are not open. With a channel, it asks for messages for the next `ms`.
     Watch {
         ids: Vec<Text>,
-        sleep: Option<Sleep>,
+        channel: Option<String>,
+        ms: u64,
     },
-    Cancel {
+    Steer {
         id: Text,
-        interrupt: bool,
-        note: Note,
-    },
-    Retry {
-        id: Text,
-        note: Note,
-    },
-    Reschedule {
-        id: Text,
-        expiry: ExpiryArgs,
+        command: Command,
         note: Note,
     },
     Pause {
@@ -61,113 +61,85 @@ pub enum Request {
     },
 }
 
-/// Who did it, and why.
-#[derive(Debug, Deserialize)]
-pub struct Note {
-    by: Option<Text>,
-    reason: Option<Text>,
+#[expect(clippy::large_enum_variant, reason = "Most submissions are calls, so a box would only add an allocation.")]
+pub enum Submission {
+    /// A caller's request, and its texts.
+    Call(Request, Vec<Text>),
+    /// A worker's exchange. It should come last, to claim what the calls before it make ready.
+    Exchange(Exchange),
 }
 
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Filter {
-    id: Option<Text>,
-    id_prefix: Option<String>,
-    session_id: Option<Text>,
-    status: Option<Text>,
-    address: Option<AddressArgs>,
-    ended_before: Option<Number>,
+pub enum Response {
+    Json(Text),
+    Exchanged(Exchanged),
 }
 
-/// Where the next batch of a listing or an erasure starts. The script makes it.
-#[serde_with::skip_serializing_none]
-#[derive(Debug, Deserialize, Serialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Cursor {
-    seq: f64,
-    max_score: Option<f64>,
-    place: Option<String>,
-    again: Option<bool>,
-}
-
-/// Asks for a message on `channel`, by a caller that will otherwise sleep for `ms`.
-#[derive(Clone, Debug, Deserialize, Serialize)]
-pub struct Sleep {
-    pub channel: String,
-    pub ms: u64,
+/// Gives `deliver` each submission's place and outcome, once. Gives whether a wait is due that no exchange took.
+pub async fn run(
+    host: &impl Host,
+    queue: &Queue,
+    submissions: Vec<Submission>,
+    deliver: impl FnMut(usize, Result<Response, Failure>),
+) -> bool {
+    let (batch, deliver) = (Batch::new(host, queue), RefCell::new(deliver));
+    let run = async |(place, submission)| {
+        let holds_the_line = matches!(submission, Submission::Call(Request::Steer { .. }, _));
+        let caller = Caller { batch: &batch, place, holds_the_line };
+        let outcome = match submission {
+            Submission::Call(Request::Park(args), texts) => park::park(&caller, args, texts).await.map(Response::Json),
+            Submission::Call(Request::Signal(args), mut texts) => {
+                signal(&caller, args, texts.pop().unwrap_or_default()).await.map(Response::Json)
+            }
+            // These futures are large, and would make every park's so.
+            Submission::Call(request, _) => Box::pin(request.run(&caller)).await.map(Response::Json),
+            Submission::Exchange(exchange) => Box::pin(exchange.run(&caller)).await.map(Response::Exchanged),
+        };
+        deliver.borrow_mut()(place, outcome);
+    };
+    batch.drive(join_all(submissions.into_iter().enumerate().map(run))).await;
+    batch.is_wait_due()
 }
 
 impl Request {
-    pub fn prepare(self, texts: Vec<Text>, settings: &Settings) -> Result<Operation, Failure> {
-        use Access::{Change, Read};
-        let retention = json!({ "retentionMs": settings.retention_ms });
-        Ok(match self {
-            Self::Park(condition) => park::prepare(&condition, &texts, settings)?,
-            Self::Signal(args) => signal::prepare(&args, texts, settings)?,
-            Self::Get { id } => operation("get", Read, [by_id(&id)]),
-            Self::History { id } => operation("history", Read, [by_id(&id)]).with(Vec::new(), Reading::History),
-            Self::List { filter, limit, cursor } => {
-                operation("list", Read, [filter.encode()?, json!({ "limit": limit, "cursor": cursor })])
-            }
-            Self::Stats {} => operation("stats", Read, []),
-            Self::Health {} => operation("health", Read, []),
-            Self::Watch { ids, sleep } => {
-                let (access, ids) = (if sleep.is_some() { Change } else { Read }, ids.iter().map(checked_id));
-                operation("watch", access, [json!({ "ids": ids.collect::<Vec<_>>(), "sleep": sleep })])
-            }
-            Self::Cancel { id, interrupt, note } => {
-                operation("cancel", Change, [by_id(&id), note.encode()?, retention, json!({ "interrupt": interrupt })])
-            }
-            Self::Retry { id, note } => operation("retry", Change, [by_id(&id), note.encode()?]),
-            Self::Reschedule { id, expiry, note } => {
-                operation("reschedule", Change, [by_id(&id), json!(Expiry::new(expiry)?), note.encode()?])
-            }
-            Self::Pause { paused } => operation("pause", Change, [json!({ "paused": paused })]),
-            Self::Erase { filter, note, cursor } => {
-                operation("erase", Change, [filter.encode()?, note.encode()?, retention, json!({ "cursor": cursor })])
-            }
-        })
-    }
-}
-
-/// Its arguments are the members of these objects, but for those that are `null`.
-fn operation<const N: usize>(op: &str, access: Access, objects: [Value; N]) -> Operation {
-    let members = objects.iter().filter_map(Value::as_object).flatten().filter(|(_, value)| !value.is_null());
-    Operation::new(op, access, members.collect::<std::collections::BTreeMap<_, _>>())
-}
-
-/// A text that cannot be an id is sent as the empty one, which no wait has.
-pub(super) fn checked_id(id: &Text) -> &str {
-    id.as_str().filter(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).unwrap_or_default()
-}
-
-fn by_id(id: &Text) -> Value {
-    json!({ "id": checked_id(id) })
-}
-
-/// A `by` or a `reason`, as the script takes it.
-pub(super) fn note_text(field: &str, text: Option<&Text>) -> Result<Option<String>, Failure> {
-    text.map(|text| limits::name(field, text).map(|()| quoted(text))).transpose()
-}
-
-impl Note {
-    fn encode(&self) -> Result<Value, Failure> {
-        Ok(json!({ "by": note_text("by", self.by.as_ref())?, "reason": note_text("reason", self.reason.as_ref())? }))
-    }
-}
-
-impl Filter {
-    fn encode(&self) -> Result<Value, Failure> {
-        if self.status.as_ref().is_some_and(|status| !STATUSES.contains(&&*status.to_utf8())) {
-            return Err(Code::InvalidArgValue.with(format!("status must be one of {STATUSES:?}")));
+    async fn run(self, caller: &Caller<'_, impl Host>) -> Result<Text, Failure> {
+        if let Self::Steer { note, .. } | Self::Erase { note, .. } = &self {
+            note.by.iter().try_for_each(|by| limits::name("by", by))?;
+            note.reason.iter().try_for_each(|reason| limits::name("reason", reason))?;
         }
-        Ok(json!({
-            "id": self.id.as_ref().map(checked_id),
-            "idPrefix": self.id_prefix,
-            "session": self.session_id.as_ref().map(|session| session_digest("sessionId", session)).transpose()?,
-            "status": self.status,
-            "address": self.address.as_ref().map(Address::plain).transpose()?.map(|address| address.digest),
-            "endedBefore": self.ended_before.map(|Number(time)| time as u64),
-        }))
+        Ok(match self {
+            Self::Park(_) | Self::Signal(_) => unreachable!("`run` gives these their texts"),
+            Self::Get { id } => {
+                let row = row::load(caller, &[checked_id(&id)], Depth::Whole).await?.rows.pop();
+                let bytes = row.as_ref().map_or(0, row::Row::bytes);
+                caller.compute(bytes, move || to_json(&row.map(|row| row.describe(Depth::Whole)))).await
+            }
+            Self::History { id } => {
+                let rows = row::load(caller, &[checked_id(&id)], Depth::State).await?.rows;
+                to_json(&rows.first().map(|row| &row.wait.record.history))
+            }
+            Self::List { filter, limit, cursor, brief } => {
+                listing::page(caller, &filter, cursor, limit, if brief { Depth::Brief } else { Depth::Whole }).await?
+            }
+            Self::Stats {} => health::stats(caller).await?,
+            Self::Health {} => health::health(caller).await?,
+            Self::Watch { ids, channel, ms } => {
+                let access = if channel.is_some() { Access::Change } else { Access::Read };
+                let arguments = (ids.iter().map(checked_id).collect::<Vec<_>>(), Given(channel), ms);
+                let answer = caller.send(Operation::new("watch", access, arguments, Vec::new())).await?;
+                let ended: Vec<usize> = answer.line.split(' ').skip(1).map(number).collect();
+                to_json(&json!({ "mayRest": answer.count() == 1, "ended": ended }))
+            }
+            Self::Steer { id, command, note } => {
+                if let Command::Reschedule(expiry) = command {
+                    expiry.check()?;
+                }
+                to_json(&steering::steer(caller, checked_id(&id), &command, &note).await?.is_changed)
+            }
+            Self::Pause { paused } => {
+                let pause = Operation::new("pause", Access::Change, [u8::from(paused)], Vec::new());
+                to_json(&(caller.send(pause).await?.count() == 1))
+            }
+            Self::Erase { filter, note, cursor } => steering::erase(caller, &filter, &note, cursor).await?,
+        })
     }
 }

@@ -1,154 +1,220 @@
-//! A wait as the script gives it, and its verification. Nothing stored is trusted to be well formed.
+//! A wait with its texts, how it is fetched, and its verification.
 
-use super::address::short_digest;
-use super::condition::sealed_text;
-use super::operation::foreign_reply;
-use super::record::{AddressRecord, Cause, Record};
-use super::seals::{Sealed, Seals, data_digest};
+use std::collections::HashMap;
+
+use super::address::quoted;
+use super::batch::{Caller, join_all};
+use super::codec::{self, number};
+use super::condition::{Condition, sealed_text};
+use super::migrate;
+use super::model::{Cause, Signal, Slot, Wait};
+use super::script::{Access, Moment, Operation};
+use super::seals::{Resealed, Sealed, Seals, data_digest};
 use crate::canonical::{Document, Text};
 use crate::envelope::{Envelope, Verification};
-use crate::host::Failure;
+use crate::host::{Failure, Host};
 
-pub struct Row {
-    pub id: String,
-    pub record: Record,
-    pub body: Text,
-    pub result: Text,
-    pub error: Text,
-    /// One for each address whose signal has data. It is empty if the script left it out.
-    data: Vec<Text>,
+/// The most signal data in one row, not counting that of the signal that decided the wait.
+const MAX_DATA_BYTES: usize = 4 << 20;
+/// The script gives no larger body in a brief row.
+pub const SMALL_BODY_BYTES: usize = 16 << 10;
+
+/// How much of a wait is fetched.
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Depth {
+    State,
+    /// Its body too, if that is small.
+    Brief,
+    Whole,
 }
 
-/// A signal that the wait has heard.
-pub struct Heard<'a> {
-    pub address: &'a AddressRecord,
-    pub data: Option<&'a str>,
-    pub is_data_omitted: bool,
-    /// Empty unless the signal is of format 1.
-    format1_seal: &'a str,
+#[derive(Default)]
+pub struct Row {
+    pub wait: Wait,
+    /// The JSON of `{ envelope, meta }`, which never changes.
+    pub body: Text,
+    pub result: Text,
+    /// By the signal's name. It is empty if it has gone missing.
+    pub data: HashMap<String, Text>,
+}
+
+/// The rows of the first `count` ids that were asked for, but for those that do not exist.
+pub struct Loaded {
+    pub rows: Vec<Row>,
+    pub count: usize,
+    pub moment: Moment,
+}
+
+/// Fetches as many of the waits as fit in one reply, and at least one.
+pub async fn load(caller: &Caller<'_, impl Host>, ids: &[&str], depth: Depth) -> Result<Loaded, Failure> {
+    let mut answer = caller.send(Operation::new("load", Access::Read, (depth, ids), Vec::new())).await?;
+    let (moment, texts) = (answer.moment, std::mem::take(&mut answer.texts));
+    let [count, words] = answer.words();
+    let (mut rows, count) = if answer.is_refused() {
+        migrate::load(caller, ids, depth).await?
+    } else {
+        (Row::all(words, texts), number(count))
+    };
+    if depth == Depth::Whole {
+        fetch_data(caller, &mut rows).await?;
+    }
+    Ok(Loaded { rows, count, moment })
+}
+
+/// Fetches the signals' data that did not come with the rows.
+pub async fn fetch_data(caller: &Caller<'_, impl Host>, rows: &mut [Row]) -> Result<(), Failure> {
+    let fetch = async |row: &mut Row| {
+        let wanted = row.wanted_data();
+        row.data.retain(|name, _| wanted.contains(name));
+        for name in wanted {
+            if !row.data.contains_key(&name) {
+                let answer = caller.send(Operation::command("HGET", "records", &[format!("d:{name}")])).await?;
+                row.data.insert(name, answer.texts.into_iter().next().unwrap_or_default());
+            }
+        }
+        Ok(())
+    };
+    let with_data = rows.iter_mut().filter(|row| row.wait.slots.iter().flat_map(|it| &it.signal).any(|it| it.size > 0));
+    join_all(with_data.map(fetch)).await.into_iter().collect()
 }
 
 impl Row {
-    /// Reads what `lua/rows.lua` wrote.
-    pub fn all(texts: Vec<Text>) -> Result<Vec<Self>, Failure> {
-        let (mut texts, mut rows) = (texts.into_iter(), Vec::new());
-        while let Some(id) = texts.next() {
-            let mut next = || texts.next().ok_or_else(foreign_reply);
-            let [record, body, result, error, count] = [next()?, next()?, next()?, next()?, next()?];
-            let count: usize = count.to_utf8().parse().map_err(|_| foreign_reply())?;
-            let data = (0..count).map(|_| next()).collect::<Result<_, _>>()?;
-            let record = Self::read_record(&record);
-            rows.push(Self { id: id.to_utf8().into(), record, body, result, error, data });
+    /// `words` has each row's id and its number of texts, as `give_row` in `lua/reading.lua` writes them.
+    pub fn all(words: &str, texts: Vec<Text>) -> Vec<Self> {
+        let (mut words, mut texts, mut rows) = (words.split_whitespace(), texts.into_iter(), Vec::new());
+        while let Some((id, count)) = words.next().zip(words.next()) {
+            let mut own = texts.by_ref().take(number(count));
+            let [state, body, result] = [(); 3].map(|()| own.next().unwrap_or_default());
+            let data = std::iter::from_fn(|| Some((own.next()?.to_utf8().into(), own.next()?))).collect();
+            rows.push(Self { wait: codec::decode(id, &state.to_utf8()), body, result, data });
         }
-        Ok(rows)
-    }
-
-    /// The script checks only the fields that it depends on. A record with any other fault keeps only its status.
-    fn read_record(json: &Text) -> Record {
-        serde_json::from_slice(json.as_bytes()).unwrap_or_else(|_| {
-            let status = Document::parse(json).ok().and_then(|record| record.root().members(["status"])[0]?.text());
-            Record { status: status.unwrap_or_default().to_utf8().into(), ..Record::default() }
-        })
+        rows
     }
 
     pub fn bytes(&self) -> usize {
-        self.body.len() + self.result.len() + self.data.iter().map(Text::len).sum::<usize>()
+        self.body.len() + self.result.len() + self.data.values().map(Text::len).sum::<usize>()
     }
 
-    /// Its signals, oldest first. `None` if one is unreadable.
-    pub fn heard(&self) -> Option<Vec<Heard<'_>>> {
-        let (mut data, mut heard) = (self.data.iter(), Vec::new());
-        for address in self.record.addresses.iter().filter(|address| address.seq.is_some()) {
-            let stored = if address.size.is_some() { Some(data.next()?.as_str()?) } else { None };
-            heard.push(if address.format1 {
-                let (seal, data) = stored?.split_once(' ')?;
-                Heard {
-                    address,
-                    data: Some(data).filter(|data| !data.is_empty()),
-                    is_data_omitted: false,
-                    format1_seal: seal,
-                }
-            } else {
-                let (data, is_data_omitted) = (stored.filter(|data| !data.is_empty()), stored == Some(""));
-                Heard { address, data, is_data_omitted, format1_seal: "" }
-            });
-        }
-        heard.sort_by(|a, b| a.address.seq.unwrap_or_default().total_cmp(&b.address.seq.unwrap_or_default()));
-        Some(heard)
+    /// The deciding signal's data, and the others', newest first, up to the limit. A prefixed seal cannot be checked
+    /// without its data.
+    fn wanted_data(&self) -> Vec<String> {
+        let (decider, mut bytes) = (self.wait.decider().map(|(_, signal)| &signal.name), 0usize);
+        let is_wanted = |signal: &&Signal| {
+            let is_decider = Some(&signal.name) == decider;
+            bytes = bytes.saturating_add(if is_decider { 0 } else { signal.size });
+            signal.size > 0 && (is_decider || bytes <= MAX_DATA_BYTES || signal.note.prefixed)
+        };
+        self.wait
+            .heard()
+            .into_iter()
+            .rev()
+            .map(|(_, signal)| signal)
+            .filter(is_wanted)
+            .map(|it| it.name.clone())
+            .collect()
     }
 
-    /// The signal that decided this cycle: the last that counts.
-    pub fn decider<'a, 'b>(&self, heard: &'b [Heard<'a>]) -> Option<&'b Heard<'a>> {
-        let decides = |signal: &&Heard| signal.address.counts() && signal.address.veto == self.record.vetoed;
-        heard.iter().rfind(decides).filter(|_| self.record.cause == Some(Cause::Signal))
+    pub fn is_data_omitted(&self, signal: &Signal) -> bool {
+        signal.size > 0 && !self.data.contains_key(&signal.name)
+    }
+
+    /// A signal's prefixed seal and its data, either of which may be empty. `None` if they are unreadable.
+    pub fn data_of(&self, signal: &Signal) -> Option<(&str, &str)> {
+        let Some(stored) = self.data.get(&signal.name) else { return Some(("", "")) };
+        let stored = stored.as_str().filter(|stored| !stored.is_empty())?;
+        if signal.note.prefixed { stored.split_once(' ') } else { Some(("", stored)) }
     }
 
     /// Whether a handler may see it: its hash and all its seals hold, and its signals bear out its cause.
-    pub fn verifies(&self, body: &Document, heard: &[Heard], seals: &Seals) -> bool {
+    pub fn verifies(&self, body: &Document, seals: &Seals) -> bool {
+        let heard = self.wait.heard();
+        let is_repeat = |at: usize| {
+            heard[..at].iter().any(|(slot, signal)| signal.seq == heard[at].1.seq && slot.digest == heard[at].0.digest)
+        };
         has_true_envelope(body)
-            && self.record.addresses.iter().all(|address| short_digest(&address.name) == address.digest)
+            && self.wait.slots.iter().all(|slot| slot.address.as_ref().is_some_and(|it| it.digest() == slot.digest))
             && self.has_true_seal(seals)
-            && heard.iter().all(|signal| self.is_true_signal(signal, seals))
-            && has_no_repeats(heard)
+            && heard.iter().all(|(slot, signal)| self.is_true_signal(slot, signal, seals))
+            && !(0..heard.len()).any(is_repeat)
             && self.has_true_cause()
-            && self.decider(heard).is_none_or(|decider| !decider.is_data_omitted)
     }
 
     pub fn has_true_seal(&self, seals: &Seals) -> bool {
-        if !seals.is_sealed() {
-            return true;
+        !seals.is_sealed() || {
+            let (wait, body) = (&self.wait, self.body.as_bytes());
+            let condition = &sealed_text(wait.current_slots(), wait.need());
+            seals.accepts(
+                Sealed::Wait { id: &wait.id, condition, body },
+                wait.record.seal.as_deref().unwrap_or_default(),
+            )
         }
-        let addresses = self.record.current_addresses().map(|address| (address.name.as_str(), address.veto));
-        let condition = &sealed_text(addresses, self.record.need());
-        seals.accepts(Sealed::Wait { id: &self.id, condition, body: self.body.as_bytes() }, &self.record.seal)
     }
 
-    fn is_true_signal(&self, signal: &Heard, seals: &Seals) -> bool {
-        let Heard { address, data, .. } = *signal;
-        if address.erased && !(address.veto && address.size.is_none() && address.by.is_none()) {
+    fn is_true_signal(&self, slot: &Slot, signal: &Signal, seals: &Seals) -> bool {
+        let (note, counts) = (&signal.note, !slot.is_past);
+        if note.erased && !(slot.is_veto && signal.size == 0 && note.by.is_none()) {
             return false;
         }
         // `erase` runs without seal keys, so an erased signal has no seal until the wait defers. Accepting it is safe,
         // because it can only be a veto.
-        if !seals.is_sealed() || address.erased && address.counts() {
+        if !seals.is_sealed() || note.erased && counts {
             return true;
         }
-        // A deferral gives a signal of format 1 a seal of format 2.
-        if address.format1 && address.seal.is_empty() {
-            let sealed = Sealed::Format1Signal { address: &address.name, data: data.unwrap_or_default() };
-            return address.counts() && address.by.is_none() && seals.accepts(sealed, signal.format1_seal);
-        }
-        let Some((seal, digest)) = address.seal.split_at_checked(64) else { return false };
-        let (name, by) = (&address.name, address.by.as_deref().unwrap_or_default());
-        let wait_id = if address.round == 0.0 { &self.id } else { "" };
-        let is_as_sent =
-            address.counts() && seals.accepts(Sealed::Signal { address: name, wait_id, by, data_digest: digest }, seal);
-        let is_as_kept = || {
-            let place = &Sealed::place(&self.id, address.seq.unwrap_or_default(), address.erased);
-            seals.accepts(Sealed::KeptSignal { address: name, place, by, data_digest: digest }, seal)
+        let Some(((prefixed_seal, data), address)) = self.data_of(signal).zip(slot.address.as_ref()) else {
+            return false;
         };
-        (signal.is_data_omitted || data_digest(data.map(str::as_bytes)) == digest) && (is_as_sent || is_as_kept())
+        let (address, by) = (&address.name(), &note.by.as_ref().map(quoted).unwrap_or_default());
+        if note.prefixed && note.seal.is_empty() {
+            return counts
+                && note.by.is_none()
+                && seals.accepts(Sealed::PrefixedSignal { address, data }, prefixed_seal);
+        }
+        let Some((seal, digest)) = note.seal.split_at_checked(64) else { return false };
+        let wait_id = if note.direct { &self.wait.id } else { "" };
+        let place = &Sealed::place(&self.wait.id, signal.seq, note.erased);
+        (self.is_data_omitted(signal) || data_digest(data.as_bytes()) == digest)
+            && (counts && seals.accepts(Sealed::Signal { address, wait_id, by, data_digest: digest }, seal)
+                || seals.accepts(Sealed::KeptSignal { address, place, by, data_digest: digest }, seal))
     }
 
     fn has_true_cause(&self) -> bool {
-        let count = |veto| self.record.addresses.iter().filter(|it| it.counts() && it.veto == veto).count() as f64;
-        let (votes, vetoes, need) = (count(false), count(true), self.record.need());
-        match (self.record.cause, self.record.vetoed) {
-            (Some(Cause::Signal), false) => vetoes == 0.0 && votes == need && need >= 1.0,
-            (Some(Cause::Signal), true) => vetoes == 1.0,
-            (Some(Cause::Timeout), false) => vetoes == 0.0 && votes < need,
-            _ => false,
+        let count =
+            |is_veto| self.wait.current_slots().filter(|it| it.signal.is_some() && it.is_veto == is_veto).count();
+        let (votes, vetoes, need) = (count(false), count(true), self.wait.need() as usize);
+        match self.wait.cause {
+            Some(Cause::Signal) => vetoes == 0 && votes == need && need >= 1,
+            Some(Cause::Veto) => vetoes == 1,
+            Some(Cause::Timeout) => vetoes == 0 && votes < need,
+            None => false,
         }
+    }
+
+    /// The seals with which a verified wait defers.
+    pub fn reseal(&self, next: &Condition, seals: &Seals) -> Resealed {
+        let (id, condition) = (&self.wait.id, &sealed_text(next.slots().iter(), next.need));
+        let reseal = |(slot, signal): (&Slot, &Signal)| {
+            let (address, by) =
+                (&slot.address.as_ref()?.name(), &signal.note.by.as_ref().map(quoted).unwrap_or_default());
+            let of_data = || Some(data_digest(self.data_of(signal)?.1.as_bytes()));
+            let data_digest = &signal.note.seal.get(64..).map(String::from).or_else(of_data)?;
+            let place = &Sealed::place(id, signal.seq, signal.note.erased);
+            Some((
+                signal.name.clone(),
+                seals.seal(Sealed::KeptSignal { address, place, by, data_digest })? + data_digest,
+            ))
+        };
+        let Some(wait) = seals.seal(Sealed::Wait { id, condition, body: self.body.as_bytes() }) else {
+            return Resealed::default();
+        };
+        Resealed { wait: Some(wait), signals: self.wait.heard().into_iter().filter_map(reseal).collect() }
     }
 }
 
-/// Signals of format 1 from the same millisecond share a number, so the address is compared too.
-fn has_no_repeats(heard: &[Heard]) -> bool {
-    let is_same = |a: &Heard, b: &Heard| a.address.seq == b.address.seq && a.address.digest == b.address.digest;
-    heard.iter().enumerate().all(|(at, signal)| !heard[..at].iter().any(|earlier| is_same(earlier, signal)))
+pub fn envelope_in<'a>(body: &'a Document) -> Option<Envelope<'a>> {
+    body.root().members(["envelope"])[0].map(Envelope::read)
 }
 
 fn has_true_envelope(body: &Document) -> bool {
-    let [envelope] = body.root().members(["envelope"]);
-    envelope.is_some_and(|it| matches!(Envelope::read(it).verify_either_form(), Ok(Verification::Verified { .. })))
+    envelope_in(body).is_some_and(|it| matches!(it.verify_either_form(), Ok(Verification::Verified { .. })))
 }

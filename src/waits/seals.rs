@@ -1,6 +1,7 @@
 //! A queue's seals. The text that a seal covers has one field on each line. Only the last field can hold a newline, so
 //! two different sets of fields never give the same text.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::address::quoted;
@@ -16,6 +17,14 @@ struct Sealer {
     /// The key of the queue's records, JSON-quoted.
     queue: String,
     key_ids: Vec<String>,
+}
+
+/// The seals of a wait that defers, and by name those of the signals that it has heard. The first key makes them, so
+/// after a deferral the wait no longer depends on a key that is being retired.
+#[derive(Clone, Debug, Default)]
+pub struct Resealed {
+    pub wait: Option<String>,
+    pub signals: HashMap<String, String>,
 }
 
 /// What a seal covers, besides the queue.
@@ -41,7 +50,8 @@ pub enum Sealed<'a> {
         by: &'a str,
         data_digest: &'a str,
     },
-    Format1Signal {
+    /// As the first release sealed it.
+    PrefixedSignal {
         address: &'a str,
         data: &'a str,
     },
@@ -49,7 +59,7 @@ pub enum Sealed<'a> {
 
 impl Sealed<'_> {
     /// The wait's id and the signal's number. An erased veto is marked, so that it cannot pass for a vote.
-    pub fn place(wait_id: &str, seq: f64, is_erased: bool) -> String {
+    pub fn place(wait_id: &str, seq: i64, is_erased: bool) -> String {
         format!("{wait_id} {seq}{}", if is_erased { " erased" } else { "" })
     }
 }
@@ -66,7 +76,7 @@ impl Sealer {
             Sealed::KeptSignal { address, place, by, data_digest } => {
                 ("adjudicate-kept-signal-v2", &[address, place, by, data_digest].map(str::as_bytes))
             }
-            Sealed::Format1Signal { address, data } => ("adjudicate-signal-v1", &[address, data].map(str::as_bytes)),
+            Sealed::PrefixedSignal { address, data } => ("adjudicate-signal-v1", &[address, data].map(str::as_bytes)),
         };
         let lines = [self.queue.as_bytes()].into_iter().chain(lines.iter().copied());
         [label.as_bytes()].into_iter().chain(lines.flat_map(|line| [&b"\n"[..], line])).collect()
@@ -102,6 +112,6 @@ impl Seals {
 }
 
 /// Empty if there is no data.
-pub fn data_digest(data: Option<&[u8]>) -> String {
-    data.map(|data| Digest::of(data).as_str().into()).unwrap_or_default()
+pub fn data_digest(data: &[u8]) -> String {
+    if data.is_empty() { String::new() } else { Digest::of(data).as_str().into() }
 }

@@ -1,17 +1,16 @@
-//! Prepares a signal, and sees its fan-out through.
+//! Sends a signal, and sees its fan-out through.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
-use serde_with::skip_serializing_none;
 
-use super::address::{Address, AddressArgs};
+use super::address::{Address, AddressArgs, checked_id, quoted};
+use super::batch::Caller;
 use super::limits::{self, Number};
-use super::operation::{Access, Operation, Reading, decode, foreign_reply};
+use super::model::SignalNote;
 use super::queue::Settings;
-use super::request::{checked_id, note_text};
+use super::script::{Access, Operation};
 use super::seals::{Sealed, data_digest};
 use crate::canonical::Text;
-use crate::host::{Failure, to_json};
+use crate::host::{Failure, Host, to_json};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -22,54 +21,50 @@ pub struct SignalArgs {
     by: Option<Text>,
 }
 
-#[skip_serializing_none]
 #[derive(Serialize)]
-#[serde(rename_all = "camelCase")]
-struct Arguments<'a> {
-    digest: &'a str,
-    retain_ms: u64,
-    wait_id: Option<&'a str>,
-    by: Option<&'a str>,
-    /// The data's place among the operation's texts.
-    data: Option<u8>,
-    /// The seal, and then the digest of the data if there is any.
-    seal: Option<String>,
+struct SignalResult {
+    released: u64,
+    duplicate: bool,
 }
 
-pub fn prepare(args: &SignalArgs, texts: Vec<Text>, settings: &Settings) -> Result<Operation, Failure> {
+/// `data` is empty if the signal has none.
+pub async fn signal(caller: &Caller<'_, impl Host>, args: SignalArgs, data: Text) -> Result<Text, Failure> {
+    let settings = caller.batch.queue.settings.clone();
+    let (digest, operation) = caller.compute(data.len(), move || prepare(args, data, &settings)).await?;
+    let mut answer = caller.send(operation).await?;
+    let mut released = answer.count();
+    while let [_, name] = answer.words()
+        && !name.is_empty()
+    {
+        // The signal is stored, so a failure of its fan-out is not the caller's: workers finish what is left.
+        let batch = Operation::new("fan_out", Access::Change, (&digest, name), Vec::new());
+        answer = caller.send(batch).await.unwrap_or_default();
+        released = released.max(answer.count());
+    }
+    Ok(to_json(&SignalResult { released, duplicate: answer.line == "duplicate" }))
+}
+
+/// Gives the address's digest too.
+fn prepare(args: SignalArgs, data: Text, settings: &Settings) -> Result<(String, Operation), Failure> {
     let address = Address::plain(&args.address)?;
     let retain_ms = args.retain_ms.map_or(Ok(settings.retention_ms), |Number(ms)| limits::span("retainMs", ms))?;
-    let (by, wait_id) = (note_text("by", args.by.as_ref())?, args.wait_id.as_ref().map(checked_id));
-    let data = texts.first();
-    data.map(|data| limits::json("data", data)).transpose()?;
-
-    let data_digest = data_digest(data.filter(|_| settings.seals.is_sealed()).map(Text::as_bytes));
-    let seal = settings.seals.seal(Sealed::Signal {
-        address: &address.name,
-        wait_id: wait_id.unwrap_or_default(),
-        by: by.as_deref().unwrap_or_default(),
-        data_digest: &data_digest,
-    });
-    let (seal, data) = (seal.map(|seal| seal + &data_digest), data.map(|_| 1));
-    let arguments = Arguments { digest: &address.digest, retain_ms, wait_id, by: by.as_deref(), data, seal };
-    Ok(Operation::new("signal", Access::Add, arguments).with(texts, Reading::Signal { delivered: None }))
-}
-
-/// Gives the caller's result, and the next batch of the fan-out if it is unfinished.
-pub fn read(result: &str, delivered: Option<Text>) -> Result<(Text, Option<Operation>), Failure> {
-    #[derive(Deserialize, Serialize)]
-    struct SignalResult {
-        released: Option<f64>,
-        #[serde(default)]
-        duplicate: bool,
-        #[serde(skip_serializing)]
-        unfinished: Option<String>,
+    args.by.iter().try_for_each(|by| limits::name("by", by))?;
+    if !data.is_empty() {
+        limits::json("data", &data)?;
+        limits::request("data", data.len(), settings.max_request_bytes)?;
     }
-    let result: SignalResult = decode(result)?;
-    let delivered = delivered.or_else(|| result.released.map(|_| to_json(&result))).ok_or_else(foreign_reply)?;
-    let next = result.unfinished.map(|round| {
-        let reading = Reading::Signal { delivered: Some(delivered.clone()) };
-        Operation::new("fan_out", Access::Change, json!({ "round": round })).with(Vec::new(), reading)
-    });
-    Ok((delivered, next))
+    let wait_id = args.wait_id.as_ref().map(checked_id);
+    let seal = || {
+        let (by, data_digest) = (&args.by.as_ref().map(quoted).unwrap_or_default(), &data_digest(data.as_bytes()));
+        let sealed = Sealed::Signal { address: &address.name(), wait_id: wait_id.unwrap_or_default(), by, data_digest };
+        Some(settings.seals.seal(sealed)? + data_digest)
+    };
+    let seal = settings.seals.is_sealed().then(seal).flatten().unwrap_or_default();
+    let note = SignalNote { by: args.by, seal, direct: wait_id.is_some(), ..SignalNote::default() }.to_string();
+    let digest = address.digest();
+    let operation = match wait_id {
+        Some(id) => Operation::new("signal_one", Access::Add, (&digest, id, note), vec![data]),
+        None => Operation::new("signal", Access::Add, (&digest, retain_ms, note), vec![data]),
+    };
+    Ok((digest, operation))
 }

@@ -4,28 +4,28 @@ use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
-use super::record::{AddressRecord, Cause};
-use super::row::{Heard, Row};
+use super::limits::MAX_NAME_BYTES;
+use super::model::{Cause, Signal, Slot, Status};
+use super::row::{Depth, Row, envelope_in};
 use super::seals::Seals;
-use crate::canonical::{Document, Kind, Text};
+use crate::canonical::{Document, Kind, Text, Value};
+use crate::envelope::Envelope;
 use crate::host::{Verbatim, to_json};
 
-pub type Json<'a> = Verbatim<&'a [u8]>;
+type Json<'a> = Verbatim<&'a [u8]>;
 
 pub const TAMPERED: &str = "park_blob_tampered";
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct AddressView<'a> {
-    signal: Json<'a>,
-    correlation_id: Json<'a>,
+struct AddressView<'a> {
+    signal: &'a Text,
+    correlation_id: &'a Text,
 }
 
 impl<'a> AddressView<'a> {
-    pub fn read(name: &'a str) -> Option<Self> {
-        let parts: [&RawValue; 2] = serde_json::from_str(name).ok()?;
-        let [signal, correlation_id] = parts.map(|part| Verbatim(part.get().as_bytes()));
-        parts.iter().all(|part| part.get().starts_with('"')).then_some(Self { signal, correlation_id })
+    fn of(slot: &'a Slot) -> Option<Self> {
+        slot.address.as_ref().map(|address| Self { signal: &address.0, correlation_id: &address.1 })
     }
 }
 
@@ -34,14 +34,14 @@ impl<'a> AddressView<'a> {
 #[serde(rename_all = "camelCase")]
 struct View<'a> {
     id: &'a str,
-    status: &'a str,
-    signal: Json<'a>,
-    correlation_id: Json<'a>,
-    parked_at: f64,
-    deadline: f64,
-    cycle: f64,
-    attempt: f64,
-    cause: Option<Cause>,
+    status: Status,
+    #[serde(flatten)]
+    address: AddressView<'a>,
+    parked_at: u64,
+    deadline: u64,
+    cycle: u32,
+    attempt: u32,
+    cause: Option<&'static str>,
     vetoed: Option<bool>,
     interrupted: Option<bool>,
     erased: Option<bool>,
@@ -51,13 +51,13 @@ struct View<'a> {
     signals: Vec<SignalView<'a>>,
     data: Option<Json<'a>>,
     result: Option<Json<'a>>,
-    error: Option<Json<'a>>,
+    error: Option<&'a Text>,
 }
 
 #[derive(Serialize)]
 struct ConditionView<'a> {
     on: Vec<AddressView<'a>>,
-    need: f64,
+    need: u32,
     unless: Vec<AddressView<'a>>,
     heard: Vec<AddressView<'a>>,
 }
@@ -66,59 +66,66 @@ struct ConditionView<'a> {
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct SignalView<'a> {
-    signal: Json<'a>,
-    correlation_id: Json<'a>,
+    #[serde(flatten)]
+    address: AddressView<'a>,
     data: Option<Json<'a>>,
     data_omitted: Option<bool>,
-    by: Option<Json<'a>>,
-    at: f64,
+    by: Option<&'a Text>,
+    at: u64,
 }
 
 /// Stored JSON that may be absent. The outer `None` means that it is unreadable.
-pub fn stored_json(json: Option<&str>) -> Option<Option<Json<'_>>> {
-    let Some(json) = json.filter(|json| !json.is_empty()) else { return Some(None) };
-    Document::parse_str(json).ok().map(|_| Some(Verbatim(json.as_bytes())))
+fn stored_json(json: &str) -> Option<Option<Json<'_>>> {
+    if json.is_empty() { Some(None) } else { Document::parse_str(json).ok().map(|_| Some(Verbatim(json.as_bytes()))) }
 }
 
-fn encode(view: &View) -> Verbatim<Text> {
-    Verbatim(to_json(view))
+/// What a brief listing shows of an envelope. A part that is longer than a name may be is left empty.
+pub fn summary(envelope: &Envelope) -> Option<Box<RawValue>> {
+    let parts = [envelope.kind, envelope.nonce, envelope.intent_hash, envelope.session_id];
+    let [kind, nonce, hash, session] = parts.map(|part| {
+        let source = part.map(Value::source).filter(|source| source.len() <= 2 * MAX_NAME_BYTES);
+        String::from_utf8_lossy(source.unwrap_or(b"\"\""))
+    });
+    RawValue::from_string(format!(
+        r#"{{"kind":{kind},"nonce":{nonce},"intentHash":{hash},"actor":{{"sessionId":{session}}}}}"#
+    ))
+    .ok()
 }
 
 impl Row {
     /// For `get` and `list`. An unreadable wait has only its state, and an error.
-    pub fn describe(&self) -> Verbatim<Text> {
-        if self.record.erased.is_some() {
-            return encode(&View { erased: Some(true), ..self.state_view() });
-        }
-        let parts = Document::parse(&self.body).ok().zip(self.heard());
-        let whole = parts.and_then(|(body, heard)| self.whole_view(&body, &heard).map(|view| encode(&view)));
-        whole.unwrap_or_else(|| encode(&View { error: Some(Verbatim(b"\"park_blob_tampered\"")), ..self.state_view() }))
+    pub fn describe(&self, depth: Depth) -> Verbatim<Text> {
+        let (body, empty, tampered) = (Document::parse(&self.body).ok(), Text::default(), TAMPERED.into());
+        let summary = (depth == Depth::Brief)
+            .then(|| self.wait.record.summary.clone().or_else(|| summary(&envelope_in(body.as_ref()?)?)));
+        let view = match &summary {
+            _ if self.wait.is_erased => Some(View { erased: Some(true), ..self.state_view(&empty) }),
+            Some(summary) => summary.as_ref().and_then(|it| self.view(it.get().as_bytes(), None, &empty)),
+            None => body.as_ref().and_then(|body| self.whole_view(body, &empty)),
+        };
+        Verbatim(to_json(&view.unwrap_or_else(|| View { error: Some(&tampered), ..self.state_view(&empty) })))
     }
 
     /// For a handler, if the wait verifies.
     pub fn verified(&self, seals: &Seals) -> Option<Verbatim<Text>> {
-        let body = Document::parse(&self.body).ok()?;
-        let heard = self.heard().filter(|heard| self.verifies(&body, heard, seals))?;
-        self.whole_view(&body, &heard).map(|view| encode(&view))
+        let body = Document::parse(&self.body).ok().filter(|body| self.verifies(body, seals))?;
+        self.whole_view(&body, &Text::default()).map(|view| Verbatim(to_json(&view)))
     }
 
-    fn state_view(&self) -> View<'_> {
-        let record = &self.record;
-        let first = record.addresses.first().and_then(|address| AddressView::read(&address.name));
-        let AddressView { signal, correlation_id } =
-            first.unwrap_or(AddressView { signal: Verbatim(b"\"\""), correlation_id: Verbatim(b"\"\"") });
+    fn state_view<'a>(&'a self, empty: &'a Text) -> View<'a> {
+        let wait = &self.wait;
+        let slot = wait.decider().map(|(slot, _)| slot).or(wait.slots.first());
         View {
-            id: &self.id,
-            status: &record.status,
-            signal,
-            correlation_id,
-            parked_at: record.parked_at,
-            deadline: record.deadline,
-            cycle: record.cycle.unwrap_or(1.0),
-            attempt: record.attempt,
-            cause: record.cause,
-            vetoed: record.vetoed.then_some(true),
-            interrupted: record.interrupted.then_some(true),
+            id: &wait.id,
+            status: wait.status,
+            address: slot.and_then(AddressView::of).unwrap_or(AddressView { signal: empty, correlation_id: empty }),
+            parked_at: wait.parked_at,
+            deadline: wait.deadline,
+            cycle: wait.cycle(),
+            attempt: wait.attempt,
+            cause: wait.cause.map(|cause| if cause == Cause::Timeout { "timeout" } else { "signal" }),
+            vetoed: (wait.cause == Some(Cause::Veto)).then_some(true),
+            interrupted: wait.is_interrupted.then_some(true),
             erased: None,
             envelope: None,
             meta: None,
@@ -130,57 +137,49 @@ impl Row {
         }
     }
 
-    /// `None` if a part is unreadable.
-    fn whole_view<'a>(&'a self, body: &'a Document, heard: &[Heard<'a>]) -> Option<View<'a>> {
+    fn whole_view<'a>(&'a self, body: &'a Document, empty: &'a Text) -> Option<View<'a>> {
         let [envelope, meta] = body.root().members(["envelope", "meta"]);
-        let envelope = envelope.filter(|envelope| envelope.kind() == Kind::Object)?;
-        let decider = self.decider(heard);
-        let is_decider_missing = self.record.cause == Some(Cause::Signal) && decider.is_none();
-        if is_decider_missing {
+        self.view(envelope.filter(|envelope| envelope.kind() == Kind::Object)?.source(), meta, empty)
+    }
+
+    /// `None` if a part is unreadable.
+    fn view<'a>(&'a self, envelope: &'a [u8], meta: Option<Value<'a>>, empty: &'a Text) -> Option<View<'a>> {
+        let (wait, decider) = (&self.wait, self.wait.decider());
+        let lacks_decider = matches!(wait.cause, Some(Cause::Signal | Cause::Veto)) && decider.is_none();
+        if lacks_decider || wait.slots.is_empty() || wait.slots.iter().any(|slot| slot.address.is_none()) {
             return None;
         }
-        let address = decider.map(|decider| decider.address).or(self.record.addresses.first())?;
-        let AddressView { signal, correlation_id } = AddressView::read(&address.name)?;
+        let addresses = |is_veto| wait.current_slots().filter(move |slot| slot.is_veto == is_veto);
+        let votes = || wait.heard().into_iter().map(|(slot, _)| slot).filter(|slot| !slot.is_past && !slot.is_veto);
         Some(View {
-            signal,
-            correlation_id,
-            envelope: Some(Verbatim(envelope.source())),
+            envelope: Some(Verbatim(envelope)),
             meta: meta.map(|meta| Verbatim(meta.source())),
-            condition: self.condition_view(heard)?,
-            signals: heard.iter().map(signal_view).collect::<Option<_>>()?,
-            data: stored_json(decider.and_then(|decider| decider.data))?,
-            result: stored_json(self.result.as_str())?,
-            error: stored_json(self.error.as_str())?,
-            ..self.state_view()
+            // A wait on one address alone has no condition.
+            condition: (wait.current_slots().count() > 1).then(|| ConditionView {
+                on: addresses(false).filter_map(AddressView::of).collect(),
+                need: wait.need(),
+                unless: addresses(true).filter_map(AddressView::of).collect(),
+                heard: votes().filter_map(AddressView::of).collect(),
+            }),
+            signals: wait
+                .heard()
+                .into_iter()
+                .map(|(slot, signal)| self.signal_view(slot, signal))
+                .collect::<Option<_>>()?,
+            data: decider.map_or(Some(None), |(_, signal)| stored_json(self.data_of(signal)?.1))?,
+            result: stored_json(self.result.as_str()?)?,
+            error: wait.record.error.as_ref(),
+            ..self.state_view(empty)
         })
     }
 
-    /// A wait on one address alone has no condition.
-    fn condition_view<'a>(&'a self, heard: &[Heard<'a>]) -> Option<Option<ConditionView<'a>>> {
-        fn views<'a>(addresses: impl Iterator<Item = &'a AddressRecord>) -> Option<Vec<AddressView<'a>>> {
-            addresses.map(|address| AddressView::read(&address.name)).collect()
-        }
-        let current = self.record.current_addresses();
-        if current.clone().count() < 2 {
-            return Some(None);
-        }
-        Some(Some(ConditionView {
-            on: views(current.clone().filter(|address| !address.veto))?,
-            need: self.record.need(),
-            unless: views(current.filter(|address| address.veto))?,
-            heard: views(heard.iter().map(|signal| signal.address).filter(|it| it.counts() && !it.veto))?,
-        }))
+    fn signal_view<'a>(&'a self, slot: &'a Slot, signal: &'a Signal) -> Option<SignalView<'a>> {
+        Some(SignalView {
+            address: AddressView::of(slot)?,
+            data: stored_json(self.data_of(signal)?.1)?,
+            data_omitted: self.is_data_omitted(signal).then_some(true),
+            by: signal.note.by.as_ref(),
+            at: signal.at,
+        })
     }
-}
-
-fn signal_view<'a>(heard: &Heard<'a>) -> Option<SignalView<'a>> {
-    let AddressView { signal, correlation_id } = AddressView::read(&heard.address.name)?;
-    Some(SignalView {
-        signal,
-        correlation_id,
-        data: stored_json(heard.data)?,
-        data_omitted: heard.is_data_omitted.then_some(true),
-        by: stored_json(heard.address.by.as_deref())?,
-        at: heard.address.at,
-    })
 }

@@ -1,97 +1,92 @@
--- The queue's one script. Every change to a wait happens here, atomically. One run carries out a list of operations.
--- KEYS: records, index, chores, the six statuses' sets, then this run's receipt if it may write
--- ARGV: the request's JSON, then the texts of each operation in turn
--- Reply: the answer's JSON, with a result for each operation, then the texts that the operations give back
+-- Runs the request's operations in order, and stores what they have changed.
+-- Reply: a text of lines, then the operations' texts. The lines are this run's id and the queue's state, each
+--   operation's count of texts and result, and the queue's format.
 --
--- A wait's statuses:
---   waiting -> ready      signals decide it, or its deadline passes      decide.lua
---   ready   -> running    a worker claims it, under a lease              claims.lua
---   running -> done       its handler returns                            reports.lua
---   running -> waiting    its handler defers, which begins a new cycle   reports.lua, listen.lua
---   running -> ready      the attempt fails, or is handed back           attempts.lua
---   running -> dead       it fails, and may not be tried again           attempts.lua
---   dead    -> ready      someone retries it                             operations/retry.lua
---   any but done -> cancelled                                            operations/cancel.lua
--- A done or cancelled wait is "closed", and is removed when its retention ends.
---
--- Terms (docs/waits-format.md has every key and field):
---   text       a user's JSON, such as a payload. The script stores and returns it, and never parses it
---   address    a signal's name and a correlation id, known here by their digest
---   cycle      one period of listening and the attempts after it. A park begins the first, and a deferral the next
---   round      the waits that listen on an address between two of its signals (signals.lua)
---   fan-out    updating the waits of a round once its signal has come, a batch at a time (fan_out.lua)
---   exchange   a worker's request: it reports on the waits that it holds, and claims more (operations/exchange.lua)
---   upkeep     the work that falls due with time. Redis has no timers, so exchanges do it (upkeep.lua)
---   chore      a piece of upkeep that is not a deadline or a lease, such as removing closed waits (upkeep.lua)
---   receipt    a run's answer, kept for a minute. If a client sends the run again, it gets that answer
---   format 1   what the first release stored. It is converted as it is read (format1.lua)
---
--- Invariants:
---   A wait is in exactly one status's set, and only `status.move` moves it to another.
---   A wait may lag behind its signals until `decide.load` reads it, so no outcome depends on a fan-out's progress.
---   A worker's report counts only under the wait's current lease.
---   A run does a bounded amount of work (`queue.spend`), and leaves the rest to a later run.
---
--- Each operation is a file of operations/, which returns a table:
---   run(args)             does the work, and gives the result
---   writes                it may write, so a run that is sent again takes its result from the receipt
---   needs_keys            the caller's seal keys must be the queue's (seal_keys.lua)
---   adds_data             it stores a wait or a signal, so a full Redis refuses it
---   replay(args, result)  is called in a run that is sent again, if repeating the result is not enough
---
--- build.rs joins the files into one script, and supplies `require`. Redis builds a module's functions anew in every
--- run, so a module that few runs need is required where it is used.
-local queue = require('queue')
-local reply = require('reply')
-local store = require('store')
+-- Besides its own results, any operation may answer:
+--   later    it was not run, and must be sent again
+--   format   it cannot run on the queue as it is stored: see `format.rs`
+local ON_ANY_FORMAT = { command = true, after = true, watch = true, upgrade = true }
+local NEEDS_KEYS = { park = true, signal = true, signal_one = true, claim = true }
+-- These run again when a client repeats a run. The others answer from the receipt.
+local IS_REPEATABLE = { load = true, command = true, after = true, watch = true, claim = true }
 
-local RECEIPT_SECONDS = '60'
-local request = queue.request
+local RECEIPT = KEYS[#KEYS]
+local receipt = request.writes and redis.call('GET', RECEIPT)
+local next_earlier = receipt and gmatch(receipt, '[^\n]+')
 
--- `earlier` is this operation's result in the receipt, if the client has sent this run before.
-local function perform(call, earlier, is_first)
-  local operation = require('operations/' .. call.op)
-  if earlier and operation.writes and not (earlier.later or earlier.refused) then
-    return operation.replay and operation.replay(call, earlier) or earlier
+local function has_right_format(name)
+  if not is_current then return ON_ANY_FORMAT[name] and find(stored_format .. ' ', '^[123]%D') end
+  if not NEEDS_KEYS[name] or stored_format == request.format then return true end
+  if stored_format ~= request.formerFormat then return false end
+  -- A worker does not decide whether a new queue is sealed.
+  if name ~= 'claim' or #stored_format > 1 then
+    stored_format = request.format
+    put('format', stored_format)
   end
-  if earlier and earlier.later then return earlier end
-  -- Once the run has used up its budget, `later` tells the caller to send this operation again. An exchange, which is
-  -- the only operation with a `replay`, is never put off: it bounds its own work.
-  if not is_first and not operation.replay and (queue.is_spent() or reply.is_full()) then return { later = true } end
-  local has_keys_to_check = operation.needs_keys and (request.keyIds or queue.sealing ~= 'plain')
-  return has_keys_to_check and require('seal_keys').check(operation) or operation.run(call)
+  return true
 end
 
-local function main()
-  if not queue.is_readable() then return { cjson.encode({ format = queue.format }) } end
-  local receipt = request.writes and store.call('GET', store.key.receipt)
-  local earlier = receipt and cjson.decode(receipt).results or {}
-  queue.begin(receipt)
-
-  local results = {}
-  for at, call in ipairs(request.calls) do
-    local texts_before = #reply.texts
-    queue.texts_offset = request.offsets[at]
-    local is_ok, result = pcall(perform, call, earlier[at], at == 1)
-    -- If Redis has refused a command, the whole run fails. Any other error fails only this operation, whose changes so
-    -- far are not undone.
-    if store.refusal then return nil end
-    results[at] = is_ok and result or { fault = tostring(result) }
-    results[at].texts = #reply.texts > texts_before and #reply.texts - texts_before or nil
+-- Calls take effect in order. So once one must be sent again, only the commits that directly follow it still run.
+local results, is_overtaken, is_stopped = {}, false, false
+for at, call in ipairs(request.calls) do
+  local name, count_before, earlier, result = call[1], #reply, next_earlier and next_earlier(), 'later'
+  is_stopped = is_stopped or is_overtaken and name ~= 'commit' or earlier == '0 later'
+  is_stopped = is_stopped or at > 1 and name ~= 'claim' and (budget <= 0 or reply_bytes >= request.replyBytes)
+  if earlier and not IS_REPEATABLE[name] and not find(earlier, '^%d+ overtaken') then
+    result = sub(earlier, 3)
+  elseif not is_stopped then
+    result = has_right_format(name) and operations[name](unpack(call, 3)) or 'format'
   end
-
-  -- With `minReplicas` the caller follows the run with WAIT, which covers only writes. It sets `mustWrite`, so that
-  -- even an answer that changed nothing, such as "duplicate", is confirmed by the replicas.
-  local is_recorded = request.writes and (store.is_changed or request.mustWrite)
-  local wakes_workers = request.writes and require('wakeup').finish()
-  reply.texts[1] =
-    cjson.encode({ id = request.id, now = queue.now, results = results, wakesWorkers = wakes_workers or nil })
-  queue.commit()
-  if is_recorded then store.write('SET', store.key.receipt, reply.texts[1], 'EX', RECEIPT_SECONDS) end
-  return reply.texts
+  is_stopped = is_stopped or result == 'format' or result == 'later'
+  is_overtaken = is_overtaken or name == 'commit' and result ~= 'stored'
+  results[at], texts = digits(#reply - count_before) .. ' ' .. result, texts + call[2]
 end
 
-local is_ok, answer = pcall(main)
-if store.refusal then return store.refusal end
-if not is_ok then error(answer, 0) end
-return answer
+-- A message is only a hint. A user without channels may not publish, and that must not fail the run.
+local function publish(message)
+  if type(redis.pcall('PUBLISH', get('channel') or '', message)) == 'table' then queue.publishRefusedAt = now end
+end
+
+local lines = concat(results, '\n')
+if request.writes and is_changed then
+  if is_current then
+    begin_writing()
+    for at = 1, #closed_ids, 32 do
+      schedule('x' .. concat(closed_ids, '', at, min(at + 31, #closed_ids)), now + request.retentionMs)
+    end
+    if request.calls[#results][1] ~= 'claim' then do_chores(16 + 2 * #results) end
+    if (is_any_due and now or soonest_due) < queue.wakeAt then
+      publish('due')
+      -- All the sleepers wake, and each asks again before it sleeps.
+      queue.wakeAt = 0
+    end
+    queue.wakeAt, queue.clock = max(queue.wakeAt, sleep_until), now
+    if #ended_ids > 0 and queue.watchUntil > now then publish('ended ' .. concat(ended_ids, ' ')) end
+    for id, wait in pairs(changed_waits) do
+      put('w:' .. id, encode(wait))
+    end
+    local numbers = {}
+    for at, name in ipairs(QUEUE_FIELDS) do
+      numbers[at] = queue[name]
+    end
+    put('state', format(string.rep('%d ', #numbers), unpack(numbers)))
+    if stored_format == '' then put('format', '3') end
+  end
+  flush_records()
+  for set in pairs(pending) do
+    flush(set)
+  end
+end
+-- With `minReplicas` the caller follows the run with WAIT, which covers only writes. So it asks for a receipt even if
+-- nothing has changed.
+if request.writes and (is_changed or request.mustWrite) then
+  begin_writing()
+  redis.call('SET', RECEIPT, lines, 'EX', '60')
+end
+
+local is_due = request.writes and is_any_due and 1 or 0
+reply[1] = format('%s %d %d %d %d\n', request.id, now, queue.seq, queue.paused, is_due)
+  .. lines
+  .. '\n'
+  .. stored_format
+return reply

@@ -1,91 +1,174 @@
--- Addresses and their signals.
+-- Signals, and how waits hear them.
 --
--- A round is the waits that listen on an address between two of its signals. A signal closes the open round in one
--- write, which fixes what each wait in it will hear. Bringing those waits up to date can then take many scripts. Rounds
--- are numbered from 1. Round 0 never closes: it holds waits that no longer listen, so that they can be listed.
+-- A signal is "<expiry> <mark><stamp>". Its stamp is copied into each wait that hears it, and its data is stored once,
+-- under its name. The mark is "v" if an erased wait had the address as a veto, "e" if only that fact is left of the
+-- signal, and otherwise "n". `a:<digest>` is the signal that an address remembers.
 --
--- A signal is "remembered" until its `expiry`: a wait that begins to listen before then hears it at once.
---
--- An address's record is its latest signal. Once that signal is dropped, only its `round` is left. An earlier signal
--- that a wait still needs has a record of its own.
-local index = require('index')
-local queue = require('queue')
-local shape = require('shape')
-local store = require('store')
-
-local SIGNAL = {
-  round = 'number',
-  seq = 'number',
-  at = 'number',
-  expiry = 'number',
-  size = 'number',
-  by = 'string',
-  seal = 'string',
-  cursor = 'string',
-}
-
-local signals = {}
-
-local function decode(text)
-  local signal = shape.decode(text, SIGNAL, { 'round' })
-  return signal and (signal.at or not signal.seq) and signal or nil
+-- A signal with more listeners than one run can update leaves a fan-out: a line of `o:<digest>`, which is a cursor and
+-- the signal. `load` has a wait hear those first, so no outcome depends on how far a fan-out has come.
+local function decode_signal(text)
+  local expiry, mark, stamp = match(text or '', '^(%d+) (%l)( [^\t\n]*)$')
+  local seq, at, size, name = match(stamp or '', STAMP)
+  return seq
+    and {
+      expiry = tonumber(expiry),
+      mark = mark,
+      stamp = stamp,
+      seq = tonumber(seq),
+      at = tonumber(at),
+      size = size,
+      name = name,
+    }
 end
 
-local function read_latest(text, digest)
-  return decode(text) or queue.state.upgradedAt and require('format1').latest_signal(text, digest)
+local function encode_signal(signal)
+  return digits(signal.expiry) .. ' ' .. signal.mark .. signal.stamp
 end
 
-local function read_earlier(text, name)
-  return decode(text) or text and require('format1').signal(text, name)
+-- An address begins with 8 digits for its correlation id, which its records' names leave out.
+local function field_of(kind, address)
+  return kind .. sub(address, 9)
 end
 
-function signals.latest(digest)
-  return store.record('a:' .. digest, read_latest, digest)
+local function fan_outs_on(address)
+  return queue.fanOuts > 0 and get(field_of('o:', address)) or ''
 end
 
-function signals.open_round(digest)
-  local latest = signals.latest(digest)
-  return latest and latest.round + 1 or 1
+-- The role of the wait's slot that still listens on an address, and where that slot ends.
+local function open_slot(wait, address)
+  if wait.status ~= 'waiting' then return nil end
+  local from, to = find(wait.slots, address .. '\t', 1, true)
+  return from and sub(wait.slots, from - 1, from - 1), to
 end
 
--- The signal that a wait which begins to listen now would hear, if any.
-function signals.remembered(digest)
-  local latest = signals.latest(digest)
-  return latest and latest.seq and (latest.expiry or 0) > queue.now and latest or nil
+-- Gives whether the wait heard the signal. Its history says that it did so at `at`.
+local function hear(wait, address, signal, at)
+  local role, to = open_slot(wait, address)
+  if not role then return false end
+  local prefix = address_prefix(address)
+  set_entry(prefix, '-' .. wait.deadline .. wait.id, false)
+  set_entry(prefix, signal.name .. ':' .. wait.id, true)
+  wait.slots = sub(wait.slots, 1, to - 1) .. signal.stamp .. sub(wait.slots, to)
+  if signal.expiry > tonumber(wait.taken_until) then wait.taken_until = digits(signal.expiry) end
+  if role == 'o' then wait.missing = digits(max(wait.missing - 1, 0)) end
+  change(wait, 'h', at, ':' .. signal.name)
+  if role == 'u' or wait.missing == '0' then decide(wait, role == 'u' and 'v' or 's', at) end
+  return true
 end
 
--- The signal that closed a round, if it is closed and the signal is still kept.
-function signals.of_round(digest, round)
-  local latest = round > 0 and signals.latest(digest)
-  if not latest or round > latest.round then return nil end
-  local name = index.round_name(digest, round)
-  local signal = round == latest.round and latest or store.record('g:' .. name, read_earlier, name)
-  return signal and signal.seq and signal or nil
+-- The first release gave the signals of one millisecond the same number. Among those, a veto comes first.
+local function came_first(a, b)
+  if a.signal.seq ~= b.signal.seq then return a.signal.seq < b.signal.seq end
+  if a.role ~= b.role then return a.role == 'u' end
+  return a.position < b.position
 end
 
-function signals.save(digest, signal)
-  local is_latest = signals.latest(digest) == signal
-  store.put(is_latest and 'a:' .. digest or 'g:' .. index.round_name(digest, signal.round), signal)
+-- Has the wait hear what `signal_for` gives for each of its open slots, in the order in which Redis received them.
+local function hear_all(wait, signal_for, at)
+  local arrivals = {}
+  for role, address, stamp in gmatch(wait.slots, SLOT) do
+    local signal = stamp == '' and signal_for(wait, address, role)
+    if signal then
+      arrivals[#arrivals + 1] = { role = role, address = address, signal = signal, position = #arrivals }
+    end
+  end
+  if #arrivals > 1 then table.sort(arrivals, came_first) end
+  for _, arrival in ipairs(arrivals) do
+    local signal = arrival.signal
+    -- A signal that a wait holds goes with the last such wait, and not when it expires.
+    if hear(wait, arrival.address, signal, at or signal.at) and at then
+      set_score('chores', field_of('e', arrival.address) .. signal.name, false)
+    end
+  end
 end
 
--- The field that holds the data of the signal that the wait heard on this address. A signal that was sent to this wait
--- alone closed no round, so its field is named after the wait.
-function signals.data_field(wait, address)
-  if address.round == 0 then return 'd:' .. index.round_name(wait.id, address.seq) end
-  return 'd:' .. index.round_name(address.digest, address.round)
+local function signal_on_its_way(wait, address)
+  for text in gmatch(fan_outs_on(address), '%S* ([^\n]*)\n') do
+    local signal = decode_signal(text)
+    if signal and signal.seq > tonumber(wait.listened) and signal.at < tonumber(wait.deadline) then return signal end
+  end
 end
 
--- Closes the address's open round with this signal.
-function signals.close_round(digest, signal, data)
-  local former = signals.latest(digest)
-  signal.round = signals.open_round(digest)
-  if former then require('signal_cleanup').supersede(digest, former) end
-  store.put('a:' .. digest, signal)
-  if data then store.put('d:' .. index.round_name(digest, signal.round), data) end
+-- The wait, once it has heard every signal that has come for it, or false.
+local function load(id)
+  local wait = read(id)
+  if wait and queue.fanOuts > 0 and wait.status == 'waiting' then hear_all(wait, signal_on_its_way) end
+  return wait
 end
 
-function signals.join(wait, address)
-  store.add('index', index.address_entry(wait, address))
+-- The remembered signal that a wait hears as it begins to listen. An erased one counts only as a veto.
+local function early_signal(wait, address, role)
+  local signal = decode_signal(get(field_of('a:', address)))
+  local is_in_time = signal and signal.expiry > now and min(signal.at, now) < tonumber(wait.deadline)
+  return is_in_time and (role == 'u' or signal.mark ~= 'e') and signal
 end
 
-return signals
+local function is_fanning_out(address, name)
+  return find(fan_outs_on(address), ' n ' .. name .. ' ', 1, true)
+end
+
+local function is_held(address, name)
+  return entries_between(address_prefix(address), name .. ':', name .. ';', '1')[1] or is_fanning_out(address, name)
+end
+
+-- Deletes a signal unless something holds it. One that is still remembered gets a chore for when it expires.
+local function release(address, stamp)
+  local _, _, size, name = match(stamp, STAMP)
+  local remembered = decode_signal(get(field_of('a:', address)))
+  local is_remembered = remembered and remembered.name == name
+  if not name or size == '0' and not is_remembered or is_held(address, name) then return end
+  if is_remembered and remembered.expiry > now then
+    return schedule(field_of('e', address) .. name, remembered.expiry)
+  end
+  if size ~= '0' then put('d:' .. name, false) end
+  if is_remembered then put(field_of('a:', address), false) end
+end
+
+-- Releases the signals of slots whose entries have been removed.
+local function release_slots(slots)
+  for _, address, stamp in gmatch(slots, SLOT) do
+    if stamp ~= '' then release(address, stamp) end
+  end
+end
+
+-- For `erase`: forgets an address's signal, unless a wait holds it. With the reach "veto" it goes on vetoing, without
+-- its contents. The reach "all" forgets even that.
+local function forget(address, reach)
+  local field = field_of('a:', address)
+  local signal = decode_signal(get(field))
+  if not signal then return end
+  if reach == 'veto' and signal.mark == 'n' then signal.mark = 'v' end
+  if not is_held(address, signal.name) then
+    put('d:' .. signal.name, false)
+    if reach == 'all' or signal.mark == 'n' or signal.expiry <= now then return put(field, false) end
+    signal.mark, signal.stamp = 'e', format(' %d %d 0 %s {"erased":true}', signal.seq, signal.at, signal.name)
+  end
+  put(field, encode_signal(signal))
+end
+
+-- Calls `reach` for the address's listeners after `cursor`, within the budget. Gives the next cursor, if any remain.
+local function each_listener(address, cursor, reach)
+  local limit = math.floor(max(budget, 16))
+  local entries = entries_between(address_prefix(address), cursor, '.', digits(limit + 1))
+  for at, entry in ipairs(entries) do
+    if at > limit or at > 16 and budget <= 0 then return sub(entries[at - 1], 26) end
+    reach(sub(entry, -32))
+  end
+end
+
+-- Does a batch of the oldest fan-out on an address. Its chore lets any process finish it.
+local function continue_fan_out(address)
+  local cursor, text, others = match(fan_outs_on(address), '^(%S*) ([^\n]*)\n(.*)$')
+  if not cursor then return end
+  cursor = each_listener(address, cursor, load)
+  local lines = (cursor and cursor .. ' ' .. text .. '\n' or '') .. others
+  put(field_of('o:', address), lines ~= '' and lines)
+  if lines ~= '' then
+    schedule('s' .. address, now)
+  else
+    set_score('chores', 's' .. address, false)
+  end
+  if cursor then return end
+  queue.fanOuts = queue.fanOuts - 1
+  release(address, match(text, '^%d* %l?(.*)$'))
+end

@@ -1,150 +1,197 @@
-//! One round trip of a worker: the arguments of `lua/operations/exchange.lua`, and its result.
+//! One request of a worker: it applies the rules to attempts that did not end well, reports on the others, and claims.
 
-use serde::{Deserialize, Serialize};
+use serde::Serialize;
 use serde_with::skip_serializing_none;
 
-use super::report::Report;
 use crate::canonical::Text;
 use crate::host::{Failure, Host, Verbatim};
-use crate::waits::operation::{Access, Operation, Reading, decode};
-use crate::waits::request::Sleep;
-use crate::waits::reseal::SealedParts;
-use crate::waits::row::Row;
-use crate::waits::seals::Seals;
+use crate::waits::batch::{Caller, join_all};
+use crate::waits::codec::number;
+use crate::waits::format::Sealing;
+use crate::waits::model::{Lease, Status};
+use crate::waits::row::{self, Row};
+use crate::waits::rules::{Command, Note, Outcome};
+use crate::waits::script::{Access, Operation};
+use crate::waits::steering::{Steered, steer};
 
+/// The argument of the script's `claim`.
 #[skip_serializing_none]
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Arguments<'a> {
-    /// The worker's id. The lease of each wait that this exchange claims is `<id>-<number>`.
-    pub id: &'a str,
+pub(super) struct Claim {
+    /// The worker's id.
+    pub id: String,
     pub number: u64,
-    /// The number of the last exchange whose answer the worker got. The script undoes any later claim.
-    pub answered: u64,
-    /// How long the waits of an undone claim stay back before a worker may claim them again.
-    pub undo_delay_ms: u64,
+    /// The number of the last claim whose waits the worker got. The script gives it those of a later one again.
+    pub seen: u64,
     /// A time by Redis's clock. If the exchange arrives later, it claims nothing: its worker may have closed by then.
     pub claim_by: u64,
     /// The most waits to claim.
     pub capacity: usize,
-    /// The script claims no further wait once its reply is this large.
-    pub reply_bytes: usize,
-    /// The highest risk of a wait that may be claimed. See `isolation.rs`.
+    /// The highest risk of a wait that may be claimed: see `take` in `lua/working.lua`.
     pub risk_allowed: u8,
     pub does_upkeep: bool,
     /// The worker has an `onVeto`. Otherwise the script cancels a vetoed wait instead of claiming it.
     pub takes_vetoes: bool,
     pub lease_ms: u64,
     pub max_attempts: u32,
-    pub retention_ms: u64,
-    /// Given while the worker's subscriber is listening, to ask for a message when a wait becomes due.
-    pub sleep: Option<Sleep>,
-    pub reports: Vec<ReportArgument<'a>>,
+    /// Given while the worker's subscriber is listening, to ask for a message if a wait is due within `sleep_ms`.
+    pub channel: Option<String>,
+    pub sleep_ms: u64,
 }
 
-#[skip_serializing_none]
-#[derive(Serialize)]
-pub(super) struct ReportArgument<'a> {
-    pub id: &'a str,
-    pub lease: &'a str,
-    #[serde(flatten)]
-    pub report: &'a Report,
-    /// The position of the handler's result among the operation's texts, from 1.
-    pub result: Option<usize>,
+/// What a worker says of a wait that it holds. Every kind but `Renew` ends the attempt.
+#[derive(Clone, Debug)]
+pub(super) enum Report {
+    Renew,
+    /// The handler returned this JSON, or nothing.
+    Done(Text),
+    Rule(Outcome),
 }
 
 /// An exchange for the host to send. The host answers with `Event::Answered` or `Event::Failed`. If it does neither,
 /// the worker times the exchange out.
 pub struct Exchange {
     pub number: u64,
-    pub operation: Operation,
-    /// The host must not batch it with other calls, because the worker is finding out what size gets through.
+    /// About how large its reports are.
+    pub bytes: usize,
+    /// The host must not batch it with other calls, because it may be too large for the link.
     pub goes_alone: bool,
+    pub(super) reports: Vec<(String, Lease, Report)>,
+    /// The waits whose leases have run out, each with the command that says so.
+    pub(super) lapsed: Vec<(String, Command)>,
+    pub(super) claim: Claim,
 }
 
-impl Arguments<'_> {
-    pub fn into_operation(mut self) -> Operation {
-        let mut texts = Vec::new();
-        for argument in &mut self.reports {
-            if let Report::Done { result: Some(result), .. } = argument.report {
-                texts.push(result.clone());
-                argument.result = Some(texts.len());
-            }
-        }
-        Operation::new("exchange", Access::Change, self).with(texts, Reading::Exchange)
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Verdict {
+    Taken,
+    /// It is taken, and someone has cancelled the wait while it ran.
+    Interrupted,
+    /// It is taken, and the wait is now dead.
+    Died,
+    /// It is refused, and another worker may have taken the wait over.
+    Lost,
+    /// It is refused, and the wait has lost no lease. An earlier copy of the outcome may have ended the attempt.
+    Stale,
 }
 
 /// The result of an exchange.
-#[derive(Default, Deserialize)]
-#[serde(rename_all = "camelCase", default)]
+#[derive(Default)]
 pub struct Exchanged {
-    /// The indices of the reports that Redis refused, where the wait has lost a lease in its current cycle.
-    pub(super) lost: Vec<usize>,
-    /// The indices of the other refused reports. An earlier copy of the outcome may have ended the attempt.
-    pub(super) stale: Vec<usize>,
-    /// The indices of the reports on waits that someone has cancelled while they ran.
-    pub(super) interrupted: Vec<usize>,
-    /// How many waits of the queue have ever been interrupted.
-    pub(super) interrupts: f64,
-    /// The ids of the waits that are now dead.
+    /// One for each report.
+    pub(super) verdicts: Vec<Verdict>,
+    /// The waits whose lost lease was their last.
     pub(super) died: Vec<String>,
-    /// Redis has undone an earlier claim, whose reply never reached the worker.
-    pub(super) undone: bool,
-    /// The Redis client keeps resending this exchange, perhaps because the reply is cut off for its size. So the script
-    /// has left the claimed waits out, and the worker must count the exchange as failed.
+    /// The id and version of each wait whose lease has run out.
+    pub(super) lapsed: Vec<(String, u64)>,
+    /// The number of the claim that the waits belong to.
+    pub(super) claim_number: u64,
+    pub(super) claimed: Vec<Claimed>,
+    /// Replies with these waits keep getting lost, perhaps for their size. So they have come without their texts.
     pub(super) is_withheld: bool,
-    /// The exchange arrived after `claim_by`, so it claimed nothing.
-    pub(super) is_late: bool,
     /// More waits or more upkeep may be due now.
     pub(super) has_more: bool,
-    /// A wait is due whose risk is above what the exchange allowed.
-    pub(super) has_risky: bool,
-    /// The answer to `sleep`: how long the worker may sleep unless a message comes.
+    /// A suspect is due whose risk is above what the exchange allowed.
+    pub(super) has_suspect: bool,
+    /// How many waits of the queue have ever been interrupted.
+    pub(super) interrupts: u64,
+    /// How long the worker may sleep unless a message comes, if it asked for one.
     pub(super) sleep_ms: Option<f64>,
     pub(super) is_publish_refused: bool,
     /// The queue knows a seal key that is newer than this process's, so a wait that fails verification may be genuine.
     pub(super) lacks_newest_key: bool,
-    #[serde(skip)]
     pub(super) redis_now: f64,
-    #[serde(skip)]
-    pub(super) claimed: Vec<Claimed>,
 }
 
 pub(super) struct Claimed {
-    pub id: String,
-    pub cycle: u32,
-    pub attempt: u32,
-    pub has_lost_lease: bool,
+    pub row: Row,
     /// The wait's JSON, or `None` if its hash or a seal fails verification.
-    pub wait: Option<Verbatim<Text>>,
-    pub sealed_parts: SealedParts,
+    pub json: Option<Verbatim<Text>>,
 }
 
-impl Exchanged {
-    pub(in crate::waits) async fn read(
-        host: &impl Host,
-        seals: &Seals,
-        result: &str,
-        rows: Vec<Row>,
-        redis_now: f64,
-    ) -> Result<Self, Failure> {
+impl Exchange {
+    pub(in crate::waits) async fn run(self, caller: &Caller<'_, impl Host>) -> Result<Exchanged, Failure> {
+        let of_rules = self.reports.iter().filter_map(|(id, lease, report)| match report {
+            Report::Rule(outcome) => {
+                Some((id.clone(), Command::Report { lease: lease.clone(), outcome: outcome.clone() }))
+            }
+            _ => None,
+        });
+        let (commands, note): (Vec<_>, _) = (of_rules.chain(self.lapsed).collect(), Note::default());
+        let steered = join_all(commands.iter().map(|(id, command)| steer(caller, id, command, &note))).await;
+        let mut ruled = steered.into_iter().map(|it| it.map(verdict_of)).collect::<Result<Vec<_>, _>>()?.into_iter();
+
+        let send = |name, arguments: (&str, String, u64), texts| {
+            caller.send(Operation::new(name, Access::Change, arguments, texts))
+        };
+        let sent: Vec<_> = (self.reports.into_iter())
+            .map(|(id, lease, report)| match report {
+                Report::Renew => Some(send("renew", (&id, lease.to_string(), self.claim.lease_ms), Vec::new())),
+                Report::Done(result) => Some(send("done", (&id, lease.to_string(), 0), vec![result])),
+                Report::Rule(_) => None,
+            })
+            .collect();
+        let claim = caller.send(Operation::new("claim", Access::Claim, [&self.claim], Vec::new()));
+        let mut verdicts = Vec::with_capacity(sent.len());
+        for answer in sent {
+            verdicts.push(match answer {
+                None => ruled.next().unwrap_or(Verdict::Stale),
+                Some(answer) => match &*answer.await?.line {
+                    "taken" => Verdict::Taken,
+                    "interrupted" => Verdict::Interrupted,
+                    "lost" => Verdict::Lost,
+                    _ => Verdict::Stale,
+                },
+            });
+        }
+        let lapsed = commands[commands.len() - ruled.len()..].iter().zip(ruled);
+        let died = lapsed.filter(|(_, verdict)| *verdict == Verdict::Died).map(|((id, _), _)| id.clone()).collect();
+
+        let mut answer = claim.await?;
+        let texts = std::mem::take(&mut answer.texts);
+        let [claim_number, letters, sleep_ms, interrupts, lapsed, rows] = answer.words();
+        let (queue, is_withheld, mut rows) = (caller.batch.queue, letters.contains('w'), Row::all(rows, texts));
+        if !is_withheld {
+            row::fetch_data(caller, &mut rows).await?;
+        }
         let verify = |row: Row| {
-            let seals = seals.clone();
-            host.compute(row.bytes(), move || Claimed {
-                wait: row.verified(&seals),
-                cycle: row.record.cycle.unwrap_or(1.0) as u32,
-                attempt: row.record.attempt as u32,
-                has_lost_lease: row.record.lost_leases > 0.0,
-                id: row.id.clone(),
-                sealed_parts: SealedParts::of(row, &seals),
+            let seals = queue.settings.seals.clone();
+            caller.compute(row.bytes(), move || {
+                // Only a deferral's seals need the texts again.
+                let json = row.verified(&seals);
+                Claimed { json, row: if seals.is_sealed() { row } else { Row { wait: row.wait, ..Row::default() } } }
             })
         };
-        let mut exchanged = Self { redis_now, ..decode(result)? };
-        // All are started before the first is awaited.
-        for verification in rows.into_iter().map(verify).collect::<Vec<_>>() {
-            exchanged.claimed.push(verification.await);
-        }
-        Ok(exchanged)
+        let lacks = |own| Sealing::parse(&queue.format.borrow()).is_some_and(|sealing| sealing.is_ahead_of(own));
+        Ok(Exchanged {
+            verdicts,
+            died,
+            lapsed: lapsed
+                .split(',')
+                .filter_map(|it| it.split_once(':'))
+                .map(|(id, it)| (id.into(), number(it)))
+                .collect(),
+            claim_number: number(claim_number),
+            lacks_newest_key: queue.settings.seals.key_ids().is_some_and(lacks),
+            claimed: join_all(rows.into_iter().map(verify)).await,
+            is_withheld,
+            has_more: letters.contains('m') || answer.is_refused(),
+            has_suspect: letters.contains('s'),
+            interrupts: number(interrupts),
+            sleep_ms: sleep_ms.parse().ok(),
+            is_publish_refused: letters.contains('p'),
+            redis_now: answer.moment.now as f64,
+        })
+    }
+}
+
+fn verdict_of(Steered { wait, is_changed }: Steered) -> Verdict {
+    match wait {
+        Some(wait) if is_changed && wait.status == Status::Dead => Verdict::Died,
+        Some(wait) if is_changed && wait.is_interrupted => Verdict::Interrupted,
+        _ if is_changed => Verdict::Taken,
+        Some(wait) if wait.is_suspect => Verdict::Lost,
+        _ => Verdict::Stale,
     }
 }

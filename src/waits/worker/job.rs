@@ -1,12 +1,22 @@
 //! One claimed wait, from its claim to the report of its outcome.
 
-use super::events::Action;
-use super::exchange::Claimed;
-use super::report::Report;
+use serde_json::value::RawValue;
+
+use super::events::{Action, Ending};
+use super::exchange::Report;
 use super::settings::WorkSettings;
 use crate::canonical::Text;
 use crate::host::{Code, Level, Verbatim};
-use crate::waits::reseal::SealedParts;
+use crate::waits::condition::Condition;
+use crate::waits::limits::{self, Number};
+use crate::waits::queue::Settings;
+use crate::waits::row::Row;
+use crate::waits::rules::{Backoff, Outcome};
+
+const MAX_ERROR_CHARS: usize = 2000;
+/// An outcome up to this size is unlikely to be why an exchange failed.
+const SMALL_BYTES: usize = 2 << 10;
+const UNSENDABLE: &str = "could not be sent: Redis, the link or the client refuses a request of its size";
 
 pub enum Stage {
     /// Its handler has not started, and will once the lease is known to hold. This is the wait's JSON.
@@ -16,66 +26,47 @@ pub enum Stage {
     Ended(Report),
 }
 
+impl Stage {
+    pub fn hand_back(delay_ms: u64) -> Self {
+        Self::Ended(Report::Rule(Outcome::HandBack { delay_ms }))
+    }
+}
+
 pub struct Job {
     /// Names this run of a handler within the worker.
     pub run: u64,
-    pub id: String,
-    pub lease: String,
-    pub cycle: u32,
-    pub attempt: u32,
-    /// What must be sealed again if the handler defers the wait.
-    pub sealed_parts: SealedParts,
-    /// 0, 1 or 2, as `isolation.rs` defines it.
-    pub risk: u8,
+    pub row: Row,
     pub stage: Stage,
     /// When the worker sent the last exchange that granted or renewed the lease. Redis began counting no sooner.
     pub confirmed_at: f64,
-    /// Some wait of the queue has been cancelled while it ran. This job's lease is renewed at once, since the answer to
-    /// a renewal says whether it was this one.
-    pub may_be_interrupted: bool,
+    /// Its lease is renewed at once: it may have been interrupted, or Redis takes it to have run out.
+    pub is_in_doubt: bool,
     /// Redis has said that the wait is no longer this worker's.
     pub is_lost: bool,
     /// The worker is closing, and `graceMs` has passed while it held this job.
     pub was_stopped: bool,
-    /// Its outcome was in an exchange that failed, so Redis may have it already.
-    pub was_sent: bool,
-    /// Its outcome may have made an exchange fail by its size, so it is sent in a `Purpose::Lone` exchange.
-    pub reports_alone: bool,
-    /// How many exchanges have failed with only its outcome in them.
-    pub lone_failures: u32,
+    /// How many exchanges have failed with its outcome in them. After one, Redis may have the outcome already.
+    pub failures: u32,
     is_aborted: bool,
 }
 
+fn clipped(message: &str) -> Text {
+    message.chars().take(MAX_ERROR_CHARS).collect::<String>().into()
+}
+
 impl Job {
-    /// `stage` chooses the job's first stage. It is given the wait's JSON, or `None` if the wait failed verification.
-    pub fn new(
-        run: u64,
-        claimed: Claimed,
-        lease: String,
-        confirmed_at: f64,
-        settings: &WorkSettings,
-        stage: impl FnOnce(Option<Verbatim<Text>>) -> Stage,
-    ) -> Self {
-        let Claimed { id, cycle, attempt, has_lost_lease, wait, sealed_parts } = claimed;
-        let risk = u8::from(has_lost_lease) * (1 + u8::from(attempt >= settings.max_attempts));
-        Self {
-            run,
-            id,
-            lease,
-            cycle,
-            attempt,
-            sealed_parts,
-            risk,
-            stage: stage(wait),
-            confirmed_at,
-            may_be_interrupted: false,
-            is_lost: false,
-            was_stopped: false,
-            was_sent: false,
-            reports_alone: false,
-            lone_failures: 0,
-            is_aborted: false,
-        }
+    pub fn new(run: u64, row: Row, stage: Stage, confirmed_at: f64) -> Self {
+        let (is_in_doubt, is_lost, was_stopped, is_aborted) = (false, false, false, false);
+        Self { run, row, stage, confirmed_at, is_in_doubt, is_lost, was_stopped, failures: 0, is_aborted }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.row.wait.id
+    }
+
+    /// 0, 1 or 2, as `take` in `lua/working.lua` defines it.
+    pub fn risk(&self, settings: &WorkSettings) -> u8 {
+        u8::from(self.row.wait.is_suspect) * (1 + u8::from(self.row.wait.attempt >= settings.max_attempts))
     }
 
     pub fn outcome(&self) -> Option<&Report> {
@@ -96,7 +87,7 @@ impl Job {
 
     /// When to renew the lease: after a third of it, which leaves time to try again if the renewal fails.
     pub fn renewal_at(&self, settings: &WorkSettings) -> Option<f64> {
-        let share = if self.may_be_interrupted { 0.0 } else { settings.lease_ms / 3.0 };
+        let share = if self.is_in_doubt { 0.0 } else { settings.lease_ms / 3.0 };
         (!self.is_lost).then_some(self.confirmed_at + share)
     }
 
@@ -117,24 +108,80 @@ impl Job {
 
     /// Gives the action that fires the handler's abort signal, unless it has fired or the handler is not running.
     pub fn abort(&mut self, code: Code, message: &'static str) -> Option<Action> {
-        (self.is_running() && !std::mem::replace(&mut self.is_aborted, true)).then_some(Action::Abort {
-            run: self.run,
-            code,
-            message,
-        })
+        let is_first = self.is_running() && !std::mem::replace(&mut self.is_aborted, true);
+        is_first.then_some(Action::Abort { run: self.run, code, message })
     }
 
     pub fn abort_for_lease(&mut self) -> Option<Action> {
         self.abort(Code::LeaseLost, "Another worker may have taken this wait")
     }
 
+    /// Makes an outcome of how its handler ended.
+    pub fn end(&mut self, ending: Ending, queue: &Settings, backoff: Backoff) {
+        self.stage = Stage::Ended(Report::Rule(match ending {
+            Ending::Returned { result } => {
+                let fits = |result: &Text| {
+                    limits::json("result", result)?;
+                    limits::request("result", result.len(), queue.max_request_bytes)
+                };
+                match result.iter().try_for_each(fits) {
+                    Ok(()) => return self.stage = Stage::Ended(Report::Done(result.unwrap_or_default())),
+                    Err(refusal) => Outcome::Unstored(refusal.message().into()),
+                }
+            }
+            Ending::Unstorable { message } => Outcome::Unstored(clipped(&message.to_utf8())),
+            Ending::Threw { message, details, is_fatal, retry_after_ms } => {
+                let was_stopped = self.was_stopped && !is_fatal;
+                let asked = retry_after_ms.and_then(|Number(ms)| limits::span("ms", ms).ok());
+                let delay_ms = if was_stopped { 0 } else { asked.unwrap_or(backoff.after(self.row.wait.attempt)) };
+                let (error, details) = (clipped(&message.to_utf8()), RawValue::from_string(details).ok());
+                Outcome::Fail { error, details, delay_ms: (!is_fatal).then_some(delay_ms), was_stopped }
+            }
+            Ending::Deferred(_) if self.row.wait.cycle() >= queue.max_cycles => {
+                Outcome::Kill("cycle_cap_exceeded".into())
+            }
+            Ending::Deferred(args) => match Condition::new(&args) {
+                Ok(condition) => Outcome::Defer(condition.clone(), self.row.reseal(&condition, &queue.seals)),
+                Err(refusal) => Outcome::Kill(refusal.message().into()),
+            },
+        }));
+    }
+
+    /// About how much its outcome adds to a request.
+    pub fn outcome_bytes(&self) -> usize {
+        match self.outcome() {
+            Some(Report::Done(result)) => result.len(),
+            Some(Report::Rule(Outcome::Fail { error, details, .. })) => {
+                error.len() + details.as_ref().map_or(0, |details| details.get().len())
+            }
+            Some(Report::Rule(Outcome::Defer(condition, _))) => condition.bytes(),
+            _ => 0,
+        }
+    }
+
+    /// Replaces a large outcome with a small one. A result or an error's details are dropped. A deferral cannot do
+    /// without its condition, so its wait is killed.
+    pub fn shrink_outcome(&mut self) {
+        let unsendable = |what: &str| format!("{what} {UNSENDABLE}").into();
+        self.stage = Stage::Ended(Report::Rule(match self.outcome().filter(|_| self.outcome_bytes() > SMALL_BYTES) {
+            Some(Report::Done(_)) => Outcome::Unstored(unsendable("result")),
+            Some(&Report::Rule(Outcome::Fail { delay_ms, was_stopped, .. })) => {
+                Outcome::Fail { error: unsendable("error"), details: None, delay_ms, was_stopped }
+            }
+            Some(_) => Outcome::Kill(unsendable("defer")),
+            None => return,
+        }));
+    }
+
     /// The log line for an outcome that Redis has taken, and that left the wait neither dead nor cancelled.
     /// A handler's error may quote a payload, so it is stored and not logged.
     pub fn outcome_line(&self) -> Option<Action> {
         match self.outcome()? {
-            Report::Fail { .. } => Some(Action::about_wait(Level::Info, "[waits] attempt failed", &self.id)),
-            Report::Done { error: Some(_), .. } => {
-                Some(Action::about_wait(Level::Warn, "[waits] result could not be stored", &self.id))
+            Report::Rule(Outcome::Fail { .. }) => {
+                Some(Action::about_wait(Level::Info, "[waits] attempt failed", self.id()))
+            }
+            Report::Rule(Outcome::Unstored(_)) => {
+                Some(Action::about_wait(Level::Warn, "[waits] result could not be stored", self.id()))
             }
             _ => None,
         }

@@ -12,52 +12,43 @@
 //! - A **job** is a wait that this worker has claimed. It lasts until Redis has accepted or refused its outcome.
 //! - A **report** is what an exchange says of one job: either a renewal of its lease, or its **outcome**, such as done,
 //!   failed or deferred. To **hand back** a wait is to make it ready again without counting the attempt.
-//! - A **risky** wait has lost a lease before, so it may be what crashed a process.
 //! - A **drain** is a worker that ends once nothing is due.
 //!
 //! # Invariants
 //!
 //! - The worker awaits one exchange at a time, and never sends one again. After a failure it builds a new one.
 //! - Redis accepts a report only under the wait's current lease, so an outcome that is reported twice counts once.
-//! - Each exchange names the last one whose answer came. So Redis can undo a claim whose reply was lost.
+//! - Each exchange names the last claim whose waits came. So Redis can give again a claim whose reply was lost.
 //! - The worker counts a lease from when it sent the exchange, so it never thinks that a lease lasts longer than Redis
 //!   does. It starts no handler after that time, and aborts one that is still running.
 //!
 //! # Files, in reading order
 //!
 //! - `events.rs` and `settings.rs`: what goes in and comes out, and the options.
-//! - `job.rs` and `report.rs`: one claimed wait, and what the worker can say of it.
+//! - `job.rs`: one claimed wait.
 //! - `sending.rs`, `exchange.rs` and `answers.rs`: when an exchange goes out, its fields, and what follows from its
-//!   answer or its failure. `../lua/operations/exchange.lua` is Redis's side.
-//! - `throttle.rs`: the limits on an exchange's size, which fall after a failure.
-//! - `isolation.rs`: which risky waits may run together.
+//!   answer or its failure. `../lua/working.lua` is Redis's side.
 //! - This file starts and aborts handlers, and closes the worker.
 
 mod answers;
 mod events;
 mod exchange;
-mod isolation;
 mod job;
-mod report;
 mod sending;
 mod settings;
-mod throttle;
 
 use std::collections::VecDeque;
 
 pub use events::{Action, Ending, Event, Trouble};
 pub use exchange::{Exchange, Exchanged};
-pub use isolation::Isolation;
-use isolation::Membership;
 use job::{Job, Stage};
-use report::Report;
 use sending::InFlight;
 pub use settings::{WorkOptions, WorkSettings};
-use throttle::Throttle;
 
 use super::Queue;
+use super::address::digest;
 use super::queue::Settings;
-use crate::canonical::Digest;
+use super::rules::Backoff;
 use crate::host::Code;
 
 /// How long a closing worker waits for handlers that it has told to stop, and for Redis when no lease is at stake.
@@ -70,6 +61,8 @@ struct Link {
     /// The number of the last exchange sent, and of the last one answered.
     sent: u64,
     answered: u64,
+    /// The number of the last exchange whose claimed waits have come.
+    seen_claim: u64,
     sent_at: f64,
     answered_at: f64,
     round_trip_ms: f64,
@@ -79,9 +72,8 @@ struct Link {
     may_claim_until: Option<f64>,
     /// How many exchanges in a row have failed. While this is above 0, the worker sends only a `Purpose::Probe`.
     failures: u32,
-    failed_at: f64,
-    /// How many `Purpose::Work` exchanges in a row have failed without carrying a large outcome that could explain it.
-    unexplained_failures: u32,
+    /// How many `Purpose::Work` exchanges in a row have failed.
+    work_failures: u32,
     /// After a failure, the time of the next exchange. None is sent sooner.
     paused_until: Option<f64>,
     /// How many answers in a row have taken longer than a lease.
@@ -106,24 +98,21 @@ pub struct Worker {
     id: String,
     queue: Settings,
     settings: WorkSettings,
-    /// The worker's part in the process's `Isolation`. It is `None` once the worker has ended, which is how `poll` and
-    /// `transmit` know to do nothing.
-    isolation: Option<Membership>,
+    has_ended: bool,
     jobs: Vec<Job>,
+    /// The id and version of each wait whose lease the next exchange takes away.
+    lapsed: Vec<(String, u64)>,
+    /// How many waits it has yet to claim one at a time, after a claim was withheld.
+    single_claims: usize,
     link: Link,
-    throttle: Throttle,
     actions: VecDeque<Action>,
     /// When to look for work next. It is `None` while an exchange is looking, and once a drain has found nothing.
     poll_at: Option<f64>,
     is_subscribed: bool,
     is_publish_refused: bool,
-    /// Whether the last claim passed over a risky wait. Only then does the next exchange ask for risky waits.
-    is_risky_wait_due: bool,
-    /// When the worker last claimed a wait, or else when it started.
-    claimed_at: f64,
     /// The queue's count of waits that were cancelled while they ran, as last seen. When it changes, the worker renews
     /// all its leases, and the answer says which of its waits were cancelled.
-    interrupts: f64,
+    interrupts: u64,
     closing: Option<Closing>,
     /// Why a drain would reject if it ended now.
     trouble: Option<Trouble>,
@@ -135,22 +124,21 @@ pub struct Worker {
 
 impl Worker {
     /// `id` is random. `now` is by any clock that never goes back, and `wall_now` is in milliseconds since 1970.
-    pub fn new(queue: &Queue, settings: WorkSettings, isolation: Isolation, id: &str, now: f64, wall_now: f64) -> Self {
+    pub fn new(queue: &Queue, settings: WorkSettings, id: &str, now: f64, wall_now: f64) -> Self {
         Self {
             id: id.into(),
             queue: queue.settings.clone(),
             settings,
-            isolation: Some(Membership::new(isolation, id.into())),
+            has_ended: false,
             jobs: Vec::new(),
             link: Link { clock_offset: wall_now - now, ..Link::default() },
-            throttle: Throttle::default(),
+            lapsed: Vec::new(),
+            single_claims: 0,
             actions: VecDeque::new(),
             poll_at: Some(now),
             is_subscribed: false,
             is_publish_refused: false,
-            is_risky_wait_due: false,
-            claimed_at: now,
-            interrupts: 0.0,
+            interrupts: 0,
             closing: None,
             trouble: None,
             last_run: 0,
@@ -178,7 +166,9 @@ impl Worker {
 
     /// The next action. A handler may block for long, so the host gives the time anew for each.
     pub fn poll(&mut self, now: f64) -> Option<Action> {
-        self.isolation.as_ref()?;
+        if self.has_ended {
+            return None;
+        }
         if self.actions.is_empty() {
             self.check_request(now);
             self.check_handlers(now);
@@ -188,7 +178,9 @@ impl Worker {
 
     /// When `poll` or `transmit` will next have something to give, if no event comes first.
     pub fn next_deadline(&self) -> Option<f64> {
-        self.isolation.as_ref()?;
+        if self.has_ended {
+            return None;
+        }
         let aborts = self.jobs.iter().filter_map(|job| job.abort_at(&self.settings));
         let closing = self.closing.iter().flat_map(|closing| [closing.stop_at, closing.abandon_at]).flatten();
         let request = self.link.in_flight.as_ref().map(InFlight::next_check);
@@ -206,9 +198,8 @@ impl Worker {
         }
         let stop_at = self.settings.grace_ms.map(|grace_ms| now + grace_ms);
         self.closing = Some(Closing { busy_at: now, stop_at, abandon_at: None });
-        self.isolation.iter().for_each(Membership::mark_closing);
         self.link.paused_until = self.link.paused_until.map(|at| at.min(now));
-        // The worker stops waiting for the exchange in flight early enough to send one more, which undoes its claim.
+        // The worker stops waiting for the exchange in flight early enough to send one more, which recovers its claim.
         if let Some(in_flight) = self.link.in_flight.as_mut().filter(|_| self.jobs.is_empty()) {
             in_flight.hurry(now + CLOSING_MS / 2.0);
         }
@@ -223,34 +214,16 @@ impl Worker {
         self.failed += u64::from(threw);
         // Redis would refuse the outcome of a job that has lost its lease, so none is reported.
         if self.jobs[index].is_lost {
-            self.jobs.remove(index);
-            // An exchange in flight may hold the reservation, which must last until its answer.
-            if self.link.in_flight.is_none() {
-                self.share_risk();
-            }
-            return;
+            return drop(self.jobs.remove(index));
         }
-        let jitter = if threw { self.jitter(run) } else { 0.0 };
-        self.jobs[index].stage =
-            Stage::Ended(Report::of(ending, &self.jobs[index], &self.queue, &self.settings, jitter));
+        let backoff = if threw { self.backoff("", run) } else { Backoff { first_ms: 0.0, jitter: 0.0 } };
+        self.jobs[index].end(ending, &self.queue, backoff);
     }
 
-    /// A number from 0 to 1, which differs between runs and between workers.
-    fn jitter(&self, run: u64) -> f64 {
-        let digest = Digest::of(format!("{} {run}", self.id).as_bytes());
-        f64::from(u16::from_str_radix(&digest.as_str()[..4], 16).unwrap_or_default()) / 65536.0
-    }
-
-    fn highest_risk(&self) -> u8 {
-        self.jobs.iter().map(|job| job.risk).max().unwrap_or_default()
-    }
-
-    /// Tells the process's other workers the highest risk among this one's jobs. It also ends this worker's
-    /// reservation: see `Membership::reserve`.
-    fn share_risk(&self) {
-        if let Some(isolation) = &self.isolation {
-            isolation.set_risk(self.highest_risk());
-        }
+    /// Its jitter differs between waits, between runs and between workers.
+    fn backoff(&self, wait: &str, run: u64) -> Backoff {
+        let random = u16::from_str_radix(&digest(format!("{} {wait} {run}", self.id), 4), 16).unwrap_or_default();
+        Backoff { first_ms: self.settings.backoff_ms, jitter: f64::from(random) / 65536.0 }
     }
 
     /// Aborts the handlers whose leases have run out, and takes a closing worker through its two deadlines.
@@ -281,13 +254,13 @@ impl Worker {
         let is_answer_fresh = now < self.link.answered_at + self.settings.lease_ms / 6.0;
         for job in self.jobs.iter_mut().filter(|job| job.is_unstarted()) {
             let is_lease_fresh = job.renewal_at(&self.settings).is_some_and(|at| now < at);
-            let is_timely = is_lease_fresh || is_answer_fresh && !job.may_be_interrupted;
+            let is_timely = is_lease_fresh || is_answer_fresh && !job.is_in_doubt;
             if is_timely && now < job.lease_end(&self.settings) && !job.was_stopped {
                 self.handled += 1;
                 return job.start();
             }
             if self.closing.is_some() {
-                job.stage = Stage::Ended(Report::HandBack { delay_ms: 0 });
+                job.stage = Stage::hand_back(0);
             }
         }
         None
@@ -307,7 +280,7 @@ impl Worker {
         if !is_done && self.gives_up_at().is_none_or(|at| now < at) {
             return None;
         }
-        self.isolation = None;
+        self.has_ended = true;
         let trouble = self.trouble.take().filter(|_| self.settings.is_drain);
         Some(Action::Finish { handled: self.handled, failed: self.failed, trouble })
     }

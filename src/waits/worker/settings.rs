@@ -4,7 +4,6 @@ use crate::host::Failure;
 use crate::waits::limits;
 
 const MAX_CONCURRENCY: u32 = 1000;
-const MAX_BACKOFF_MS: f64 = 3_600_000.0;
 /// How often an idle worker looks when no message would wake it.
 pub const POLL_MS: f64 = 100.0;
 /// How often it looks when a message would wake it. These polls only make up for a lost message.
@@ -32,7 +31,7 @@ pub struct WorkSettings {
     pub(super) concurrency: usize,
     pub(super) lease_ms: f64,
     pub(super) max_attempts: u32,
-    backoff_ms: f64,
+    pub(super) backoff_ms: f64,
     pub(super) poll_ms: f64,
     pub(super) grace_ms: Option<f64>,
     pub(super) is_drain: bool,
@@ -62,12 +61,6 @@ impl WorkSettings {
         })
     }
 
-    /// The delay after a failed attempt. `jitter`, from 0 to 1, adds up to a quarter.
-    pub(super) fn backoff(&self, attempt: u32, jitter: f64) -> u64 {
-        let doubled = self.backoff_ms * 2f64.powi(attempt.clamp(1, 64) as i32 - 1);
-        (doubled * (1.0 + jitter / 4.0)).min(MAX_BACKOFF_MS).ceil() as u64
-    }
-
     /// The pause after this many failed exchanges in a row. It stays short enough to renew a lease in time.
     pub(super) fn pause(&self, failures: u32) -> f64 {
         (25.0 * 2f64.powi(failures.min(16) as i32)).min(self.lease_ms / 4.0).clamp(10.0, 5000.0)
@@ -81,18 +74,5 @@ impl WorkSettings {
     /// How long an exchange may go unanswered before the worker logs a warning.
     pub(super) fn stall_ms(&self) -> f64 {
         (self.lease_ms * 0.75).min(self.request_timeout_ms())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_backoff_doubles_with_jitter_up_to_an_hour() {
-        let settings = WorkSettings::new(WorkOptions::default()).unwrap();
-        let delays = [1, 2, 3, 13, u32::MAX].map(|attempt| settings.backoff(attempt, 0.0));
-        assert_eq!(delays, [1000, 2000, 4000, 3_600_000, 3_600_000]);
-        assert_eq!(settings.backoff(2, 1.0), 2500);
     }
 }
