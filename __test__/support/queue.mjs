@@ -3,7 +3,7 @@ import { randomUUID } from "node:crypto";
 import { createWaits } from "@adjudicate/runtime/waits";
 import { expect, onTestFinished } from "vitest";
 import { withClock } from "../../scripts/rewritten-scripts.mjs";
-import { envelopeFor } from "./envelopes.mjs";
+import { envelopeFor, sha256 } from "./envelopes.mjs";
 import { recordingLog } from "./session.mjs";
 
 export const HOUR = 3_600_000;
@@ -28,9 +28,13 @@ export function gate() {
 export function queue(redis, { clock, name = randomUUID(), ...options } = {}) {
   const log = recordingLog();
   const waits = createWaits({ redis: clock ? withClock(redis, clock) : redis, name, log, ...options });
+  /** One key is one wait, so the default envelope of another plain address has another nonce. */
   function park(args = {}) {
+    const { signal, correlationId } = { ...ADDRESS, ...args };
+    const isUsual = signal === ADDRESS.signal && correlationId === ADDRESS.correlationId;
+    const envelope = envelopeFor(isUsual ? {} : { nonce: sha256(JSON.stringify([signal, correlationId])) });
     const defaults = { ...(!("on" in args) && ADDRESS), ...(!("deadline" in args) && { timeoutMs: HOUR }) };
-    return waits.park({ envelope: envelopeFor(), ...defaults, ...args });
+    return waits.park({ envelope, ...defaults, ...args });
   }
   const signal = (args) => waits.signal({ ...ADDRESS, ...args });
   return {
