@@ -2,9 +2,8 @@
 // and compares the answers. So several can be sent in one turn, and share a script.
 import { expect } from "vitest";
 import { MANY } from "./choices.mjs";
-import { includes, listensOn } from "./model.mjs";
 
-export function calls({ waits, model, random: { pick, chance }, choose, someId, met }) {
+export function calls({ waits, model, random: { pick, chance }, choose, someId, profile, met }) {
   /** The call has the same name and arguments in the model. */
   async function mirror(name, ...args) {
     const answer = await waits[name](...args);
@@ -14,23 +13,26 @@ export function calls({ waits, model, random: { pick, chance }, choose, someId, 
   async function signal(args) {
     const answer = await waits.signal(args);
     return () => {
-      // A fan-out that takes several scripts may also count the waits that an earlier signal had decided.
-      const isDecided = (wait) => wait.cause === "signal" && listensOn(wait, args) && !includes(wait.votes, args);
-      const decided = args.waitId ? 0 : model.having("ready").filter(isDecided).length;
-      const { released, duplicate } = model.signal(args);
-      const most = released + decided > 1 && !duplicate ? released + decided : released;
-      const allowed = Math.min(Math.max(answer.released, released), most);
-      expect(answer, `signal ${JSON.stringify(args)}`).toEqual({ released: allowed, duplicate });
+      const expected = model.signal(args);
+      // A sender whose fan-out was cut off has counted only the waits that it reached.
+      if (profile.isCut && expected.released > 1) expected.released = Math.min(expected.released, answer.released);
+      expect(answer, `signal ${JSON.stringify(args)}`).toEqual(expected);
     };
   }
 
   return {
-    async park() {
+    async park(isAlone) {
       const args = choose.park();
-      const answer = await waits.park(args);
+      const answer = await waits
+        .park(args)
+        .catch(({ code, id, status, message }) => (id ? { code, id, status } : message));
       return () => {
-        expect(answer, `park ${JSON.stringify(args)}`).toEqual(model.park(args, answer.id));
+        const expected = model.park(args, answer.id);
+        // A conflict's status is read by the next script, so it may show the later calls of this turn.
+        if (expected.code && !isAlone) expected.status = expect.toBeOneOf([expected.status, "ready", "cancelled"]);
+        expect(answer, `park ${JSON.stringify(args)}`).toEqual(expected);
         if (answer.duplicate && !model.find(answer.id)) met.add("duplicate of a removed wait");
+        if (answer.code) met.add(model.find(answer.id).erased ? "key of an erased wait" : "key conflict");
       };
     },
     signal: () => signal(choose.signal()),

@@ -2,10 +2,13 @@
 import { envelopeFor } from "../../support/envelopes.mjs";
 import { HOUR, NONE } from "../../support/queue.mjs";
 
-const ENVELOPES = [..."aaaaabbbbccddeff"].map((sessionId, at) => envelopeFor({ actor: { sessionId }, nonce: `${at}` }));
+/** Each key has two intents, and each nonce is in several sessions. */
+const ENVELOPES = [..."aaaaabbbbccddeff".repeat(2)].map((sessionId, at) =>
+  [1, 2].map((payload) => envelopeFor({ actor: { sessionId }, nonce: `${at % 11}`, payload })),
+);
 
 const addresses = (names) => [...names].map((correlationId) => ({ signal: "paid", correlationId }));
-const FEW = addresses("wxyz");
+const FEW = [...addresses("wxy"), { signal: "refused", correlationId: "x" }];
 /** Two cycles on these hear more signals than a wait lists. */
 export const MANY = addresses("abcdefghijklmnopqr");
 
@@ -36,7 +39,9 @@ export function choices({ pick, below, chance }, clock, isWide) {
   const listFilter = () => ({
     ...pick([{}, {}, { sessionId: sessionId() }]),
     ...pick([{}, { status: pick(Object.keys(NONE)) }]),
-    ...pick([{}, {}, address()]),
+    ...pick([{}, {}, {}, address(), { correlationId: address().correlationId }]),
+    ...pick([{}, {}, {}, { key: `${below(11)}` }]),
+    ...pick([{}, {}, { brief: true }]),
   });
 
   return {
@@ -45,7 +50,7 @@ export function choices({ pick, below, chance }, clock, isWide) {
     contents,
     address,
     listFilter,
-    park: () => ({ envelope: pick(ENVELOPES), ...condition() }),
+    park: () => ({ envelope: pick(ENVELOPES)[chance(0.1) ? 1 : 0], ...condition() }),
     signal: () => ({ ...address(), ...contents(), retainMs: pick([undefined, 0, 0, 0, 0, 1000, 1000, 100_000]) }),
     /** What a handler does. */
     ending: () => pick([{ error: "no" }, { defer: condition() }, { defer: condition() }, { result: below(1000) }]),

@@ -1,4 +1,4 @@
-// The contract of waits, as plainly as it can be written. It knows nothing of rounds, indexes or receipts: a signal
+// The contract of waits, as plainly as it can be written. It knows nothing of fan-outs, indexes or receipts: a signal
 // reaches every wait at once.
 export const keyOf = ({ signal, correlationId }) => JSON.stringify([signal, correlationId]);
 export const addressOf = ({ signal, correlationId }) => ({ signal, correlationId });
@@ -80,7 +80,7 @@ export class Model {
     if (wait.vetoed) wait.formerVetoes.push(wait.decider);
     const kept = wait.cause === "timeout" ? wait.votes : [];
     Object.assign(wait, { on, unless, need: { any: 1, all: on.length }[need] ?? need, deadline, dueAt: deadline });
-    Object.assign(wait, { status: "waiting", votes: [], attempt: 0, hasLostLease: false });
+    Object.assign(wait, { status: "waiting", votes: [], attempt: 0 });
     Object.assign(wait, { cause: undefined, vetoed: undefined, decider: undefined, error: undefined });
     this.note(wait, event, { deadline, ...(addresses.length === 1 && on[0]) });
 
@@ -114,10 +114,13 @@ export class Model {
     const existing = this.waits.get(name) ?? this.removed.get(name);
     if (existing) return { parked: true, id: existing.id, status: existing.status, duplicate: true };
     const { sessionId } = envelope.actor;
+    const key = JSON.stringify([sessionId, envelope.kind, envelope.nonce]);
+    const holder = [...this.waits.values()].find((wait) => wait.key === key);
+    if (holder) return { code: "ERR_KEY_CONFLICT", id: holder.id, status: holder.status };
     const counts = (wait) => wait.sessionId === sessionId && !isClosed(wait) && wait.deadline > this.clock.now;
     const [observed, limit] = [[...this.waits.values()].filter(counts).length + 1, this.quotaPerSession];
     if (observed > limit) return { parked: false, reason: "quota_exceeded", observed, limit };
-    const wait = { id, envelope, sessionId, parkedAt: this.clock.now, cycle: 1, duplicateUntil: 0 };
+    const wait = { id, name, key, envelope, sessionId, parkedAt: this.clock.now, cycle: 1, duplicateUntil: 0 };
     this.#listen(Object.assign(wait, { signals: [], formerVetoes: [], history: [] }), "parked", args);
     this.waits.set(name, wait);
     return { parked: true, id, status: wait.status, duplicate: false };
@@ -149,28 +152,36 @@ export class Model {
   retry(id, details) {
     const wait = this.find(id);
     if (wait?.status !== "dead") return false;
-    Object.assign(wait, { status: "ready", cycle: 1, attempt: 0, error: undefined, hasLostLease: false });
+    Object.assign(wait, { status: "ready", cycle: 1, attempt: 0, error: undefined });
     this.note(wait, "retried", details);
     return true;
   }
 
+  /** The waits, kept or removed, whose time is up. Any script that writes may forget some of them. */
+  expired() {
+    const { now } = this.clock;
+    const kept = this.having("done", "cancelled").filter(({ endedAt }) => endedAt + this.retentionMs <= now);
+    return [...kept, ...[...this.removed.values()].filter(({ duplicateUntil }) => duplicateUntil <= now)];
+  }
+
+  remove(wait) {
+    this.waits.delete(wait.name);
+    if (wait.duplicateUntil > this.clock.now) this.removed.set(wait.name, wait);
+    else this.removed.delete(wait.name);
+  }
+
+  lapsed() {
+    return this.having("running").filter(({ dueAt }) => dueAt <= this.clock.now);
+  }
+
   /** What any worker does when it looks. */
   upkeep() {
-    const { now } = this.clock;
-    for (const [name, wait] of this.waits) {
-      if (wait.status === "running" && wait.dueAt <= now) {
-        this.#fail(Object.assign(wait, { hasLostLease: true }), "lease_lost", "lease_lost");
-      }
-      if (wait.status === "waiting" && wait.deadline <= now) {
-        Object.assign(wait, { status: "ready", cause: "timeout" });
-        this.note(wait, "timed_out", { at: Math.max(wait.deadline, wait.history.at(-1).at) });
-      }
-      if (isClosed(wait) && wait.endedAt + this.retentionMs <= now) {
-        this.waits.delete(name);
-        this.removed.set(name, wait);
-      }
+    for (const wait of this.lapsed()) this.#fail(wait, "lease_lost", "lease_lost");
+    for (const wait of this.having("waiting").filter((wait) => !this.isUndecided(wait))) {
+      Object.assign(wait, { status: "ready", cause: "timeout" });
+      this.note(wait, "timed_out", { at: Math.max(wait.deadline, wait.history.at(-1).at) });
     }
-    for (const [name, wait] of this.removed) if (wait.duplicateUntil <= now) this.removed.delete(name);
+    for (const wait of this.expired()) this.remove(wait);
   }
 
   /** The waits that a worker may claim. */

@@ -22,20 +22,28 @@ export function replaced(source, text, replacement) {
   return result;
 }
 
-/** Batches of two give small histories long fan-outs. With a small budget, a script leaves most work for the next. */
+/**
+ * Batches of two give small histories long fan-outs. With a small budget, a script leaves most work for the next. Unless
+ * it is tidy, it leaves its chores to workers, as on a queue that has too many.
+ */
 export function servers(client, rewrite = (source) => source) {
-  const withBudget = (budget) =>
+  const adapter = (isThrifty, isTidy) =>
     withRewrittenScripts(client, (source) => {
-      const batching = replaced(rewrite(source), /FAN_OUT_BATCH = \d+/, "FAN_OUT_BATCH = 2");
-      return replaced(batching, /SCRIPT_BUDGET = \d+/, `SCRIPT_BUDGET = ${budget}`);
+      source = replaced(rewrite(source), "local limit = math.floor(max(budget, 16))", "local limit = 2");
+      source = replaced(source, /local budget = \d+/, `local budget = ${isThrifty ? 6 : 1e6}`);
+      return isTidy ? source : replaced(source, /do_chores\(16 [^)]+\)/, "");
     });
-  return { client, thrifty: withBudget(6), lavish: withBudget(1e6) };
+  const adapters = [false, true].map((isThrifty) => [false, true].map((isTidy) => adapter(isThrifty, isTidy)));
+  return { client, having: ({ isThrifty = false, isTidy = false }) => adapters[+isThrifty][+isTidy] };
 }
 
-function setUp({ client, thrifty, lavish }, seed, { isWide, met }) {
+/** Whether a script's arguments ask only for further batches of fan-outs. */
+export const isFanOut = ([, { arguments: args }]) => JSON.parse(args[0]).calls.every(([name]) => name === "fan_out");
+
+function setUp({ client, having }, seed, { isWide, met }) {
   const random = seeded(seed);
   const { pick, below, chance } = random;
-  const profile = { isCut: chance(0.7), isDoubled: chance(0.25), isThrifty: chance(0.2), isWide };
+  const profile = { isCut: chance(0.7), isDoubled: chance(0.25), isThrifty: chance(0.2), isTidy: chance(0.4), isWide };
   const options = {
     quotaPerSession: 2 + below(5),
     maxCycles: isWide ? 4 : 1 + below(4),
@@ -44,8 +52,8 @@ function setUp({ client, thrifty, lavish }, seed, { isWide, met }) {
   const sealKeys = chance(0.3) ? ["k".repeat(32)] : undefined;
 
   const clock = { now: START };
-  const faulty = intercepted(profile.isThrifty ? thrifty : lavish, async (_, send, [, { arguments: args }]) => {
-    if (profile.isCut && JSON.parse(args[0]).calls.every(({ op }) => op === "fan_out")) throw new Error("Cut off");
+  const faulty = intercepted(having(profile), async (_, send, args) => {
+    if (profile.isCut && isFanOut(args)) throw new Error("Cut off");
     return profile.isDoubled ? send().then(send) : send();
   });
   const redis = withClock(faulty, clock);
@@ -65,11 +73,11 @@ function setUp({ client, thrifty, lavish }, seed, { isWide, met }) {
     /** Mostly that of a wait with this status. */
     someId: (status) =>
       ((chance(0.8) && pick(model.having(status))) || pick([...model.waits.values()]))?.id ?? "0".repeat(32),
-    isLagging: async () => (await client.zRange(subject.key("chores"), 0, -1)).some((chore) => chore.startsWith("o")),
+    isLagging: async () => (await client.zRange(subject.key("chores"), 0, -1)).some((chore) => chore.startsWith("s")),
   };
 }
 
-/** `met` collects what the history came across. Histories that stall must not run at the same time as each other. */
+/** `met` collects what the history came across. */
 export async function play(redis, seed, { stalls = false, steers = false, isWide = false, met = new Set() } = {}) {
   const history = setUp(redis, seed, { isWide, met });
   const { subject, model, clock, random, profile } = history;
@@ -85,7 +93,13 @@ export async function play(redis, seed, { stalls = false, steers = false, isWide
     ...(steers && { reschedule: 2, interrupt: stalls ? 2 : 1, pause: 1 }),
   });
   async function inOneTurn(names) {
-    for (const compare of await Promise.all(names.map((name) => call[name]()))) compare();
+    // Chores follow each script, and the model does not know which calls share one.
+    if (profile.isTidy && names.length > 1 && model.expired().length > 0) await steps.sweep();
+    for (const compare of await Promise.all(names.map((name) => call[name](names.length === 1)))) compare();
+    for (const wait of profile.isTidy ? model.expired() : []) {
+      const fields = await redis.client.hmGet(subject.key("records"), [`w:${wait.id}`, `t:${wait.id}`]);
+      if (fields[model.find(wait.id) ? 0 : 1] === null) (model.remove(wait), met.add("removed by a call"));
+    }
   }
   const steps = {
     ...worker.steps,

@@ -5,15 +5,15 @@ import { inconsistencies } from "../../support/consistency.mjs";
 import { envelopeFor } from "../../support/envelopes.mjs";
 import { HOUR, clockedQueue } from "../../support/queue.mjs";
 import { useClient } from "../../support/redis.mjs";
-import { servers } from "./play.mjs";
+import { isFanOut, servers } from "./play.mjs";
 
 const client = useClient();
 
 const address = (correlationId) => ({ signal: "paid", correlationId: `${correlationId}` });
 
 test("an erasure forgets a signal that no other wait heard, however far its fan-out has come", async () => {
-  const cutOff = intercepted(servers(client).lavish, async (_, send, [, { arguments: args }]) => {
-    if (args[0].includes('"op":"fan_out"')) throw new Error("Cut off");
+  const cutOff = intercepted(servers(client).having({}), async (_, send, args) => {
+    if (isFanOut(args)) throw new Error("Cut off");
     return send();
   });
   const subject = clockedQueue(cutOff);

@@ -2,7 +2,7 @@
 import { isDeepStrictEqual } from "node:util";
 import { expect } from "vitest";
 import { NONE, all } from "../../support/queue.mjs";
-import { historyView, waitView } from "./views.mjs";
+import { briefView, historyView, waitView } from "./views.mjs";
 
 const byId = (waits) => waits.toSorted((a, b) => a.id.localeCompare(b.id));
 
@@ -30,7 +30,9 @@ export function reads({ waits, model, random, choose, someId, isLagging, met }) 
   async function expectListed(filter, listed) {
     const mayLag = filter.status === "ready" && (await isLagging());
     const expected = model.select(filter).filter(({ id }) => !mayLag || listed.some((wait) => wait.id === id));
-    expect(byId(listed), `listing ${JSON.stringify(filter)}`).toEqual(byId(expected.map(waitView)));
+    expect(byId(listed), `listing ${JSON.stringify(filter)}`).toEqual(
+      byId(expected.map(filter.brief ? briefView : waitView)),
+    );
   }
 
   async function list() {

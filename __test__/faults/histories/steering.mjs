@@ -1,5 +1,5 @@
 // The model's calls for operators: reschedule, interrupt, pause and erase.
-import { Model, includes, isClosed, keyOf, listensOn } from "./model.mjs";
+import { Model, includes, isClosed, keyOf } from "./model.mjs";
 
 const addressesOf = ({ on, unless, signals }) => [...on, ...unless, ...signals];
 const vetoesOf = ({ unless, formerVetoes }) => [...unless, ...formerVetoes];
@@ -35,7 +35,7 @@ export class SteeredModel extends Model {
   }
 
   /** The waits that a filter of `list`, `page` or `erase` selects. */
-  select({ id, idPrefix = "", sessionId, status, endedBefore, ...address }) {
+  select({ id, idPrefix = "", sessionId, status, endedBefore, key, signal, correlationId }) {
     return [...this.waits.values()].filter(
       (wait) =>
         (id ?? wait.id) === wait.id &&
@@ -43,7 +43,11 @@ export class SteeredModel extends Model {
         (sessionId ?? wait.sessionId) === wait.sessionId &&
         (status ?? wait.status) === wait.status &&
         (!endedBefore || wait.endedAt < endedBefore.getTime()) &&
-        (!address.signal || listensOn(wait, address)),
+        (!key || (key === wait.envelope.nonce && !wait.erased)) &&
+        (!correlationId ||
+          [...wait.on, ...wait.unless].some(
+            (address) => address.correlationId === correlationId && address.signal === (signal ?? address.signal),
+          )),
     );
   }
 
@@ -60,6 +64,7 @@ export class SteeredModel extends Model {
   }
 
   erase(filter, details) {
+    for (const wait of this.expired()) this.remove(wait);
     const waits = this.select(filter).filter(({ erased }) => !erased);
     const [addresses, vetoes] = [waits.flatMap(addressesOf), waits.flatMap(vetoesOf)];
     for (const wait of waits) this.#eraseWait(wait, details);

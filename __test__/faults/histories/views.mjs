@@ -23,6 +23,16 @@ export function waitView(wait) {
   };
 }
 
+export function briefView(wait) {
+  const { envelope, data: _, result: __, signals, ...view } = waitView(wait);
+  const { kind, nonce, intentHash, actor } = envelope ?? {};
+  return {
+    ...view,
+    envelope: envelope && { kind, nonce, intentHash, actor },
+    signals: signals.map(({ data, ...signal }) => (data === undefined ? signal : { ...signal, dataOmitted: true })),
+  };
+}
+
 export function historyView({ history: [first, ...rest] }) {
   return [first, ...rest.slice(-HISTORY_KEPT)].map(({ at, deadline, ...entry }) => ({
     ...entry,

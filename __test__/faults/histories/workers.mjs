@@ -25,9 +25,9 @@ export function workers({ waits, model, clock, random, choose, profile, open, me
     model.upkeep();
   }
 
-  async function thaw(at = random.below(stalled.length)) {
+  async function thaw() {
     if (stalled.length === 0) return;
-    const [[{ holder, ended, wait }], ending] = [stalled.splice(at, 1), choose.ending()];
+    const [[{ holder, ended, wait }], ending] = [stalled.splice(random.below(stalled.length), 1), choose.ending()];
     if (wait.holder !== holder || wait.status !== "running") met.add("stale outcome");
     holder.open(ending);
     await ended;
@@ -36,13 +36,7 @@ export function workers({ waits, model, clock, random, choose, profile, open, me
     await sweep();
   }
 
-  /** A stalled wait that has lost a lease would keep every worker of this process from claiming another such wait. */
-  async function thawRisky() {
-    for (let at; (at = stalled.findIndex(({ isRisky }) => isRisky)) >= 0;) await thaw(at);
-  }
-
   async function drain() {
-    await thawRisky();
     const [seen, expected, salt] = [[], [], random.below(1000)];
     // Runs come in any order, so what one does depends only on which run it is.
     const endingOf = ({ id, cycle, attempt }) =>
@@ -69,9 +63,8 @@ export function workers({ waits, model, clock, random, choose, profile, open, me
 
   /** A worker claims one wait. Then neither its handler nor its connection moves until `thaw`. */
   async function stall() {
-    await thawRisky();
-    // With a small budget, one exchange does only a part of the upkeep.
-    if (profile.isThrifty) await sweep();
+    // One exchange only finds the lost leases, and with a small budget it does only a part of the other upkeep.
+    if (profile.isThrifty || model.lapsed().length > 0) await sweep();
     const [began, holder, stop] = [gate(), gate(), new AbortController()];
     let frozen;
     async function handler(wait, context) {
@@ -87,15 +80,15 @@ export function workers({ waits, model, clock, random, choose, profile, open, me
     if (!seen) return expect(model.claimable(), "what a worker left unclaimed").toEqual([]);
 
     const wait = model.claimable().find(({ id }) => id === seen.id);
-    stalled.push({ holder, ended, wait, isRisky: wait?.hasLostLease });
+    stalled.push({ holder, ended, wait });
     if (wait) model.claim(wait, holder, work);
     expect(seen, "the run that stalls").toEqual(wait && waitView(wait));
   }
 
   return {
-    steps: { drain, stall, thaw: () => thaw(), sweep },
+    steps: { drain, stall, thaw, sweep },
     hasStalled: () => stalled.length > 0,
-    /** Ends the workers of a history that has failed, so that they hold up no other. */
+    /** Ends the workers of a history that has failed. */
     abandon: () => Promise.allSettled(stalled.map(({ holder, ended }) => (holder.open({}), ended))),
   };
 }
