@@ -2,19 +2,12 @@ import { once } from "node:events";
 import { expect, test } from "vitest";
 import { inconsistencies } from "../../support/consistency.mjs";
 import { report, scaled } from "../../support/scale.mjs";
-import { FORMAT1_STEP, digest, format1Wait } from "./waits-intents.mjs";
 import { runChaos } from "./waits-run.mjs";
 
 const COUNT = scaled(600, Number(process.env.CHAOS_WAITS ?? 1_000_000));
 if (!Number.isInteger(COUNT) || COUNT < 600) throw new RangeError("CHAOS_WAITS must be a whole number, at least 600");
 /** The audit of the stored keys holds them all in memory. */
 const MOST_AUDITED = 20_000;
-/** Format 1 left a wait that timed out in its round, where its deadline keeps any signal from it. Format 2 moves it. */
-const ROUNDS_OF_FORMAT1 = Array.from({ length: Math.min(COUNT, MOST_AUDITED) / FORMAT1_STEP + 1 }, (_, at) =>
-  format1Wait(at * FORMAT1_STEP, COUNT),
-)
-  .filter(({ state }) => state === "running" || state === "dead")
-  .map(({ id, names }) => `${id} is done, and listens on ${digest(names)}`);
 /** What a run must have had, for its verdict to mean anything. */
 const COVERED = ["format 1", "condition", "vetoed", "lost message", "outcome"].concat(
   ["timed_out", "failed", "lease_lost", "deferred", "rescheduled", "dead", "retried", "cancelled", "erased"].map(
@@ -24,10 +17,10 @@ const COVERED = ["format 1", "condition", "vetoed", "lost message", "outcome"].c
 
 /** By the fault that the checker must find, a piece of the script and what replaces it. */
 const PLANTED = {
-  "stale result": ["wait and wait.status == 'running' and wait.lease == report.lease", "wait"],
-  "veto paid": ["(address.veto or not signal.erased) and signal", "not address.veto and signal"],
-  "vote counted twice": [" and not record.counts(address) then listening", " then listening"],
-  "history disagrees with the steering": ["'retried', { by = args.by,", "'retried', {"],
+  "stale result": ["wait and wait.status == 'running' and wait.lease == lease", "wait"],
+  "veto paid": ["(role == 'u' or signal.mark ~= 'e') and signal", "role ~= 'u' and signal"],
+  "vote counted twice": ["and 'duplicate' or '0'\n  end\n  local signal", "and '1' or '0'\n  end\n  local signal"],
+  "history is impossible": ["change(wait, 't', tonumber(wait.deadline))", "change(wait)"],
 };
 
 /** Freezes a worker inside a handler until another has finished that wait, then lets its late result land. */
@@ -52,8 +45,7 @@ test(
     expect(stats.done + stats.cancelled).toBe(tallies.park);
     expect(COVERED.filter((name) => !tallies[name])).toEqual([]);
     if (COUNT > MOST_AUDITED) return;
-    const findings = await inconsistencies(admin, { key: (suffix) => `waits:{default}:${suffix}` });
-    expect(findings.filter((finding) => !ROUNDS_OF_FORMAT1.includes(finding))).toEqual([]);
+    expect(await inconsistencies(admin, { key: (suffix) => `waits:{default}:${suffix}` })).toEqual([]);
   },
 );
 
