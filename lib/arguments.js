@@ -169,6 +169,9 @@ function editDistance(from, to) {
  * @param {ReadonlySet<string>} known
  */
 function refuseUnknown(call, args, known) {
+  // A Promise that was not awaited, or a Map, would pass for an object with no fields.
+  if (Symbol.toStringTag in args && Object.keys(args).length === 0)
+    throw wrongType(`${call}'s argument`, "a plain object", args);
   const field = Object.keys(args).find((key) => !known.has(key));
   if (field === undefined) return;
   const distanceTo = (/** @type {string} */ name) =>

@@ -21,7 +21,9 @@ function kindOf(value) {
   if (types.isRegExp(value)) return "a RegExp";
   if (types.isDate(value)) return Number.isNaN(value.getTime()) ? "an invalid Date" : undefined;
   if (ArrayBuffer.isView(value) || types.isAnyArrayBuffer(value)) return "a typed array";
-  return types.isNativeError(value) || value instanceof Error ? "an Error" : undefined;
+  if (types.isNativeError(value) || value instanceof Error) return "an Error";
+  // Such as an iterator, `Headers` or a `Response`.
+  return Symbol.toStringTag in value && Object.keys(value).length === 0 ? "an object with hidden contents" : undefined;
 }
 
 /**

@@ -105,6 +105,13 @@ exports.createWaits = function createWaits(options) {
   /** @param {string} id @param {object} command A `Command` of `src/waits/rules.rs`. @param {object} note */
   const steer = (id, command, note) => link.call({ steer: { id: readId(id), command, note: argument.readNote(note) } });
 
+  /** `pause({ sessionId })` must not pass for a pause of one session. @param {string} call @param {object} request */
+  const ofWholeQueue = (call, request) => async (/** @type {unknown} */ given) => {
+    const hasFields = typeof given === "object" && Object.keys(given ?? {}).length > 0;
+    if (hasFields) throw codedError("ERR_INVALID_ARG_VALUE", `${call} is for the whole queue, and takes no options`);
+    return await link.call(request);
+  };
+
   /** @param {string} id */
   async function get(id) {
     const wait = await link.call({ get: { id: readId(id) } });
@@ -123,10 +130,10 @@ exports.createWaits = function createWaits(options) {
     page: (args) => page(queue, args),
     outcome: (id, outcomeOptions) => outcomes.await(id, outcomeOptions),
     erase: (filter, eraseOptions) => erase(queue, filter, eraseOptions),
-    stats: () => link.call({ stats: {} }),
-    health: () => link.call({ health: {} }),
-    pause: () => link.call({ pause: { paused: true } }),
-    unpause: () => link.call({ pause: { paused: false } }),
+    stats: ofWholeQueue("stats", { stats: {} }),
+    health: ofWholeQueue("health", { health: {} }),
+    pause: ofWholeQueue("pause", { pause: { paused: true } }),
+    unpause: ofWholeQueue("unpause", { pause: { paused: false } }),
 
     work(handler, workOptions) {
       const worker = new Worker(queue, handler, workOptions, false);

@@ -13,6 +13,7 @@ use serde::Serialize;
 
 use super::codec::number;
 use super::format::{self, Sealing};
+use super::model::is_default;
 use super::queue::Queue;
 use super::script::{Access, Answer, Moment, Operation, SCRIPT, foreign_reply};
 use super::{limits, migrate};
@@ -27,7 +28,9 @@ struct Head<'a> {
     id: &'a str,
     writes: bool,
     adds: bool,
+    #[serde(skip_serializing_if = "is_default")]
     must_write: bool,
+    is_hot: bool,
     /// An operation that needs the seal keys runs if the queue has this format, or has the former and takes this one.
     format: String,
     former_format: &'a str,
@@ -206,6 +209,7 @@ impl<'a, H: Host> Batch<'a, H> {
             writes: script.iter().any(|it| it.operation.access > Access::Read),
             adds: has(Access::Add),
             must_write: queue.is_replicated,
+            is_hot: script.iter().all(|it| it.operation.is_hot),
             format: sealing.format(),
             former_format,
             retention_ms: settings.retention_ms,

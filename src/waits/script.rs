@@ -6,17 +6,30 @@ use super::codec::number;
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Script};
 
-/// Each file may use the locals of those before it.
+/// Each file may use the locals of those before it. Redis makes a script's functions anew in every run, so a run skips
+/// the files that it does not need. All but the first are in a function of their own, since Lua searches a function's
+/// locals one by one for each that an inner function uses.
 pub static SCRIPT: Script = Script::new(concat!(
     include_str!("lua/store.lua"),
+    "return (function()\n",
     include_str!("lua/wait.lua"),
     include_str!("lua/signals.lua"),
+    "local do_chores, pass_deadlines\n",
+    "if request.writes and (min(queue.choresAt, queue.upkeepAt) <= now or queue.dueUntil > 0) then\n",
     include_str!("lua/upkeep.lua"),
-    include_str!("lua/reading.lua"),
-    include_str!("lua/writing.lua"),
+    "end\n",
+    include_str!("lua/parking.lua"),
     include_str!("lua/working.lua"),
+    "if not request.isHot then\n",
+    include_str!("lua/reading.lua"),
+    include_str!("lua/steering.lua"),
+    "end\n",
     include_str!("lua/main.lua"),
+    "end)()\n",
 ));
+
+/// The operations of `parking.lua` and `working.lua`.
+const HOT: [&str; 5] = ["park", "signal", "claim", "done", "renew"];
 
 /// What an operation does to the queue, in rising order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,17 +44,23 @@ pub enum Access {
 
 #[derive(Clone, Debug)]
 pub struct Operation {
-    /// A JSON array: the name of a function of the script's `operations`, its number of texts, and its arguments.
+    /// A JSON array: the name of a function of the script's `operations`, its access, its number of texts, and its arguments.
     pub call: String,
     pub texts: Vec<Text>,
     pub access: Access,
+    pub is_hot: bool,
 }
 
 impl Operation {
     /// `arguments` is a tuple. One that is absent must be `Given`, since Lua takes `null` for a value.
     pub fn new(name: &str, access: Access, arguments: impl Serialize, texts: Vec<Text>) -> Self {
         let arguments = serde_json::to_string(&arguments).expect("our records have string keys");
-        Self { call: format!("[\"{name}\",{},{}", texts.len(), &arguments[1..]), texts, access }
+        Self {
+            call: format!("[\"{name}\",{},{},{}", access as u8, texts.len(), &arguments[1..]),
+            texts,
+            access,
+            is_hot: HOT.contains(&name),
+        }
     }
 
     /// One Redis command that reads one of the queue's keys.

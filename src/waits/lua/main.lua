@@ -4,22 +4,21 @@
 --
 -- Besides its own results, any operation may answer:
 --   later    it was not run, and must be sent again
---   format   it cannot run on the queue as it is stored: see `format.rs`
-local ON_ANY_FORMAT = { command = true, after = true, watch = true, upgrade = true }
-local NEEDS_KEYS = { park = true, signal = true, signal_one = true, claim = true }
--- These run again when a client repeats a run. The others answer from the receipt.
-local IS_REPEATABLE = { load = true, command = true, after = true, watch = true, claim = true }
-
+--   format   it cannot run on the queue as it is stored: see format.rs
+local READ, CLAIM = 0, 2 -- of `Access` in script.rs
 local RECEIPT = KEYS[#KEYS]
 local receipt = request.writes and redis.call('GET', RECEIPT)
 local next_earlier = receipt and gmatch(receipt, '[^\n]+')
 
-local function has_right_format(name)
-  if not is_current then return ON_ANY_FORMAT[name] and find(stored_format .. ' ', '^[123]%D') end
-  if not NEEDS_KEYS[name] or stored_format == request.format then return true end
+local function has_right_format(name, access)
+  if not is_current then
+    local suits_old = access == READ and name ~= 'load' or name == 'upgrade' or name == 'watch'
+    return suits_old and find(stored_format .. ' ', '^[123]%D')
+  end
+  if access < CLAIM or stored_format == request.format then return true end
   if stored_format ~= request.formerFormat then return false end
   -- A worker does not decide whether a new queue is sealed.
-  if name ~= 'claim' or #stored_format > 1 then
+  if access ~= CLAIM or #stored_format > 1 then
     stored_format = request.format
     put('format', stored_format)
   end
@@ -29,17 +28,18 @@ end
 -- Calls take effect in order. So once one must be sent again, only the commits that directly follow it still run.
 local results, is_overtaken, is_stopped = {}, false, false
 for at, call in ipairs(request.calls) do
-  local name, count_before, earlier, result = call[1], #reply, next_earlier and next_earlier(), 'later'
+  local name, access, count_before, earlier, result = call[1], call[2], #reply, next_earlier and next_earlier(), 'later'
   is_stopped = is_stopped or is_overtaken and name ~= 'commit' or earlier == '0 later'
-  is_stopped = is_stopped or at > 1 and name ~= 'claim' and (budget <= 0 or reply_bytes >= request.replyBytes)
-  if earlier and not IS_REPEATABLE[name] and not find(earlier, '^%d+ overtaken') then
+  is_stopped = is_stopped or at > 1 and access ~= CLAIM and (budget <= 0 or reply_bytes >= request.replyBytes)
+  -- A receipt has no texts, so an operation that gives any runs again. That is harmless for each of them.
+  if earlier and access ~= READ and access ~= CLAIM and not find(earlier, '^%d+ overtaken') then
     result = sub(earlier, 3)
   elseif not is_stopped then
-    result = has_right_format(name) and operations[name](unpack(call, 3)) or 'format'
+    result = has_right_format(name, access) and operations[name](unpack(call, 4)) or 'format'
   end
   is_stopped = is_stopped or result == 'format' or result == 'later'
   is_overtaken = is_overtaken or name == 'commit' and result ~= 'stored'
-  results[at], texts = digits(#reply - count_before) .. ' ' .. result, texts + call[2]
+  results[at], texts = digits(#reply - count_before) .. ' ' .. result, texts + call[3]
 end
 
 -- A message is only a hint. A user without channels may not publish, and that must not fail the run.
@@ -54,27 +54,27 @@ if request.writes and is_changed then
     for at = 1, #closed_ids, 32 do
       schedule('x' .. concat(closed_ids, '', at, min(at + 31, #closed_ids)), now + request.retentionMs)
     end
-    if request.calls[#results][1] ~= 'claim' then do_chores(16 + 2 * #results) end
+    if do_chores and request.calls[#results][1] ~= 'claim' then do_chores(16 + 2 * #results) end
     if (is_any_due and now or soonest_due) < queue.wakeAt then
       publish('due')
       -- All the sleepers wake, and each asks again before it sleeps.
       queue.wakeAt = 0
     end
-    queue.wakeAt, queue.clock = max(queue.wakeAt, sleep_until), now
+    queue.wakeAt = max(queue.wakeAt, sleep_until)
     if #ended_ids > 0 and queue.watchUntil > now then publish('ended ' .. concat(ended_ids, ' ')) end
     for id, wait in pairs(changed_waits) do
       put('w:' .. id, encode(wait))
     end
-    local numbers = {}
-    for at, name in ipairs(QUEUE_FIELDS) do
-      numbers[at] = queue[name]
-    end
-    put('state', format(string.rep('%d ', #numbers), unpack(numbers)))
+    local q = queue
+    -- stylua: ignore
+    put('state', '[' .. digits(q.seq) .. ',' .. digits(q.paused) .. ',' .. digits(now) .. ',' .. digits(q.dueUntil) .. ','
+      .. digits(q.ending) .. ',' .. digits(q.removedEnding) .. ',' .. digits(q.upkeepAt) .. ',' .. digits(q.choresAt) .. ','
+      .. digits(q.fanOuts) .. ',' .. digits(q.interrupts) .. ',' .. digits(q.turn) .. ',' .. digits(q.wakeAt) .. ','
+      .. digits(q.watchUntil) .. ',' .. digits(q.publishRefusedAt) .. ']')
     if stored_format == '' then put('format', '3') end
   end
-  flush_records()
-  for set in pairs(pending) do
-    flush(set)
+  for name in pairs(pending) do
+    flush(name)
   end
 end
 -- With `minReplicas` the caller follows the run with WAIT, which covers only writes. So it asks for a receipt even if
@@ -84,8 +84,15 @@ if request.writes and (is_changed or request.mustWrite) then
   redis.call('SET', RECEIPT, lines, 'EX', '60')
 end
 
-local is_due = request.writes and is_any_due and 1 or 0
-reply[1] = format('%s %d %d %d %d\n', request.id, now, queue.seq, queue.paused, is_due)
+local is_due = request.writes and is_any_due and ' 1\n' or ' 0\n'
+reply[1] = request.id
+  .. ' '
+  .. digits(now)
+  .. ' '
+  .. digits(queue.seq)
+  .. ' '
+  .. digits(queue.paused)
+  .. is_due
   .. lines
   .. '\n'
   .. stored_format

@@ -1,35 +1,4 @@
--- The operations that only read. An operation is given its arguments, and gives its result as a line of words.
-local operations = {}
-
--- The reply's texts. The first is kept for the results.
-local reply, reply_bytes = { '' }, 0
-
-local function give(text)
-  reply[#reply + 1], reply_bytes = text or '', reply_bytes + (text and #text or 0)
-end
-
--- Gives a wait as a row, which row.rs reads. `depth` is "state", "brief" for a small body too, or "whole" for the body,
--- the result, and each signal's name and data. If the data is over 4 MiB in all, the caller chooses which to fetch.
-local function give_row(wait, depth)
-  local id, count_before, fields, data_bytes = wait.id, #reply, {}, 0
-  give(encode(wait))
-  if depth == 'brief' and redis.call('HSTRLEN', RECORDS, 'b:' .. id) <= 16384 then give(get('b:' .. id)) end
-  if depth == 'whole' then
-    give(get('b:' .. id))
-    give(wait.status == 'done' and get('r:' .. id))
-    for _, _, stamp in gmatch(wait.slots, SLOT) do
-      local _, _, size, name = match(stamp, STAMP)
-      if name and size ~= '0' then
-        fields[#fields + 1], data_bytes = name, data_bytes + size
-      end
-    end
-    for at = 1, data_bytes <= 4194304 and #fields or 0 do
-      give(fields[at])
-      give(get('d:' .. fields[at]))
-    end
-  end
-  return ' ' .. id .. ' ' .. digits(#reply - count_before)
-end
+-- The operations that only read.
 
 -- Result: how many of the ids it has looked at, and the rows of those that exist
 function operations.load(depth, ids)
@@ -72,16 +41,6 @@ function operations.after(set, score, id, limit)
     end
   end
   return operations.command('ZRANGE', set, { digits(low), digits(low + limit - 1), 'WITHSCORES' })
-end
-
--- For this long after Redis refused a message, sleepers poll as if they had no subscriber.
-local function is_publish_refused()
-  return queue.publishRefusedAt > 0 and queue.publishRefusedAt + 600000 > now
-end
-
-local function use_channel(channel)
-  if get('channel') ~= channel then put('channel', channel) end
-  is_changed = true
 end
 
 -- For `outcome`. With a channel, it asks for the ids of the waits that end in the next `ms`, which is a write.

@@ -7,7 +7,8 @@
 -- A signal with more listeners than one run can update leaves a fan-out: a line of `o:<digest>`, which is a cursor and
 -- the signal. `load` has a wait hear those first, so no outcome depends on how far a fan-out has come.
 local function decode_signal(text)
-  local expiry, mark, stamp = match(text or '', '^(%d+) (%l)( [^\t\n]*)$')
+  if not text then return nil end
+  local expiry, mark, stamp = match(text, '^(%d+) (%l)( [^\t\n]*)$')
   local seq, at, size, name = match(stamp or '', STAMP)
   return seq
     and {
@@ -45,14 +46,16 @@ end
 local function hear(wait, address, signal, at)
   local role, to = open_slot(wait, address)
   if not role then return false end
-  local prefix = address_prefix(address)
+  local prefix, is_only = address_prefix(address), #wait.slots == #address + 2
   set_entry(prefix, '-' .. wait.deadline .. wait.id, false)
   set_entry(prefix, signal.name .. ':' .. wait.id, true)
   wait.slots = sub(wait.slots, 1, to - 1) .. signal.stamp .. sub(wait.slots, to)
-  if signal.expiry > tonumber(wait.taken_until) then wait.taken_until = digits(signal.expiry) end
-  if role == 'o' then wait.missing = digits(max(wait.missing - 1, 0)) end
+  if signal.expiry > (wait.taken_until == '0' and 0 or tonumber(wait.taken_until)) then
+    wait.taken_until = digits(signal.expiry)
+  end
+  if role == 'o' then wait.missing = wait.missing == '1' and '0' or digits(max(wait.missing - 1, 0)) end
   change(wait, 'h', at, ':' .. signal.name)
-  if role == 'u' or wait.missing == '0' then decide(wait, role == 'u' and 'v' or 's', at) end
+  if role == 'u' or wait.missing == '0' then decide(wait, role == 'u' and 'v' or 's', at, is_only) end
   return true
 end
 
@@ -96,6 +99,14 @@ local function load(id)
   return wait
 end
 
+-- A wait that is due in a set. The header is the truth, so one that is in the wrong set is put in its own.
+local function due_wait(set, id)
+  local wait = read(id)
+  if wait and set_of(wait) == set then return load(id) end
+  set_score(set, id, false)
+  if wait and not redis.call('ZSCORE', fresh(set_of(wait)), id) then place(wait, now) end
+end
+
 -- The remembered signal that a wait hears as it begins to listen. An erased one counts only as a veto.
 local function early_signal(wait, address, role)
   local signal = decode_signal(get(field_of('a:', address)))
@@ -129,21 +140,6 @@ local function release_slots(slots)
   for _, address, stamp in gmatch(slots, SLOT) do
     if stamp ~= '' then release(address, stamp) end
   end
-end
-
--- For `erase`: forgets an address's signal, unless a wait holds it. With the reach "veto" it goes on vetoing, without
--- its contents. The reach "all" forgets even that.
-local function forget(address, reach)
-  local field = field_of('a:', address)
-  local signal = decode_signal(get(field))
-  if not signal then return end
-  if reach == 'veto' and signal.mark == 'n' then signal.mark = 'v' end
-  if not is_held(address, signal.name) then
-    put('d:' .. signal.name, false)
-    if reach == 'all' or signal.mark == 'n' or signal.expiry <= now then return put(field, false) end
-    signal.mark, signal.stamp = 'e', format(' %d %d 0 %s {"erased":true}', signal.seq, signal.at, signal.name)
-  end
-  put(field, encode_signal(signal))
 end
 
 -- Calls `reach` for the address's listeners after `cursor`, within the budget. Gives the next cursor, if any remain.

@@ -28,9 +28,20 @@ local request = cjson.decode(ARGV[1])
 local time = request.time or redis.call('TIME')
 local now = time[1] * 1000 + math.floor(time[2] / 1000)
 
--- Lua 5.1 and 5.4 would each write a number in their own way.
+-- Lua 5.1 and 5.4 would each write a number in their own way. A run writes the same few again and again.
+local written_numbers = { '1', '2', '3', '4', [0] = '0' }
 local function digits(number)
-  return format('%d', number)
+  local text = written_numbers[number]
+  if not text then
+    text = format('%d', number)
+    written_numbers[number] = text
+  end
+  return text
+end
+
+-- A time in 13 digits, which sort as text.
+local function sortable(ms)
+  return ms < 1e12 and format('%013d', ms) or digits(ms)
 end
 
 -- Redis serves nobody else during a run, so a run takes on no more work once it has spent its budget. Changing a wait
@@ -41,40 +52,37 @@ local own = redis.call('HMGET', RECORDS, 'format', 'state')
 local stored_format = own[1] or ''
 local is_current = stored_format == '' or stored_format == '3' or sub(stored_format, 1, 2) == '3 '
 
--- docs/waits-format.md says what each number means.
-local QUEUE_FIELDS = {
-  'seq',
-  'paused',
-  'clock',
-  'dueUntil',
-  'ending',
-  'removedEnding',
-  'upkeepAt',
-  'choresAt',
-  'fanOuts',
-  'interrupts',
-  'turn',
-  'wakeAt',
-  'watchUntil',
-  'publishRefusedAt',
+-- The queue's own record, a JSON array. docs/waits-format.md says what each number means. If it was lost, no sequence
+-- number that was given before may be given again.
+local numbers = select(2, pcall(cjson.decode, own[2]))
+if type(numbers) ~= 'table' then numbers = { own[1] and now or 0 } end
+local queue = {
+  seq = numbers[1],
+  paused = numbers[2] or 0,
+  clock = numbers[3] or 0,
+  dueUntil = numbers[4] or 0,
+  ending = numbers[5] or 0,
+  removedEnding = numbers[6] or 0,
+  upkeepAt = numbers[7] or 0,
+  choresAt = numbers[8] or 0,
+  fanOuts = numbers[9] or 0,
+  interrupts = numbers[10] or 0,
+  turn = numbers[11] or 0,
+  wakeAt = numbers[12] or 0,
+  watchUntil = numbers[13] or 0,
+  publishRefusedAt = numbers[14] or 0,
 }
-local queue, next_number = {}, gmatch(own[2] or '', '%d+')
-for _, name in ipairs(QUEUE_FIELDS) do
-  queue[name] = tonumber(next_number() or 0)
-end
--- If the record was lost, no number that was given before may be given again.
-if own[1] and not own[2] then queue.seq = now end
 if queue.clock > now then queue.dueUntil = max(queue.dueUntil, queue.clock) end
 
 local function next_seq()
   queue.seq = queue.seq + 1
-  return digits(queue.seq)
+  return format('%d', queue.seq)
 end
 
--- By field of `records`: its text or false, and whether that has yet to be written.
-local cached, unwritten = {}, {}
--- By sorted set, then by member: the score to add it with, or false to remove it.
-local pending = {}
+-- The changes that have yet to be written: for `records` each field's text, and for a sorted set each member's score.
+-- With false, the field or the member is removed.
+local texts_put = {}
+local pending = { records = texts_put }
 -- The prefixes of the index under which `pending` has a change.
 local stale = {}
 local is_changed, has_written = false, false
@@ -85,17 +93,13 @@ local function save_queue()
 end
 
 local function get(field)
-  local text = cached[field]
-  if text == nil then
-    text = redis.call('HGET', RECORDS, field)
-    cached[field] = text
-  end
+  local text = texts_put[field]
+  if text == nil then return redis.call('HGET', RECORDS, field) end
   return text
 end
 
--- With false, it removes the field.
 local function put(field, text)
-  cached[field], unwritten[field], is_changed = text, true, true
+  texts_put[field], is_changed = text, true
 end
 
 local function set_score(set, member, score)
@@ -124,44 +128,30 @@ local function begin_writing()
   end
 end
 
-local function flush(set)
-  local members, added, removed, key = pending[set], {}, {}, KEY[set]
-  pending[set] = nil
-  if not request.writes then return end
-  begin_writing()
-  for member, score in pairs(members) do
-    if score then
-      local at = #added
-      added[at + 1], added[at + 2] = score, member
-    else
-      removed[#removed + 1] = member
-    end
-  end
-  for at = 1, #added, MAX_ARGUMENTS do
-    redis.call('ZADD', key, unpack(added, at, min(at + MAX_ARGUMENTS - 1, #added)))
-  end
-  for at = 1, #removed, MAX_ARGUMENTS do
-    redis.call('ZREM', key, unpack(removed, at, min(at + MAX_ARGUMENTS - 1, #removed)))
+local function write_all(command, key, arguments, count)
+  for at = 1, count, MAX_ARGUMENTS do
+    redis.call(command, key, unpack(arguments, at, min(at + MAX_ARGUMENTS - 1, count)))
   end
 end
 
-local function flush_records()
-  local written, removed = {}, {}
-  for field in pairs(unwritten) do
-    if cached[field] then
-      local at = #written
-      written[at + 1], written[at + 2] = field, cached[field]
+-- Every flush fills these two anew, since growing a table is much of a small run's work.
+local added, removed = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }, { 0, 0, 0, 0 }
+
+-- Writes the pending changes of a sorted set, or of `records`.
+local function flush(name)
+  local changes, is_hash, adds, removals = pending[name], name == 'records', 0, 0
+  pending[name] = nil
+  if not request.writes then return end
+  begin_writing()
+  for member, value in pairs(changes) do
+    if value then
+      added[adds + 1], added[adds + 2], adds = is_hash and member or value, is_hash and value or member, adds + 2
     else
-      removed[#removed + 1] = field
+      removed[removals + 1], removals = member, removals + 1
     end
   end
-  unwritten = {}
-  for at = 1, #written, MAX_ARGUMENTS do
-    redis.call('HSET', RECORDS, unpack(written, at, min(at + MAX_ARGUMENTS - 1, #written)))
-  end
-  for at = 1, #removed, MAX_ARGUMENTS do
-    redis.call('HDEL', RECORDS, unpack(removed, at, min(at + MAX_ARGUMENTS - 1, #removed)))
-  end
+  if adds > 0 then write_all(is_hash and 'HSET' or 'ZADD', KEY[name], added, adds) end
+  if removals > 0 then write_all(is_hash and 'HDEL' or 'ZREM', KEY[name], removed, removals) end
 end
 
 -- A sorted set's key, once the set has this run's changes.

@@ -48,7 +48,7 @@ function chores.x(ids)
 end
 
 -- Does the chores that are due, until `units` are spent. Gives how many it did.
-local function do_chores(units)
+function do_chores(units)
   if queue.choresAt > now then return 0 end
   local done, budget_before = 0, budget
   budget = units
@@ -64,18 +64,24 @@ local function do_chores(units)
   return done
 end
 
--- The waits that are due in a set. The header is the truth, so one that is in the wrong set is put in its own.
-local function due_wait(set, id)
-  local wait = read(id)
-  if wait and set_of(wait) == set then return load(id) end
-  set_score(set, id, false)
-  if wait and not redis.call('ZSCORE', fresh(set_of(wait)), id) then place(wait, now) end
+-- After Redis's clock has stepped back, the waits that were due before the step are due again.
+local function follow_clock()
+  local is_finished = true
+  for _, set in ipairs({ 'ready', 'timedOut' }) do
+    local ids = redis.call('ZRANGEBYSCORE', fresh(set), '(' .. digits(now), digits(queue.dueUntil), 'LIMIT', '0', '512')
+    for _, id in ipairs(ids) do
+      set_score(set, id, digits(now))
+    end
+    is_finished = is_finished and #ids < 512
+  end
+  if is_finished then queue.dueUntil = 0 end
+  save_queue()
 end
 
 -- Times waits out. Gives the id and version of each wait whose lease has run out, for the worker to apply the rules to.
-local function pass_deadlines()
+function pass_deadlines()
   local lapsed = {}
-  if queue.upkeepAt > now then return lapsed end
+  if queue.dueUntil > 0 then follow_clock() end
   for _, id in ipairs(due_members('running', 64)) do
     local wait = due_wait('running', id)
     if wait then lapsed[#lapsed + 1] = id .. ':' .. wait.version end
@@ -91,18 +97,4 @@ local function pass_deadlines()
   queue.upkeepAt = min(first_due('running'), first_due('waiting'))
   save_queue()
   return lapsed
-end
-
--- After Redis's clock has stepped back, the waits that were due before the step are due again.
-local function follow_clock()
-  local is_finished = true
-  for _, set in ipairs({ 'ready', 'timedOut' }) do
-    local ids = redis.call('ZRANGEBYSCORE', fresh(set), '(' .. digits(now), digits(queue.dueUntil), 'LIMIT', '0', '512')
-    for _, id in ipairs(ids) do
-      set_score(set, id, digits(now))
-    end
-    is_finished = is_finished and #ids < 512
-  end
-  if is_finished then queue.dueUntil = 0 end
-  save_queue()
 end

@@ -15,7 +15,9 @@ local is_any_due, soonest_due, ended_ids, closed_ids = false, math.huge, {}, {}
 local function decode(id, text)
   local status, version, born, listened, parked_at, deadline, missing, attempt, cause, flags, taken_until, lease, session, key, slots, log, rest =
     match(text, HEADER)
-  if not (status and KEY[status]) then return nil end
+  -- No true number has more digits, and Lua would round it.
+  local longest = status and max(#version, #born, #parked_at, #deadline, #missing, #attempt, #taken_until)
+  if not (longest and longest <= 15 and (IS_OPEN[status] or IS_CLOSED[status] or status == 'dead')) then return nil end
   budget = budget - 1 - #slots / 128 - #text / 8192
   return {
     id = id,
@@ -41,40 +43,10 @@ local function decode(id, text)
 end
 
 local function encode(w)
-  w.text = w.text
-    or w.status
-      .. ' '
-      .. w.version
-      .. ' '
-      .. w.born
-      .. ' '
-      .. w.listened
-      .. ' '
-      .. w.parked_at
-      .. ' '
-      .. w.deadline
-      .. ' '
-      .. w.missing
-      .. ' '
-      .. w.attempt
-      .. ' '
-      .. w.cause
-      .. ' '
-      .. w.flags
-      .. ' '
-      .. w.taken_until
-      .. ' '
-      .. w.lease
-      .. ' '
-      .. w.session
-      .. ' '
-      .. w.key
-      .. '\n'
-      .. w.slots
-      .. '\n'
-      .. w.log
-      .. '\n'
-      .. w.record
+  -- stylua: ignore
+  w.text = w.text or w.status .. ' ' .. w.version .. ' ' .. w.born .. ' ' .. w.listened .. ' ' .. w.parked_at .. ' '
+    .. w.deadline .. ' ' .. w.missing .. ' ' .. w.attempt .. ' ' .. w.cause .. ' ' .. w.flags .. ' ' .. w.taken_until
+    .. ' ' .. w.lease .. ' ' .. w.session .. ' ' .. w.key .. '\n' .. w.slots .. '\n' .. w.log .. '\n' .. w.record
   return w.text
 end
 
@@ -160,17 +132,18 @@ local function place(wait, due)
     is_any_due, soonest_due = is_any_due or due <= now, due > now and min(soonest_due, due) or soonest_due
   else
     queue.ending = max(queue.ending + 1, now * 1000)
-    set_score(wait.status, wait.id, digits(-queue.ending))
+    set_score(wait.status, wait.id, format('-%d', queue.ending))
     ended_ids[#ended_ids + 1] = wait.id
     if IS_CLOSED[wait.status] then closed_ids[#closed_ids + 1] = wait.id end
   end
 end
 
-local function decide(wait, cause, at)
+-- `has_heard_all` saves looking for slots that must stop listening.
+local function decide(wait, cause, at, has_heard_all)
   set_score('waiting', wait.id, false)
-  index_unheard(wait, false)
+  if not has_heard_all then index_unheard(wait, false) end
   wait.status, wait.cause = 'ready', cause
-  index_unheard(wait, true)
+  if not has_heard_all then index_unheard(wait, true) end
   place(wait, min(at, now))
 end
 
@@ -178,8 +151,11 @@ end
 local function close(wait, status)
   set_score(set_of(wait), wait.id, false)
   index_session(wait, false)
-  index_run(wait, false)
-  wait.status, wait.lease, wait.flags = status, '', string.gsub(wait.flags, 'r', '')
+  if wait.flags ~= '' then
+    index_run(wait, false)
+    wait.flags = string.gsub(wait.flags, 'r', '')
+  end
+  wait.status, wait.lease = status, ''
   index_session(wait, true)
   place(wait)
   change(wait, sub(status, 1, 1), now)

@@ -3,6 +3,46 @@
 -- When the worker whose claim this run carries will wake by itself, if it asks for messages.
 local sleep_until = 0
 
+-- The reply's texts. The first is kept for the results.
+local reply, reply_bytes = { '' }, 0
+
+local function give(text)
+  reply[#reply + 1], reply_bytes = text or '', reply_bytes + (text and #text or 0)
+end
+
+-- Gives a wait as a row, which row.rs reads. `depth` is "state", "brief" for a small body too, or "whole" for the body,
+-- the result, and each signal's name and data. If the data is over 4 MiB in all, the caller chooses which to fetch.
+local function give_row(wait, depth)
+  local id, count_before, fields, data_bytes = wait.id, #reply, {}, 0
+  give(encode(wait))
+  if depth == 'brief' and redis.call('HSTRLEN', RECORDS, 'b:' .. id) <= 16384 then give(get('b:' .. id)) end
+  if depth == 'whole' then
+    give(get('b:' .. id))
+    give(wait.status == 'done' and get('r:' .. id))
+    for _, _, stamp in gmatch(wait.slots, SLOT) do
+      local _, _, size, name = match(stamp, STAMP)
+      if name and size ~= '0' then
+        fields[#fields + 1], data_bytes = name, data_bytes + size
+      end
+    end
+    for at = 1, data_bytes <= 4194304 and #fields or 0 do
+      give(fields[at])
+      give(get('d:' .. fields[at]))
+    end
+  end
+  return ' ' .. id .. ' ' .. digits(#reply - count_before)
+end
+
+-- For this long after Redis refused a message, sleepers poll as if they had no subscriber.
+local function is_publish_refused()
+  return queue.publishRefusedAt > 0 and queue.publishRefusedAt + 600000 > now
+end
+
+local function use_channel(channel)
+  if get('channel') ~= channel then put('channel', channel) end
+  is_changed = true
+end
+
 -- Gives the running wait that has this lease. Otherwise it gives "lost" if another worker may have taken the wait over,
 -- and "stale" if the wait has lost no lease: then an earlier copy of this worker's report has ended the attempt.
 local function leased(id, lease)
@@ -37,20 +77,6 @@ function operations.done(id, lease)
   return 'taken'
 end
 
--- The ready waits to look at. Those that timed out take turns with the others.
-local function candidates(limit)
-  local ready, timed_out, all = due_members('ready', limit), due_members('timedOut', limit), {}
-  for at = 1, max(#ready, #timed_out) do
-    local first, second = ready[at] and { 'ready', ready[at] }, timed_out[at] and { 'timedOut', timed_out[at] }
-    if queue.turn == 1 then
-      first, second = second, first
-    end
-    all[#all + 1] = first
-    all[#all + 1] = second
-  end
-  return all, #ready == limit or #timed_out == limit
-end
-
 -- Claims up to `worker.capacity` waits. Gives their ids, their rows, and a letter for what it has left.
 --
 -- A suspect is a wait that has lost a lease, and so may be what crashed a process. Its risk is 1, or 2 on its last
@@ -58,12 +84,19 @@ end
 -- attempt down with it.
 local function take(worker, lease)
   local ids, rows, left, allowed = {}, {}, '', worker.riskAllowed
-  local due, is_cut = candidates(worker.capacity + 16)
-  for _, candidate in ipairs(due) do
+  local limit = worker.capacity + 16
+  local due, reached =
+    { ready = due_members('ready', limit), timedOut = due_members('timedOut', limit) }, { ready = 0, timedOut = 0 }
+  local is_cut = #due.ready == limit or #due.timedOut == limit
+  for _ = 1, #due.ready + #due.timedOut do
     if #ids == worker.capacity or #ids > 0 and (reply_bytes >= request.replyBytes or budget < -256) then
       return ids, rows, left .. 'm'
     end
-    local set, id = candidate[1], candidate[2]
+    -- The waits that timed out take turns with the others.
+    local set = (queue.turn == 1 or reached.ready == #due.ready) and reached.timedOut < #due.timedOut and 'timedOut'
+      or 'ready'
+    reached[set] = reached[set] + 1
+    local id = due[set][reached[set]]
     local wait = due_wait(set, id)
     local risk = wait and find(wait.flags, 's', 1, true) and (wait.attempt + 1 >= worker.maxAttempts and 2 or 1) or 0
     if wait and wait.cause == 'v' and not worker.takesVetoes then
@@ -115,9 +148,10 @@ function operations.claim(worker)
   elseif now > worker.claimBy then
     left = 'm'
   elseif worker.doesUpkeep then
-    if queue.dueUntil > 0 then follow_clock() end
-    lapsed = pass_deadlines()
-    do_chores(math.floor(max(budget, 64)))
+    if do_chores then
+      lapsed = pass_deadlines()
+      do_chores(math.floor(max(budget, 64)))
+    end
     if worker.capacity > 0 and queue.paused == 0 then
       lease = format('%s-%d:%d:%013d', worker.id, worker.number, worker.maxAttempts, now)
       ids, rows, left = take(worker, lease)

@@ -67,7 +67,7 @@ pub async fn convert_next(caller: &Caller<'_, impl Host>, format: &str, sealing:
     let to = if next.is_empty() {
         // The first two numbers of the queue's record. Those that follow start from 0.
         let queue = old_queue(caller).await?;
-        writes.add("HSET", "records", ["state".into(), format!("{} {}", queue.seq, u8::from(queue.paused))]);
+        writes.add("HSET", "records", ["state".into(), format!("[{},{}]", queue.seq, u8::from(queue.paused))]);
         writes.add("HDEL", "records", ["queue".into()]);
         sealing.format()
     } else {
