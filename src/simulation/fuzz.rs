@@ -5,8 +5,6 @@ use std::rc::Rc;
 use serde::de::IgnoredAny;
 use serde_json::json;
 
-use super::format1;
-use super::process::Process;
 use super::samples::{blob, resume_request};
 use super::waits_api::{self as api, Call, QueueSetup};
 use super::worker_host::{Application, Ending, Handling, WorkerSetup, work};
@@ -14,7 +12,9 @@ use super::world::{World, texts};
 use crate::canonical::{Document, JsonError, Text};
 use crate::defer::{Resume, resume};
 use crate::host::{Code, Failure};
+use crate::waits::worker::WorkOptions;
 
+const RECORDS: &str = "waits:{q}:records";
 const PAYLOAD: &str = r#"{"a":[1.5,"é\n",null],"b":{}}"#;
 
 /// Bytes that are not UTF-8 stand for lone surrogates.
@@ -66,60 +66,52 @@ impl Application for Inspector {
 
 /// A record may be edited into the mark of another format, which every call then refuses.
 fn unless_foreign<T>(outcome: Result<T, Failure>) -> Option<T> {
-    let is_foreign = |failure: &Failure| matches!(failure, Failure::Coded { code: Code::QueueFormat, message, .. } if !message.contains("its script"));
+    let is_foreign = |failure: &Failure| matches!(failure, Failure::Coded { code: Code::QueueFormat, .. });
     (!outcome.as_ref().is_err_and(is_foreign)).then(|| outcome.unwrap())
 }
 
-fn drain(world: &World) {
-    let task = async { unless_foreign(work(Process(world, 0), &WorkerSetup::drain(), &Inspector).await) };
-    world.run(vec![(0, Box::pin(task))]);
+fn drain_twice(world: &World) {
+    let setup = WorkerSetup { options: WorkOptions { is_drain: true, ..Default::default() }, ..Default::default() };
+    for _ in 0..2 {
+        world.skip(2000);
+        let task = async { unless_foreign(work(world, &setup, &Inspector).await) };
+        world.run(vec![(0, Box::pin(task))]);
+    }
 }
 
-/// Stores waits that are done, ready and waiting, the last with one vote of two. Gives their ids.
-fn fill_format2(world: &World) -> Vec<String> {
-    let queue = QueueSetup::default();
-    let park = |condition| queue.observe(world, &Call::park(PAYLOAD, condition))["id"].as_str().unwrap().to_owned();
-    let signal = |name| queue.observe(world, &Call::signal(name, "[1]"));
-    let done = park(api::on("done", 1000));
+/// A world with waits that are done, ready and waiting, the last with one vote of two, and their ids.
+fn filled() -> (World, Vec<String>) {
+    let (world, queue) = (World::new(0, Rc::new(())), QueueSetup::default());
+    let park = |nonce, condition| {
+        queue.observe(&world, &Call::park(PAYLOAD, nonce, condition))["id"].as_str().unwrap().to_owned()
+    };
+    let signal = |name| queue.observe(&world, &Call::signal(name, "[1]"));
+    let mut ids = vec![park("a", api::on("done", 1000))];
     signal("done");
-    drain(world);
-    world.skip(2000);
-    drain(world);
-    let ids = vec![done, park(api::on("ready", 1000)), park(api::condition(&["vote", "waiting"], 2, &["no"], 1000))];
+    drain_twice(&world);
+    ids.extend([park("b", api::on("ready", 1000)), park("c", api::condition(&["vote", "waiting"], 2, &["no"], 1000))]);
     signal("ready");
     signal("vote");
-    ids
-}
-
-/// A world with a blob and a queue, and the ids of the queue's waits.
-fn filled(is_format1: bool) -> (World, Vec<String>) {
-    let world = World::new(0, Rc::new(()));
-    let ids = if is_format1 { format1::fill(&world, PAYLOAD) } else { fill_format2(&world) };
     world.execute(&["SET", "defer:pending:s", &blob(PAYLOAD)]);
     (world, ids)
 }
 
-/// For the blob and for each field of each hash, the command that writes it as it is.
+/// For the blob and for each of the queue's records, the command that writes it as it is.
 fn stored_records(world: &World) -> Vec<Vec<Vec<u8>>> {
-    let mut writes = vec![vec!["SET".into(), "defer:pending:s".into(), blob(PAYLOAD).into()]];
-    for key in texts(world.execute(&["KEYS", "*"])) {
-        if texts(world.execute(&[b"TYPE", &key[..]])) == [b"hash"] {
-            let fields = texts(world.execute(&[b"HGETALL", &key[..]]));
-            writes.extend(fields.chunks(2).map(|pair| [&["HSET".into(), key.clone()], pair].concat()));
-        }
-    }
+    let fields = texts(world.execute(&["HGETALL", RECORDS]));
+    let mut writes: Vec<_> = fields.chunks(2).map(|pair| [&["HSET".into(), RECORDS.into()], pair].concat()).collect();
+    writes.push(vec!["SET".into(), "defer:pending:s".into(), blob(PAYLOAD).into()]);
     writes.sort();
     writes
 }
 
-/// The first byte chooses the queue's format. The rest are edits of what the store holds, separated by 0xFF: which
-/// record, where in two bytes, how much to cut, and what to put there. Nothing panics, no script fails, what is read is
-/// JSON, and only the payload that was hashed gets through.
+/// The bytes are edits of what the store holds, separated by 0xFF: which record, where in two bytes, how much to cut,
+/// and what to put there. Nothing panics, no script fails, what is read is JSON, and only the payload that was hashed
+/// gets through.
 pub fn records(bytes: &[u8]) {
-    let [format, edits @ ..] = bytes else { return };
-    let (world, ids) = filled(format % 2 == 1);
+    let (world, ids) = filled();
     let mut writes = stored_records(&world);
-    for edit in edits.split(|&byte| byte == 0xFF) {
+    for edit in bytes.split(|&byte| byte == 0xFF) {
         let [which, high, low, cut, insertion @ ..] = edit else { continue };
         let which = usize::from(*which) % writes.len();
         let record = writes[which].last_mut().unwrap();
@@ -139,8 +131,7 @@ pub fn records(bytes: &[u8]) {
             assert!(unless_foreign(queue.call(process, &call).await).is_none_or(|json| is_json(&json)));
         }
     });
-    world.skip(1000);
-    drain(&world);
+    drain_twice(&world);
 }
 
 #[cfg(test)]
@@ -163,54 +154,31 @@ mod tests {
         for_seeds(60, |seed| {
             let dice = Dice(seed.into());
             let edit = |_| [[255, 255, 255, 3].map(|bound| dice.below(bound) as u8).into(), pieces(&dice, 4)].concat();
-            records(&[vec![seed as u8], (0..3).map(edit).collect::<Vec<_>>().join(&0xFF)].concat());
+            records(&(0..3).map(edit).collect::<Vec<_>>().join(&0xFF));
         });
     }
 
     #[test]
     fn a_stored_number_too_large_for_an_integer_fails_no_script() {
-        for format in [0, 1] {
-            let writes = stored_records(&filled(format == 1).0);
-            // Each run edits the same number of every record: the first, then the second, and so on.
-            for nth in 0.. {
-                let edit = |(which, write): (usize, &Vec<Vec<u8>>)| {
-                    let record = write.last().filter(|_| !write[2].starts_with(b"b:"))?;
-                    let starts_number =
-                        |&at: &usize| record[at].is_ascii_digit() && (at == 0 || b" :,[".contains(&record[at - 1]));
-                    let at = (0..record.len()).filter(starts_number).nth(nth)?;
-                    let is_format = write[2] == b"format";
-                    (!is_format)
-                        .then(|| [&[which as u8, (at / 255) as u8, (at % 255) as u8, 0][..], &[b'9'; 20]].concat())
-                };
-                let edits: Vec<_> = writes.iter().enumerate().filter_map(edit).collect();
-                if edits.is_empty() {
-                    break;
+        // Each run lengthens one number of one record.
+        let mut failed = Vec::new();
+        for (which, write) in stored_records(&filled().0).iter().enumerate() {
+            let record = write.last().unwrap();
+            let starts_number = |&at: &usize| record[at].is_ascii_digit() && (at == 0 || record[at - 1] == b' ');
+            for at in (0..record.len()).filter(starts_number) {
+                let edit = [&[which as u8, (at / 255) as u8, (at % 255) as u8, 0][..], &[b'9'; 20]].concat();
+                if std::panic::catch_unwind(|| records(&edit)).is_err() {
+                    failed.push(format!("{}<here>", String::from_utf8_lossy(&record[..at])));
                 }
-                records(&[vec![format], edits.join(&0xFF)].concat());
             }
         }
+        assert!(failed.is_empty(), "{failed:?}");
     }
 
     #[test]
-    fn a_mark_of_an_unknown_sealing_is_refused_as_another_format() {
-        let (world, _) = filled(false);
-        world.execute(&["HSET", "waits:{q}:records", "format", "2 other"]);
-        let signal = Call::signal("c", "1");
-        let outcome = world.observe(async |process| QueueSetup::default().call(process, &signal).await);
-        assert!(unless_foreign(outcome).is_none());
-    }
-
-    #[test]
-    fn the_unedited_waits_of_either_format_all_reach_their_handlers() {
-        for is_format1 in [false, true] {
-            let (world, ids) = filled(is_format1);
-            for _ in 0..2 {
-                world.skip(2000);
-                drain(&world);
-            }
-            for id in ids {
-                assert_eq!(QueueSetup::default().get(&world, &id).unwrap().status, "done");
-            }
-        }
+    fn the_unedited_waits_all_reach_their_handlers() {
+        let (world, ids) = filled();
+        drain_twice(&world);
+        assert!(ids.iter().all(|id| QueueSetup::default().get(&world, id).unwrap().status == "done"));
     }
 }

@@ -5,15 +5,14 @@
 
 #[cfg(test)]
 mod defer;
-mod format1;
 pub mod fuzz;
 pub mod network;
 pub mod process;
-#[cfg(test)]
-mod replies;
 mod samples;
 #[cfg(test)]
 mod scenarios;
+#[cfg(test)]
+mod stage;
 #[cfg(test)]
 mod waits;
 pub mod waits_api;

@@ -4,9 +4,9 @@ use crate::canonical::{Document, Text};
 use crate::defer::{Counters, ResumeRequest, Scripting, SessionId, VerifyHash};
 use crate::envelope::Envelope;
 
-pub fn envelope(payload: &str) -> String {
+pub fn envelope(payload: &str, nonce: &str) -> String {
     let fields = format!(
-        r#""version":2,"kind":"k","payload":{payload},"nonce":"n","taint":"TRUSTED","actor":{{"sessionId":"s"}},"actorPrincipal":"user""#
+        r#""version":2,"kind":"k","payload":{payload},"nonce":"{nonce}","taint":"TRUSTED","actor":{{"sessionId":"s"}},"actorPrincipal":"user""#
     );
     let unhashed = Text::from(format!("{{{fields}}}"));
     let hash = Envelope::read(Document::parse(&unhashed).unwrap().root()).intent_hash().unwrap();
@@ -14,7 +14,7 @@ pub fn envelope(payload: &str) -> String {
 }
 
 pub fn blob(payload: &str) -> String {
-    format!(r#"{{"envelope":{},"signal":"go"}}"#, envelope(payload))
+    format!(r#"{{"envelope":{},"signal":"go"}}"#, envelope(payload, "n"))
 }
 
 pub fn scripting(is_atomic: bool) -> Scripting {

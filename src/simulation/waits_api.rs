@@ -1,8 +1,8 @@
 //! A queue's calls, in the form that `lib/waits/` gives them. Every wait is of one session, and every address has the
 //! signal "go".
 
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::process::Process;
@@ -11,42 +11,30 @@ use super::world::World;
 use crate::canonical::Text;
 use crate::envelope::SealKeys;
 use crate::host::Failure;
-use crate::waits::{self, Answer, Queue, QueueOptions, Submission};
+use crate::waits::{self, Queue, QueueOptions, Response, Submission};
 
 pub const MAX_CYCLES: u64 = 2;
 pub const RETENTION_MS: u64 = 14 * 86_400_000;
 
-#[derive(Debug, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Wait {
     pub id: String,
     pub status: String,
     pub correlation_id: String,
-    #[serde(default)]
     pub envelope: Value,
-    #[serde(deserialize_with = "whole")]
     pub parked_at: u64,
-    #[serde(deserialize_with = "whole")]
     pub deadline: u64,
-    #[serde(deserialize_with = "whole")]
     pub cycle: u64,
-    #[serde(deserialize_with = "whole")]
     pub attempt: u64,
     pub cause: Option<String>,
-    #[serde(default)]
     pub vetoed: bool,
-    #[serde(default)]
     pub interrupted: bool,
-    #[serde(default)]
     pub erased: bool,
     pub signals: Vec<Value>,
     pub data: Option<Value>,
     pub result: Option<Value>,
     pub error: Option<String>,
-}
-
-fn whole<'de, D: Deserializer<'de>>(deserializer: D) -> Result<u64, D::Error> {
-    f64::deserialize(deserializer).map(|number| number as u64)
 }
 
 pub fn parse<T: DeserializeOwned>(json: &Text) -> T {
@@ -78,8 +66,8 @@ impl Call {
         Self { request, texts: Vec::new() }
     }
 
-    pub fn park(payload: &str, condition: Value) -> Self {
-        Self { request: json!({ "park": condition }), texts: vec![envelope(payload)] }
+    pub fn park(payload: &str, nonce: &str, condition: Value) -> Self {
+        Self { request: json!({ "park": condition }), texts: vec![envelope(payload, nonce)] }
     }
 
     pub fn signal(correlation_id: &str, data: &str) -> Self {
@@ -92,19 +80,15 @@ impl Call {
 
     /// The first page.
     pub fn list(status: &str) -> Self {
-        Self::new(json!({ "list": { "filter": { "status": status }, "limit": 100 } }))
+        Self::new(json!({ "list": { "filter": { "status": status }, "limit": 100, "brief": false } }))
+    }
+
+    pub fn steer(id: &str, command: Value) -> Self {
+        Self::new(json!({ "steer": { "id": id, "command": command, "note": {} } }))
     }
 
     pub fn cancel(id: &str, interrupt: bool) -> Self {
-        Self::new(json!({ "cancel": { "id": id, "interrupt": interrupt, "note": {} } }))
-    }
-
-    pub fn retry(id: &str) -> Self {
-        Self::new(json!({ "retry": { "id": id, "note": {} } }))
-    }
-
-    pub fn reschedule(id: &str, timeout_ms: u64) -> Self {
-        Self::new(json!({ "reschedule": { "id": id, "expiry": { "timeoutMs": timeout_ms }, "note": {} } }))
+        Self::steer(id, json!({ "cancel": { "interrupt": interrupt } }))
     }
 
     pub fn pause(paused: bool) -> Self {
@@ -115,6 +99,13 @@ impl Call {
         Self::new(json!({ "erase": { "filter": { "id": id }, "note": {} } }))
     }
 
+    /// Whether it is this operation or steering command, on this wait or on any.
+    pub fn is(&self, name: &str, id: Option<&str>) -> bool {
+        let Self { request, .. } = self;
+        (request.get(name).is_some() || request["steer"]["command"].get(name).is_some())
+            && id.is_none_or(|id| request["steer"]["id"] == id || request["erase"]["filter"]["id"] == id)
+    }
+
     pub fn submission(&self) -> Submission {
         let texts = self.texts.iter().map(|text| text.as_str().into()).collect();
         Submission::Call(serde_json::from_str(&self.request.to_string()).unwrap(), texts)
@@ -122,30 +113,20 @@ impl Call {
 }
 
 /// The options with which a process opens a queue.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct QueueSetup {
-    pub name: &'static str,
-    pub retention_ms: u64,
-    /// Each byte stands for a key.
-    pub seal_keys: &'static [u8],
-}
-
-impl Default for QueueSetup {
-    fn default() -> Self {
-        Self { name: "q", retention_ms: RETENTION_MS, seal_keys: b"" }
-    }
+    pub is_sealed: bool,
 }
 
 impl QueueSetup {
     pub fn open(self) -> Queue {
-        let keys = Queue::raw_keys(&self.name.into()).unwrap().into_iter().map(Into::into).collect();
+        let keys = Queue::raw_keys(&"q".into()).unwrap().into_iter().map(Into::into).collect();
         let options = QueueOptions {
-            name: self.name.into(),
-            is_replicated: false,
+            name: "q".into(),
             quota: Some(f64::INFINITY),
             max_cycles: Some(MAX_CYCLES as f64),
-            retention_ms: Some(self.retention_ms as f64),
-            seal_keys: SealKeys::new(self.seal_keys.iter().map(|&byte| vec![byte; 32]).collect()).ok(),
+            seal_keys: SealKeys::new(vec![vec![1; 32]]).ok().filter(|_| self.is_sealed),
+            ..QueueOptions::default()
         };
         Queue::new(options, keys).unwrap()
     }
@@ -154,7 +135,7 @@ impl QueueSetup {
     pub async fn call(self, process: Process<'_>, call: &Call) -> Result<Text, Failure> {
         let mut outcome = None;
         waits::run(&process, &self.open(), vec![call.submission()], |_, answer| outcome = Some(answer)).await;
-        let Answer::Json(json) = outcome.expect("a call got no answer")? else {
+        let Response::Json(json) = outcome.expect("a call got no answer")? else {
             panic!("a call got a worker's answer")
         };
         Ok(json)
@@ -166,11 +147,11 @@ impl QueueSetup {
     }
 
     pub fn get(self, world: &World, id: &str) -> Option<Wait> {
-        serde_json::from_value::<Vec<Wait>>(self.observe(world, &Call::get(id))["waits"].take()).unwrap().pop()
+        serde_json::from_value(self.observe(world, &Call::get(id))).unwrap()
     }
 
     /// The count of each status.
     pub fn stats(self, world: &World) -> Value {
-        self.observe(world, &Call::new(json!({ "stats": {} })))["result"].take()
+        self.observe(world, &Call::new(json!({ "stats": {} })))
     }
 }

@@ -13,7 +13,7 @@ use super::world::World;
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Host, Level};
 use crate::waits::worker::{self, Action, Event, Exchange, Trouble, WorkOptions, WorkSettings, Worker};
-use crate::waits::{self, Answer, Queue, Submission};
+use crate::waits::{self, Queue, Response, Submission};
 
 /// How a run of a handler ends.
 #[derive(Clone, Debug, PartialEq)]
@@ -40,17 +40,11 @@ impl Handling {
 
 #[derive(Clone, Default)]
 pub struct WorkerSetup {
-    /// Tells the workers of an application apart.
+    /// The number of its process.
     pub number: usize,
     pub queue: QueueSetup,
     pub options: WorkOptions,
     pub close_after_ms: Option<u64>,
-}
-
-impl WorkerSetup {
-    pub fn drain() -> Self {
-        Self { options: WorkOptions { is_drain: true, ..WorkOptions::default() }, ..Self::default() }
-    }
 }
 
 /// The code around the workers.
@@ -100,13 +94,13 @@ impl Inbox {
 }
 
 async fn send(process: Process<'_>, queue: &Queue, exchange: Exchange, app: &impl Application, inbox: &RefCell<Inbox>) {
-    let Exchange { number, operation, goes_alone } = exchange;
+    let Exchange { number, goes_alone, .. } = exchange;
     let joined_calls = if goes_alone { Vec::new() } else { app.joined_calls(process.0) };
-    let submissions = joined_calls.iter().map(Call::submission).chain([Submission::Exchange(operation)]).collect();
+    let submissions = joined_calls.iter().map(Call::submission).chain([Submission::Exchange(exchange)]).collect();
     let post = |event| inbox.borrow_mut().events.push((0, event));
     let deliver = |place: usize, outcome| match outcome {
-        Ok(Answer::Json(json)) => app.answer(process.0, &joined_calls[place], parse(&json)),
-        Ok(Answer::Exchanged(answer)) => post(Event::Answered { number, answer }),
+        Ok(Response::Json(json)) => app.answer(process.0, &joined_calls[place], parse(&json)),
+        Ok(Response::Exchanged(answer)) => post(Event::Answered { number, answer }),
         Err(_) if place < joined_calls.len() => {}
         Err(failure) => {
             let is_hopeless =
@@ -127,13 +121,14 @@ async fn next_turn() {
 }
 
 /// Works until the worker ends. Gives the number of handler runs.
-pub async fn work(process: Process<'_>, setup: &WorkerSetup, app: &impl Application) -> Result<u64, Failure> {
-    let (Process(world, id), queue, inbox) = (process, setup.queue.open(), RefCell::new(Inbox::default()));
+pub async fn work(world: &World, setup: &WorkerSetup, app: &impl Application) -> Result<u64, Failure> {
+    let (id, process) = (setup.number, Process(world, setup.number));
+    let (queue, inbox) = (setup.queue.open(), RefCell::new(Inbox::default()));
     // The worker's own clock starts at 0, so it is far from Redis's.
-    let (started_at, isolation) = (world.now(), world.machine(id).isolation.clone());
+    let started_at = world.now();
     let clock = || (world.now() - started_at) as f64;
     let settings = WorkSettings::new(setup.options.clone())?;
-    let mut worker = Worker::new(&queue, settings, isolation, &process.unique_id()[16..], 0.0, started_at as f64);
+    let mut worker = Worker::new(&queue, settings, &process.unique_id()[16..], 0.0, started_at as f64);
     let post = |delay: u64, event| {
         inbox.borrow_mut().events.push((world.now() + delay, event));
         world.schedule(delay, id, |_| {});

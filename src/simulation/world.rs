@@ -11,7 +11,6 @@ use super::process::{OBSERVER, Process};
 use crate::canonical::Text;
 use crate::host::ValueId;
 use crate::store::{Response, Store};
-use crate::waits::worker::Isolation;
 
 /// The store's time when a world begins. Scripts must meet times with as many digits as real ones.
 const EPOCH_MS: u64 = 1_767_225_600_000;
@@ -62,7 +61,6 @@ impl Dice {
 #[derive(Default)]
 pub struct Machine {
     pub network: Network,
-    pub isolation: Isolation,
     /// None of its tasks runs before this time.
     pub blocked_until: u64,
 }
@@ -80,8 +78,6 @@ pub struct World {
     /// The process of each command that failed.
     pub failures: RefCell<Vec<usize>>,
     crashed: RefCell<Vec<usize>>,
-    /// How far the store's clock has been set back.
-    pub store_lag: Cell<u64>,
     machines: RefCell<BTreeMap<usize, Machine>>,
 }
 
@@ -98,7 +94,6 @@ impl World {
             values: RefCell::default(),
             failures: RefCell::default(),
             crashed: RefCell::default(),
-            store_lag: 0.into(),
             machines: RefCell::default(),
         }
     }
@@ -119,7 +114,7 @@ impl World {
     /// Nothing here gives the store a reason to refuse a command, so an error is a fault of a script.
     pub fn execute(&self, words: &[impl AsRef<[u8]>]) -> Response {
         let words: Vec<&[u8]> = words.iter().map(AsRef::as_ref).collect();
-        self.store.execute((self.now() - self.store_lag.get()) as i64, &words).expect("the store refused a command")
+        self.store.execute(self.now() as i64, &words).expect("the store refused a command")
     }
 
     /// Makes calls between two events, with no faults.
@@ -201,7 +196,7 @@ pub fn texts(response: Response) -> Vec<Vec<u8>> {
     }
 }
 
-/// Names the seed of a run that fails. `SIMULATION_SEEDS`, as in "0..5000", takes the place of the count, so that a long
+/// Names the seeds of the runs that fail. `SIMULATION_SEEDS`, as in "0..5000", takes the place of the count, so that a long
 /// run can be split among processes.
 #[cfg(test)]
 pub fn for_seeds(count: u64, run: fn(u64)) {
@@ -209,7 +204,7 @@ pub fn for_seeds(count: u64, run: fn(u64)) {
         let (from, to) = range.split_once("..").expect("SIMULATION_SEEDS is a range");
         from.parse().unwrap()..to.parse().unwrap()
     });
-    for seed in given.unwrap_or(0..count) {
-        assert!(std::panic::catch_unwind(|| run(seed)).is_ok(), "seed {seed}");
-    }
+    let failed: Vec<_> =
+        given.unwrap_or(0..count).filter(|&seed| std::panic::catch_unwind(|| run(seed)).is_err()).take(20).collect();
+    assert!(failed.is_empty(), "seeds {failed:?}");
 }

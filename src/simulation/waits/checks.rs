@@ -1,9 +1,11 @@
 //! What must hold of a seeded run's history.
 
+use std::rc::Rc;
+
 use serde_json::Value;
 
 use super::history::{History, Run};
-use super::plan::{CONCURRENCY, Listening, MAX_REQUEST_BYTES, MOST_ATTEMPTS, TIMEOUT_MS, VETO, process_of};
+use super::plan::{CONCURRENCY, Listening, MAX_REQUEST_BYTES, MOST_ATTEMPTS, TIMEOUT_MS, VETO};
 use crate::host::Code;
 use crate::simulation::waits_api::{self as api, Call, MAX_CYCLES, Wait};
 use crate::simulation::worker_host::Ending;
@@ -22,11 +24,11 @@ impl History {
 
     /// When a caller was first told that Redis has a signal on this address.
     fn signalled_at(&self, correlation_id: &str) -> Option<u64> {
-        self.answers_to("signal").iter().find(|it| signalled(&it.call) == Some(correlation_id)).map(|it| it.at)
+        self.answers_to("signal", None).iter().find(|it| signalled(&it.call) == Some(correlation_id)).map(|it| it.at)
     }
 
     pub fn check_duplicates(&self) {
-        let answers = self.answers_to("signal");
+        let answers = self.answers_to("signal", None);
         for answered in answers.iter().filter(|_| self.remembers_signals()) {
             let is_alike = |call: &Call| signalled(call) == signalled(&answered.call);
             let firsts = answers.iter().filter(|it| is_alike(&it.call) && it.answer["duplicate"] == false).count();
@@ -39,7 +41,8 @@ impl History {
     fn check_signal(&self, correlation_id: &str, data: &Value) {
         let is_it = |call: &Call| signalled(call) == Some(correlation_id) && call.texts == [data.to_string()];
         assert!(self.sent.borrow().iter().any(|(_, call)| is_it(call)), "a wait got another's signal");
-        let is_duplicate = self.answers_to("signal").iter().any(|it| is_it(&it.call) && it.answer["duplicate"] == true);
+        let is_duplicate =
+            self.answers_to("signal", None).iter().any(|it| is_it(&it.call) && it.answer["duplicate"] == true);
         assert!(!is_duplicate, "a wait heard a duplicate signal");
     }
 
@@ -101,11 +104,12 @@ impl History {
     }
 
     pub fn check_company(&self, world: &World, run: &Run) {
-        let (runs, finished) = (self.runs.borrow(), self.finished.borrow());
-        let running = || runs.iter().filter(|it| it.ends_at.get() > world.now() && !finished.contains(&it.worker));
-        assert!(running().filter(|it| it.worker == run.worker).count() < CONCURRENCY, "too many handlers run at once");
+        let runs = self.runs.borrow();
+        let is_beside = |it: &&Rc<Run>| it.worker == run.worker && it.ends_at.get() > world.now();
+        let running = || runs.iter().filter(is_beside);
+        assert!(running().count() < CONCURRENCY, "too many handlers run at once");
         let is_last = |run: &Run| run.wait.attempt >= run.max_attempts;
-        for other in running().filter(|other| process_of(other.worker) == process_of(run.worker)) {
+        for other in running() {
             let is_too_risky = run.is_risky && other.is_risky && (is_last(run) || is_last(other));
             assert!(!is_too_risky, "after a lost lease, a last attempt ran beside another wait that lost one");
         }
@@ -118,17 +122,14 @@ impl History {
     }
 
     pub fn check_end(&self, wait: &Wait) {
-        let answer_to = |op: &str| {
-            let is_about = |args: &Value| args["id"] == wait.id || args["filter"]["id"] == wait.id;
-            self.answers_to(op).into_iter().find(|it| is_about(&it.call.request[op])).map(|it| it.answer)
-        };
-        if answer_to("erase").is_some_and(|answer| answer["result"]["erased"] == 1) {
+        let answer_to = |op| self.answers_to(op, Some(&wait.id)).pop().map(|it| it.answer);
+        if answer_to("erase").is_some_and(|answer| answer["erased"] == 1) {
             assert!(wait.erased, "an erasure was undone");
         }
         if wait.erased {
             return assert!(["done", "cancelled"].contains(&wait.status.as_str()), "an erased wait stayed open");
         }
-        let was_cancelled = answer_to("cancel").map(|answer| answer["result"]["changed"] == true);
+        let was_cancelled = answer_to("cancel").map(|answer| answer == true);
         let last = self.last_run(&wait.id, wait.cycle).filter(|run| run.wait.attempt == wait.attempt);
         let ending = last.as_ref().map(|run| run.ending.borrow().clone());
         match (wait.status.as_str(), wait.error.as_deref()) {

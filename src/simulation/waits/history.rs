@@ -5,7 +5,7 @@ use std::rc::Rc;
 
 use serde_json::{Value, json};
 
-use super::plan::{CORRELATION_IDS, LEASE_MS, MAX_REQUEST_BYTES, Plan, TIMEOUT_MS, process_of};
+use super::plan::{CORRELATION_IDS, LEASE_MS, MAX_REQUEST_BYTES, Plan, TIMEOUT_MS};
 use crate::canonical::Text;
 use crate::host::Code;
 use crate::simulation::waits_api::{self as api, Call, QueueSetup, Wait};
@@ -64,14 +64,13 @@ impl History {
         self.check_duplicates();
     }
 
-    pub fn answers_to(&self, op: &str) -> Vec<Answered> {
-        self.answers.borrow().iter().filter(|answered| answered.call.request.get(op).is_some()).cloned().collect()
+    pub fn answers_to(&self, op: &str, id: Option<&str>) -> Vec<Answered> {
+        self.answers.borrow().iter().filter(|answered| answered.call.is(op, id)).cloned().collect()
     }
 
     /// Whether such a call has been sent, about this wait or about any.
     pub fn has_sent(&self, op: &str, id: Option<&str>) -> bool {
-        let is_about = |args: &Value| id.is_none_or(|id| args["id"] == id || args["filter"]["id"] == id);
-        self.sent.borrow().iter().any(|(_, call)| call.request.get(op).is_some_and(is_about))
+        self.sent.borrow().iter().any(|(_, call)| call.is(op, id))
     }
 
     pub fn last_run(&self, id: &str, cycle: u64) -> Option<Rc<Run>> {
@@ -80,8 +79,7 @@ impl History {
 
     fn choose_handling(&self, world: &World, worker: usize, wait: &Wait) -> Handling {
         if self.plan.has_poison && wait.envelope["payload"] == 0 {
-            let process = process_of(worker);
-            world.schedule(world.below(20), process, move |world| world.crash(process));
+            world.schedule(world.below(20), worker, move |world| world.crash(worker));
             return Handling::after(LEASE_MS, Ending::Threw);
         }
         let is_large = self.plan.max_request_bytes.is_some() && world.below(2) == 0;
@@ -129,7 +127,7 @@ impl Application for History {
             ends_at: (world.now() + duration).into(),
             abort: None.into(),
         });
-        let (queue, process) = (self.plan.queue, process_of(worker.number));
+        let (queue, process) = (self.plan.queue, worker.number);
         assert!(run.has_lease(world, queue), "a handler began without its lease");
         self.check_company(world, &run);
         self.runs.borrow_mut().push(Rc::clone(&run));

@@ -14,15 +14,15 @@ use super::waits_api::{Call, MAX_CYCLES, QueueSetup, RETENTION_MS, Wait, parse};
 use super::worker_host::{WorkerSetup, work};
 use super::world::{Dice, Odds, Task, World, for_seeds};
 use history::History;
-use plan::{FIRST_RESCUER, LEASE_MS, MOST_ATTEMPTS, Plan, TIMEOUT_MS, WAITS, WORKERS, process_of};
+use plan::{FIRST_RESCUER, LEASE_MS, MOST_ATTEMPTS, Plan, TIMEOUT_MS, WAITS, WORKERS};
 
 const FIRST_CLIENT: usize = 10;
 
 fn working<'a>(world: &'a World, history: &'a History, setup: WorkerSetup) -> Task<'a, ()> {
-    let id = process_of(setup.number);
+    let id = setup.number;
     world.machine(id).network.max_request_bytes = history.plan.max_request_bytes;
     let task = async move {
-        let handled = work(Process(world, id), &setup, history).await;
+        let handled = work(world, &setup, history).await;
         history.finished.borrow_mut().push(setup.number);
         let runs = history.runs.borrow();
         let own: Vec<_> = runs.iter().filter(|run| run.worker == setup.number).collect();
@@ -52,7 +52,7 @@ fn calling<'a>(process: Process<'a>, history: &'a History, delay: u64, call: Cal
 fn park_again(world: &World, history: &History) {
     for payload in 0..WAITS {
         let (parked, id) = (history.plan.queue.observe(world, &history.plan.park(payload)), &history.plan.ids[payload]);
-        let was_parked = history.answers_to("park").iter().any(|answered| answered.answer["id"] == *id);
+        let was_parked = history.answers_to("park", None).iter().any(|answered| answered.answer["id"] == *id);
         assert!(parked["id"] == *id && (parked["duplicate"] == true || !was_parked), "a parked wait was lost");
     }
 }
@@ -64,7 +64,7 @@ fn check_readers(world: &World, queue: QueueSetup, waits: &[Wait]) {
         let listed = queue.observe(world, &Call::list(status))["waits"].as_array().unwrap().len();
         assert!(*count == expected && listed == expected, "the {status} waits are miscounted");
     }
-    assert_eq!(queue.observe(world, &Call::new(json!({ "health": {} })))["result"]["overdue"], 0);
+    assert_eq!(queue.observe(world, &Call::new(json!({ "health": {} })))["overdue"], 0);
 }
 
 fn run(seed: u64) {
@@ -106,7 +106,7 @@ fn run(seed: u64) {
     waits.retain(|wait| wait.status == "dead");
     check_readers(world, queue, &waits);
     for wait in &waits {
-        assert_eq!(queue.observe(world, &Call::retry(&wait.id))["result"]["changed"], true);
+        assert_eq!(queue.observe(world, &Call::steer(&wait.id, json!({ "retry": {} }))), true);
     }
     assert_eq!(queue.stats(world)["ready"], waits.len());
 }

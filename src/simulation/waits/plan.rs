@@ -22,11 +22,6 @@ pub const WORKERS: usize = 3;
 pub const FIRST_RESCUER: usize = 100;
 pub const MAX_REQUEST_BYTES: usize = 6000;
 
-/// The workers 1 and 2 share a process.
-pub fn process_of(worker: usize) -> usize {
-    if worker == 2 { 1 } else { worker }
-}
-
 /// What a wait listens for in its first cycle.
 pub struct Listening {
     pub on: Vec<&'static str>,
@@ -40,7 +35,9 @@ impl Listening {
     }
 
     fn id(&self, payload: usize) -> String {
-        let hash = serde_json::from_str::<Value>(&envelope(&payload.to_string())).unwrap()["intentHash"].take();
+        let hash =
+            serde_json::from_str::<Value>(&envelope(&payload.to_string(), &payload.to_string())).unwrap()["intentHash"]
+                .take();
         let parts = if self.is_plain() { json!([hash, "go", self.on[0]]) } else { json!([hash]) };
         Digest::of(parts.to_string().as_bytes()).as_str()[..32].into()
     }
@@ -72,7 +69,7 @@ impl Plan {
         };
         let (is_calm, listenings) = (one_in(4), (0..WAITS).map(listening).collect::<Vec<_>>());
         Self {
-            queue: QueueSetup { seal_keys: if one_in(2) { b"k" } else { b"" }, ..QueueSetup::default() },
+            queue: QueueSetup { is_sealed: one_in(2) },
             is_calm,
             odds: if is_calm { Odds::default() } else { Odds { fault: dice.below(150), crash: dice.below(2) * 4 } },
             has_poison: !is_calm && one_in(3),
@@ -89,7 +86,7 @@ impl Plan {
             true => api::on(on[0], TIMEOUT_MS),
             false => api::condition(on, *need, if *has_veto { &[VETO] } else { &[] }, TIMEOUT_MS),
         };
-        Call::park(&payload.to_string(), condition)
+        Call::park(&payload.to_string(), &payload.to_string(), condition)
     }
 
     pub fn worker(&self, dice: &Dice, number: usize) -> WorkerSetup {
@@ -119,7 +116,7 @@ impl Plan {
             let call = match dice.below(16) {
                 0 => Call::cancel(id, false),
                 1 | 2 => Call::cancel(id, true),
-                3 | 4 => Call::reschedule(id, 1 + dice.below(TIMEOUT_MS)),
+                3 | 4 => Call::steer(id, json!({ "reschedule": { "timeoutMs": 1 + dice.below(TIMEOUT_MS) } })),
                 5 => Call::erase(id),
                 _ => continue,
             };
