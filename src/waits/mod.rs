@@ -26,6 +26,8 @@ mod script;
 mod seals;
 mod signal;
 mod steering;
+#[cfg(test)]
+mod tests;
 mod view;
 pub mod worker;
 
