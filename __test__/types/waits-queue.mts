@@ -1,13 +1,16 @@
 // What the types of conditions, declared signals and steering must allow and refuse. It is checked, and never run.
 import { createWaits, FatalError, RetryAfterError } from "@adjudicate/runtime/waits";
 import type {
+  BriefWait,
   HistoryEvent,
+  KeyConflictError,
   QueueHandler,
   QueueRunningWait,
   Wait,
   WaitEnvelope,
   WaitQueue,
   WaitsOptions,
+  WaitStatus,
   WorkOptions,
 } from "@adjudicate/runtime/waits";
 
@@ -49,6 +52,9 @@ await waits.park({ envelope, deadline: 5, ...ana });
 // @ts-expect-error A misspelt field.
 await waits.park({ envelope, timeoutMs: 1, ...ana, unles: [rejected] });
 await waits.signal({ ...ana, by: "ana", waitId: "id" });
+declare const conflict: KeyConflictError;
+typeOf([conflict.code, conflict.id, conflict.status] as const).is<readonly ["ERR_KEY_CONFLICT", string, WaitStatus]>();
+createWaits({ ...options, maxRequestBytes: 1_000_000 });
 
 // Handlers.
 const onTimeout = () => {};
@@ -94,6 +100,15 @@ found satisfies Wait<Booking>[];
 await waits.page({ status: "dead", cursor });
 // @ts-expect-error Half an address.
 await waits.page({ signal: "paid" });
+for await (const wait of waits.list({ correlationId: "c", key: 42 })) typeOf(wait.result).is<string | undefined>();
+for await (const wait of waits.list({ key: "k", brief: true })) typeOf(wait).is<BriefWait>();
+const [brief] = (await waits.page({ correlationId: "c", brief: Math.random() < 0.5 })).waits;
+void [brief.status, brief.envelope?.kind, brief.envelope?.actor.sessionId, brief.condition?.heard, brief.signals[0].by];
+// @ts-expect-error A brief wait has no payload.
+void brief.envelope?.payload;
+// @ts-expect-error A brief wait has no data.
+void brief.signals[0].data;
+found satisfies BriefWait[];
 const entry = (await waits.history("id"))![0];
 typeOf(entry.event).is<HistoryEvent>();
 typeOf(entry.error?.cause?.code).is<string | number | undefined>();
@@ -102,6 +117,8 @@ await waits.erase(ana);
 await waits.erase({ status: "done", endedBefore: new Date() });
 // @ts-expect-error No filter.
 await waits.erase({});
+// @ts-expect-error Only listings go by a correlation id alone.
+await waits.erase({ correlationId: "c" });
 // @ts-expect-error Two filters.
 await waits.erase({ sessionId: "s", status: "done" });
 // @ts-expect-error Only ended waits go by status.

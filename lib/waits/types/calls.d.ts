@@ -1,11 +1,14 @@
 // The arguments and the results of the calls that list, steer and erase waits.
 import type { WaitAddress } from "./conditions.js";
-import type { Wait, WaitStatus } from "./wait.js";
+import type { BriefWait, Wait, WaitStatus } from "./wait.js";
 
-/** The filter of {@link WaitQueue.list}. `signal` and `correlationId` go together. */
-export type WaitFilter = { readonly sessionId?: string; readonly status?: WaitStatus } & (
-  WaitAddress | { readonly signal?: undefined; readonly correlationId?: undefined }
-);
+/** The filter of {@link WaitQueue.list}. `correlationId` matches any address of a wait's cycle, and `signal` needs it. */
+export type WaitFilter = {
+  readonly sessionId?: string;
+  readonly status?: WaitStatus;
+  /** The `key` of `createEnvelope`, which is the envelope's `nonce`. */
+  readonly key?: string | number;
+} & (WaitAddress | { readonly signal?: undefined; readonly correlationId?: WaitAddress["correlationId"] });
 
 /** The arguments of {@link WaitQueue.page}. */
 export type PageArgs = WaitFilter & {
@@ -23,6 +26,12 @@ export interface WaitPage<Payload = unknown, Data = unknown, Result = unknown, S
   readonly waits: Wait<Payload, Data, Result, Signals>[];
   /** Give it to the next call. It is `null` at the end. */
   readonly cursor: string | null;
+}
+
+/** The result of {@link WaitQueue.page} with `brief: true`. */
+export interface BriefWaitPage extends Pick<WaitPage, "cursor"> {
+  /** It may be short, or even empty, before the end. */
+  readonly waits: BriefWait[];
 }
 
 /** Who made a change, and why, for the wait's history. Each is at most 1 KiB. */

@@ -68,6 +68,17 @@ export type ParkArgs<Payload = unknown, Signals = unknown> = ConditionArgs<Signa
   readonly meta?: unknown;
 };
 
+/**
+ * What {@link WaitQueue.park} rejects with if another wait has this session, kind and key, and this park differs from it
+ * in its payload or its address. Nothing was written.
+ */
+export interface KeyConflictError extends Error {
+  readonly code: "ERR_KEY_CONFLICT";
+  /** Those of the wait that has the key. */
+  readonly id: string;
+  readonly status: WaitStatus;
+}
+
 /** With `duplicate`, the wait existed already and is unchanged, whatever its `status`. */
 export type ParkResult =
   | { readonly parked: true; readonly id: string; readonly status: WaitStatus; readonly duplicate: boolean }

@@ -16,6 +16,11 @@ export interface WaitsOptions {
   /** How long `done` and `cancelled` waits are kept, and by default signals. Default 14 days. */
   readonly retentionMs?: number;
   /**
+   * For a host or proxy that limits a request's size. A larger park or signal is refused with `ERR_LIMIT_EXCEEDED`, a
+   * larger result is not stored, and requests and replies are split to stay about this small. Default: no limit.
+   */
+  readonly maxRequestBytes?: number;
+  /**
    * Secrets of 32 bytes or more. The first seals what is stored, and a seal made with any of them is accepted. A queue
    * is sealed from its first write, or never.
    */

@@ -1,5 +1,6 @@
 // A queue's calls.
 import type {
+  BriefWaitPage,
   CancelOptions,
   ChangeOptions,
   EraseFilter,
@@ -12,7 +13,7 @@ import type {
 } from "./calls.js";
 import type { ParkArgs, ParkResult, WaitExpiry } from "./conditions.js";
 import type { HistoryEntry } from "./history.js";
-import type { SignalArgs, SignalResult, Wait, WaitStatus } from "./wait.js";
+import type { BriefWait, SignalArgs, SignalResult, Wait, WaitStatus } from "./wait.js";
 import type { DrainOptions, DrainResult, QueueHandler, WaitWorker, WorkOptions } from "./worker.js";
 
 /** A queue of waits, as {@link createWaits} gives it. */
@@ -21,6 +22,7 @@ export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, 
   readonly name: string;
   /**
    * Stores an intent until the `need`th signal of `on`, a veto or its deadline, whichever is first. It is safe to retry.
+   * One key is one wait: a different park under the same session, kind and key rejects with a `KeyConflictError`.
    *
    * @example
    * await waits.park({ envelope, timeoutMs, ...succeeded, unless: [canceled] });
@@ -45,9 +47,13 @@ export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, 
    * Reads waits a page at a time. It is no snapshot. It always ends, because it may leave out waits that come to match
    * the filter after it began.
    */
-  list(filter?: WaitFilter): AsyncIterableIterator<Wait<Payload, Data, Result, Signals>>;
+  list(filter?: WaitFilter & { readonly brief?: false }): AsyncIterableIterator<Wait<Payload, Data, Result, Signals>>;
+  /** With `brief: true` it gives no payload, `meta`, data or result, so large waits list quickly. */
+  list(filter: WaitFilter & { readonly brief?: boolean }): AsyncIterableIterator<BriefWait>;
   /** One page of `list`. By `status` alone, open waits come soonest due first, and ended ones newest first. */
-  page(args?: PageArgs): Promise<WaitPage<Payload, Data, Result, Signals>>;
+  page(args?: PageArgs & { readonly brief?: false }): Promise<WaitPage<Payload, Data, Result, Signals>>;
+  /** With `brief: true` it gives no payload, `meta`, data or result, so large waits do not cut the page short. */
+  page(args: PageArgs & { readonly brief?: boolean }): Promise<BriefWaitPage>;
   /** What has happened to a wait, oldest first: the first entry and the last 99. `null` if there is no such wait. */
   history(id: string): Promise<HistoryEntry[] | null>;
   /** Waits until the wait is `done`, `dead` or `cancelled`, or for `timeoutMs`. Gives it as it then is, or `null`. */

@@ -139,6 +139,15 @@ export type Wait<Payload = unknown, Data = unknown, Result = unknown, Signals = 
   ? WaitFields<Payload, Data, Result>
   : WithDeclared<WaitFields<Payload, Data, Result>, Signals> & (DecidedBySignal<Signals> | NotDecidedBySignal<Signals>);
 
+/** A {@link Wait} as a listing with `brief: true` gives it: without its payload, `meta`, data or result. */
+export type BriefWait = Omit<Wait, "envelope" | "meta" | "data" | "result" | "signals"> & {
+  /** Absent only if the wait is erased, or its record is unreadable. */
+  readonly envelope?: Pick<WaitEnvelope, "kind" | "nonce" | "intentHash"> & {
+    readonly actor: Pick<WaitEnvelope["actor"], "sessionId">;
+  };
+  readonly signals: readonly Omit<HeardSignal, "data">[];
+};
+
 /**
  * A {@link Wait} as its handler gets it: verified, and with its cause. If the queue declares
  * `Signals`, then under the cause `"signal"` a test of `wait.signal` narrows `wait.data`.
