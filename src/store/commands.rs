@@ -113,7 +113,6 @@ fn on_hash(keyspace: &mut Keyspace, name: &[u8], key: &[u8], arguments: &[&[u8]]
                 let pairs = fields.flat_map(|(field, value)| [Some(field), Some(value)].map(bulk));
                 Response::Array(vec![Response::Bulk("0".into()), Response::Array(pairs.collect())])
             }
-            (b"HEXISTS", [field]) => count(hash.contains_key(*field).into()),
             (b"HSTRLEN", [field]) => count(hash.get(*field).map_or(0, Vec::len)),
             (b"HSET", [_, _, ..]) if arguments.len().is_multiple_of(2) => {
                 let pairs = arguments.as_chunks().0.iter();
@@ -154,9 +153,6 @@ fn on_sorted_set(set: &mut SortedSet, name: &[u8], arguments: &[&[u8]]) -> Known
         (b"ZRANGEBYLEX", [min, max, options @ ..]) => {
             return select(set, by_member(set, min, max)?, options, By::Member);
         }
-        (b"ZREVRANGEBYLEX", [max, min, options @ ..]) => {
-            return select(set, by_member(set, min, max)?, options, By::MemberReversed);
-        }
         _ => return Ok(None),
     }))
 }
@@ -180,23 +176,21 @@ fn by_member(set: &SortedSet, min: &[u8], max: &[u8]) -> Result<Range<usize>, St
     Ok(rank(min, false)?..rank(max, true)?)
 }
 
-/// How a range was asked for, which decides its order and the options that it takes.
+/// How a range was asked for, which decides the options that it takes.
 #[derive(Clone, Copy, PartialEq)]
 enum By {
     Rank,
     Score,
     Member,
-    MemberReversed,
 }
 
 /// The members at these ranks, under the options `WITHSCORES` and `LIMIT`.
 fn select(set: &SortedSet, ranks: Range<usize>, mut options: &[&[u8]], by: By) -> Known {
-    let is_reversed = by == By::MemberReversed;
     let (mut with_scores, mut offset, mut limit) = (false, 0, usize::MAX);
     loop {
         options = match options {
             [] => break,
-            [word, rest @ ..] if is(word, "WITHSCORES") && matches!(by, By::Rank | By::Score) => {
+            [word, rest @ ..] if is(word, "WITHSCORES") && by != By::Member => {
                 with_scores = true;
                 rest
             }
@@ -211,13 +205,9 @@ fn select(set: &SortedSet, ranks: Range<usize>, mut options: &[&[u8]], by: By) -
     }
     let offset = offset.min(ranks.len());
     let length = limit.min(ranks.len() - offset);
-    let start = if is_reversed { ranks.end - offset - length } else { ranks.start + offset };
-    let mut members: Vec<_> = set.members(start..start + length).collect();
-    if is_reversed {
-        members.reverse();
-    }
-    let texts = members
-        .into_iter()
+    let start = ranks.start + offset;
+    let texts = set
+        .members(start..start + length)
         .flat_map(|(member, score)| [Some(Response::Bulk(member.into())), with_scores.then(|| score_text(score))]);
     Ok(Some(Response::Array(texts.flatten().collect())))
 }

@@ -79,7 +79,7 @@ impl SortedSet {
         self.rank(score, member) + usize::from(or_equal && self.scores.contains_key(member))
     }
 
-    pub fn members(&self, ranks: Range<usize>) -> impl DoubleEndedIterator<Item = (&[u8], f64)> {
+    pub fn members(&self, ranks: Range<usize>) -> impl Iterator<Item = (&[u8], f64)> {
         ranks.filter_map(|rank| self.order.as_ref()?.get_index(rank)).map(|(score, member)| (&**member, score.0))
     }
 }
