@@ -56,7 +56,7 @@ function startLoad({ waits, park, signal, work }) {
   let [next, sends, isOver] = [0, 0, false];
   const callers = Array.from({ length: 8 }, async () => {
     while (!isOver) {
-      const [correlationId, envelope] = [next++, envelopeFor()];
+      const [correlationId, envelope] = [next, envelopeFor({ nonce: `${next++}` })];
       const { id } = await insist(() => park({ correlationId, envelope }));
       log.parks.push(id);
       if (correlationId % 4 === 0) {

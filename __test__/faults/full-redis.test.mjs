@@ -23,7 +23,9 @@ describe.for(["noeviction", "volatile-lru"])("%s", (policy) => {
       const dropIn = session(admin);
       if (await orFull(dropIn.park({ envelope }))) intents.push(dropIn);
       else expect(await admin.exists(Object.values(dropIn.keys))).toBe(0);
-      const parked = await orFull(park({ envelope, correlationId: number }));
+      const parked = await orFull(
+        park({ envelope: envelopeFor({ payload, nonce: `${number}` }), correlationId: number }),
+      );
       if (parked) ids.push(parked.id);
       else refusals++;
       if (number % 2) signals += (await orFull(signal({ correlationId: number, data: payload })))?.released ?? 0;

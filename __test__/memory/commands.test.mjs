@@ -41,7 +41,7 @@ function generators({ pick, below, upTo, chance }, size) {
     HGET: () => [key("hash"), text()],
     HMGET: () => [key("hash"), ...some(text)],
     HGETALL: () => [key("hash")],
-    HEXISTS: () => [key("hash"), text()],
+    HSCAN: () => [key("hash"), "0", "MATCH", pick(["*", "a*", "m1*"]), "COUNT", "100000"],
     HSTRLEN: () => [key("hash"), text()],
     HSET: () => [key("hash"), ...some(() => [text(), text()])],
     HDEL: () => [key("hash"), ...some(text)],
@@ -56,11 +56,14 @@ function generators({ pick, below, upTo, chance }, size) {
     ZRANGE: () => [set(), rank(), rank(), ...maybe("WITHSCORES")],
     ZRANGEBYSCORE: () => [set(), scoreBound(), scoreBound(), ...maybe("WITHSCORES"), ...limit()],
     ZRANGEBYLEX: () => [lex(), memberBound(), memberBound(), ...limit()],
-    ZREVRANGEBYLEX: () => [lex(), memberBound(), memberBound(), ...limit()],
   };
 }
 
-const UNORDERED = { KEYS: (keys) => keys.sort(), HGETALL: (items) => pairs(items).sort() };
+const UNORDERED = {
+  KEYS: (keys) => keys.sort(),
+  HGETALL: (items) => pairs(items).sort(),
+  HSCAN: ([cursor, items]) => [cursor, pairs(items).sort()],
+};
 
 /** Sends the commands to both, and gives the store's replies. */
 async function expectSameReplies(store, commands) {

@@ -51,7 +51,7 @@ function twins(client, clock) {
   const plain = (method) => [method, (...args) => inTurn(() => send(client, method, args, [args[0]]))];
   return {
     forWaits: { eval: script("eval", timed), evalSha: script("evalSha", timed) },
-    // The clock's adapter adds an argument, which the drop-in's scripts would not remove.
+    // The drop-in's scripts take no clock.
     forDropIn: {
       ...Object.fromEntries(["get", "set", "del", "incr", "decr", "expire"].map(plain)),
       eval: script("eval", client),
@@ -77,7 +77,7 @@ async function play(seed, met) {
   const { waits } = queue(both.forWaits, { ...options, sealKeys });
   const work = { maxAttempts: 1 + below(3), backoffMs: pick([0, 1000]), pollMs: HOUR };
   const [ids, stalled, thaw] = [["0".repeat(32)], [], gate()];
-  const envelope = () => envelopeFor({ actor: { sessionId: pick("aab") }, nonce: `${below(4)}` });
+  const envelope = () => envelopeFor({ actor: { sessionId: pick("aab") }, nonce: `${below(12)}` });
   const address = () => ({ signal: "paid", correlationId: pick(["x", "x", "y", "é /"]) });
   const expiry = () => ({ timeoutMs: pick([1000, 40_000, HOUR, 80_000 * HOUR]) });
   const [x, y, veto] = ["x", "y", "é /"].map((correlationId) => ({ signal: "paid", correlationId }));
@@ -87,10 +87,21 @@ async function play(seed, met) {
   const dropIn = { redis: both.forDropIn, rk: String, signal: "go", atomic: true };
   const endings = [() => pick(VALUES), (defer) => defer(listen()), () => Promise.reject(new Error(pick(ERRORS)))];
 
+  const filters = [
+    address,
+    () => ({ sessionId: "a" }),
+    () => ({ status: pick(Object.keys(NONE)) }),
+    () => ({ correlationId: "x" }),
+    () => ({ key: envelope().nonce }),
+  ];
+
   const end = (_, { defer }) => pick(endings)(defer);
   const steps = {
-    park: async () =>
-      ids.push((await waits.park({ envelope: envelope(), ...listen(), meta: pick(VALUES) })).id ?? ids[0]),
+    async park() {
+      const conflict = (error) => (expect(error.code).toBe("ERR_KEY_CONFLICT"), met.add(error.code), error);
+      const { id } = await waits.park({ envelope: envelope(), ...listen(), meta: pick(VALUES) }).catch(conflict);
+      if (id) ids.push(id);
+    },
     signal: () => waits.signal({ ...address(), data: pick(VALUES), retainMs: pick([undefined, 0, 1000]) }),
     signalOne: () => waits.signal({ ...address(), ...note(), data: pick(VALUES), waitId: pick(ids) }),
     tick: () => both.tick(pick([1, 999, 1000, 2000, 30_000, 60_000])),
@@ -101,7 +112,7 @@ async function play(seed, met) {
     erase: () => waits.erase(pick([{ id: pick(ids) }, { status: "done" }, address()]), note()),
     retry: () => waits.retry(pick(ids)),
     stats: () => waits.stats(),
-    list: () => all(waits.list(pick([{ sessionId: "a" }, { status: pick(Object.keys(NONE)) }, address()]))),
+    list: () => all(waits.list({ ...pick(filters)(), brief: chance(0.3) })),
     drain: () => waits.drain(end, { ...work, onTimeout: end }),
     async stall() {
       const [began, stop] = [gate(), new AbortController()];
@@ -139,6 +150,6 @@ test("random histories get the same replies, and leave the same data", async () 
       throw Object.assign(error, { message: `seed ${seed}: ${error.message}` });
     });
   }
-  const rare = ["signal", "timeout", "lease_lost", "duplicate_resume_suppressed"];
+  const rare = ["signal", "timeout", "lease_lost", "ERR_KEY_CONFLICT", "duplicate_resume_suppressed"];
   expect([...met]).toEqual(expect.arrayContaining([...Object.keys(NONE), ...rare]));
 });
