@@ -37,7 +37,7 @@ async function select(invocation) {
   }
   if (flags.status !== undefined) throw misuse("erase takes --status done or --status cancelled");
   let count = 0;
-  for await (const _ of waits.list(filterOf(flags))) count++;
+  for await (const _ of waits.list({ ...filterOf(flags), brief: true })) count++;
   return { filters, count };
 }
 

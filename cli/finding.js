@@ -23,10 +23,7 @@ async function findWait(invocation, operand, leastDigits = SHORT_ID) {
   if (!/^[\da-f]{1,32}$/.test(start) || start.length < leastDigits) {
     throw misuse(`ID must be ${leastDigits} to 32 hex digits`);
   }
-  // A page is cut short after a very large wait, so a second match may be on the next.
-  const first = await waits.page({ idPrefix: start, limit: 1 });
-  const [other] = first.cursor ? (await waits.page({ idPrefix: start, limit: 1, cursor: first.cursor })).waits : [];
-  const [wait] = first.waits;
+  const [wait, other] = (await waits.page({ idPrefix: start, limit: 2, brief: true })).waits;
   if (!wait) {
     const missing = await describeMissingQueue(invocation);
     throw new Error(

@@ -45,6 +45,7 @@ const PARTICULAR = {
   status: TEXT,
   signal: TEXT,
   correlation: TEXT,
+  key: TEXT,
   "ended-before": TEXT,
   data: TEXT,
   retain: TEXT,
@@ -64,7 +65,7 @@ const NOTE = ["by", "reason", "yes"];
  * @type {Record<string, { run: Command, operands?: string[], takesIds?: true, flags?: string[] }>} */
 const COMMANDS = {
   stats: { run: reading.stats },
-  list: { run: reading.list, flags: FILTERS },
+  list: { run: reading.list, flags: [...FILTERS, "key"] },
   show: { run: reading.show, operands: ["ID"] },
   signal: {
     run: steering.signal,

@@ -6,7 +6,7 @@ const { duration, isReaderGone, print, printJson, streamedTable } = require("./t
 
 /**
  * @import { Command, Invocation } from "./main.js"
- * @import { HistoryEntry, Wait, WaitAddress, WaitFilter } from "../lib/waits/index.js"
+ * @import { BriefWait, HistoryEntry, Wait, WaitAddress, WaitFilter } from "../lib/waits/index.js"
  */
 
 const LABEL_WIDTH = 15;
@@ -24,7 +24,7 @@ exports.stats = async ({ flags, waits }) => {
 /** @param {WaitAddress} address */
 const addressText = ({ signal, correlationId }) => `${signal} ${correlationId}`;
 
-/** What a wait listens for. With a condition, the votes heard and needed come first. @param {Wait} wait */
+/** What a wait listens for. With a condition, the votes heard and needed come first. @param {BriefWait} wait */
 function awaited(wait) {
   const { condition } = wait;
   if (wait.erased) return "(erased)";
@@ -40,8 +40,8 @@ async function clockSkew({ masters }) {
 }
 
 /** @param {Invocation["flags"]} flags */
-const filterOf = ({ session: sessionId, status, signal, correlation: correlationId }) =>
-  /** @type {WaitFilter} */ ({ sessionId, status, signal, correlationId });
+const filterOf = ({ session: sessionId, status, signal, correlation: correlationId, key }) =>
+  /** @type {WaitFilter} */ ({ sessionId, status, signal, correlationId, key });
 
 /** @type {Command} */
 exports.list = async (invocation) => {
@@ -49,7 +49,7 @@ exports.list = async (invocation) => {
   const addRow = streamedTable({ ID: SHORT_ID, KIND: 16, ADDRESS: 29, STATUS: 9, AGE: 4, LEFT: 4 });
   const skew = await clockSkew(connection);
   let count = 0;
-  for await (const wait of waits.list(filterOf(flags))) {
+  for await (const wait of waits.list({ ...filterOf(flags), brief: !flags.json })) {
     if (isReaderGone()) break;
     count++;
     if (flags.json) {
@@ -111,8 +111,9 @@ function fieldLines(field, value, wait) {
 /** @type {Command} */
 exports.show = async (invocation) => {
   const { flags, operands, waits } = invocation;
-  const wait = await findWait(invocation, operands[0], 1);
-  const history = (await waits.history(wait.id)) ?? [];
+  const { id } = await findWait(invocation, operands[0], 1);
+  const [wait, history] = await Promise.all([waits.get(id), waits.history(id)]);
+  if (!wait || !history) throw new Error(`The wait ${id} has just been removed`);
   if (flags.json) return (await printJson({ ...wait, history }), true);
   for (const [field, value] of Object.entries(wait)) {
     const [first, ...rest] = fieldLines(field, value, wait);

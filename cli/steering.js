@@ -111,7 +111,7 @@ exports.cancel = async (invocation) => {
 async function retryAllDead(invocation) {
   const { flags, waits } = invocation;
   /** @param {string} [cursor] */
-  const pageAt = (cursor) => waits.page({ status: "dead", limit: RETRIES_AT_ONCE, cursor });
+  const pageAt = (cursor) => waits.page({ status: "dead", limit: RETRIES_AT_ONCE, cursor, brief: true });
   // The listing begins before the question, so that a yes covers no wait that died while the person was deciding.
   let page = await pageAt();
   let retried = 0;

@@ -11,7 +11,9 @@ Waits
   list                        A table of waits
     --session ID                of one session
     --status STATUS             waiting, ready, running, done, dead or cancelled
-    --signal NAME --correlation ID   on one address
+    --key KEY                   parked under this key
+    --correlation ID            with this correlation id
+    --signal NAME               and, with it, this signal
   show ID                     One wait and its history, by the start of its id
   signal NAME CORRELATION_ID  Deliver a signal
     --data JSON                 with this data

@@ -73,7 +73,7 @@ test("refused scripting is a finding", async () => {
   expect(await examine(url)).toEqual({ ...HEALTHY, code: 1, scripting: "risk", ...UNREAD });
 });
 
-test.for(["time", "zadd", "hset"])(
+test.for(["time", "zadd", "hset", "hscan"])(
   "an ACL without %s is a finding, and its cure names the command",
   async (command) => {
     const { code, json } = await cli(["doctor", "--json", "--url", await urlOfUser(`no-${command}`, `-${command}`)]);
@@ -88,7 +88,7 @@ test("its script names a key, and a user who may only park and resume gets a war
 });
 
 test("doctor and signal work for a user who has only the commands that waits use", async () => {
-  const used = "eval evalsha time get set hget hmget hset hdel hstrlen".split(" ").map((name) => `+${name}`);
+  const used = "eval evalsha time get set hget hmget hset hdel hstrlen hscan".split(" ").map((name) => `+${name}`);
   const url = await urlOfUser("narrow", "-@all", "+@connection", "+@sortedset", ...used);
   expect(await examine(url)).toMatchObject({ code: 0, overdue: "ok", scripting: "ok" });
   expect(await cli(["signal", "a", "b", "--url", url])).toMatchObject({ code: 0, err: "" });
@@ -133,8 +133,7 @@ test("on a cluster, records that near the largest size that can migrate are a wa
   const size = async () => (await examine(nodes[1].url, "--cluster", "--name", name)).size;
   await park();
   expect(await size()).toBe("ok");
-  const envelope = envelopeFor({ payload: "x".repeat(100_000) });
-  for (const correlationId of "123456789") await park({ envelope, correlationId });
+  for (const nonce of "123456789") await park({ envelope: envelopeFor({ nonce, payload: "x".repeat(100_000) }) });
   expect(await size()).toBe("warning");
 });
 

@@ -1,11 +1,12 @@
 // stats, list, show, signal, cancel and retry.
 import { expect, test } from "vitest";
-import { operatedQueue } from "../support/cli.mjs";
+import { cli, operatedQueue } from "../support/cli.mjs";
 import { envelopeFor } from "../support/envelopes.mjs";
-import { HOUR, ANA, NONE, QUORUM, all } from "../support/queue.mjs";
+import { HOUR, ANA, NONE, QUORUM, all, queue } from "../support/queue.mjs";
 import { useClient } from "../support/redis.mjs";
+import { useServer } from "../support/servers.mjs";
 
-const client = useClient();
+const [client, own] = [useClient(), useServer()];
 
 const operated = (options) => operatedQueue(client, options);
 
@@ -27,6 +28,32 @@ ${id.slice(0, 8)}  charge.capture    paid charge-1                  waiting    0
   expect((await run(["list", "--status", "ready", "--json"])).json).toEqual([await waits.get(other)]);
   expect((await run(["list", "--signal", "paid", "--correlation", "charge-1", "--json"])).json).toMatchObject([{ id }]);
   expect(await run(["list", "--status", "dead"])).toMatchObject({ code: 0, out: expect.stringMatching(/^No waits/) });
+});
+
+test("list filters by a correlation id alone, and by key", async () => {
+  const { park, run } = operated();
+  const parkAs = async (nonce, args) => (await park({ envelope: envelopeFor({ nonce }), ...args })).id;
+  const [paid, shipped] = [await parkAs("a"), await parkAs("b", { signal: "shipped" })];
+  await parkAs("c", { correlationId: "other" });
+  const listed = async (...args) => (await run(["list", "--json", ...args])).json.map(({ id }) => id).sort();
+  expect(await listed("--correlation", "charge-1")).toEqual([paid, shipped].sort());
+  expect(await listed("--key", "b")).toEqual([shipped]);
+  for (const args of [
+    ["list", "--signal", "paid"],
+    ["list", "--key", ""],
+    ["erase", "--correlation", "charge-1", "-y"],
+    ["erase", "--session", "s", "--key", "b", "-y"],
+  ]) {
+    expect((await run(args)).code).toBe(2);
+  }
+});
+
+test("list reads no payload for its table", async () => {
+  const { name, park } = queue(own.admin);
+  for (const nonce of "abc") await park({ envelope: envelopeFor({ nonce, payload: "x".repeat(1 << 20) }) });
+  await own.admin.configResetStat();
+  expect((await cli(["list", "--name", name, "--url", own.url])).out.match(/charge\.capture/g)).toHaveLength(3);
+  expect(Number(/total_net_output_bytes:(\d+)/.exec(await own.admin.info("stats"))[1])).toBeLessThan(100_000);
 });
 
 test("show takes a unique start of an id, and refuses one that is shared or unknown", async () => {

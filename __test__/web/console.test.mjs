@@ -116,6 +116,19 @@ test.for([
   expect(await it.lastEvent(id)).toMatchObject({ event: "parked" });
 });
 
+test("a list of waits with 1 MB payloads has 25 rows, and reads no payload", async () => {
+  let bytes = 0;
+  const count = (reply) => ((bytes += JSON.stringify(reply).length), reply);
+  const counted = (method) => (script, options) => client[method](script, options).then(count);
+  const it = site({ evalSha: counted("evalSha"), eval: counted("eval") });
+  for (let parked = 0; parked < 26; parked++) await it.parkNew({}, { payload: "x".repeat(1 << 20) });
+  for (const fields of [{ status: "waiting" }, { find: "s" }]) {
+    bytes = 0;
+    expect((await it.get(fields)).text.match(/charge\.capture/g)).toHaveLength(25);
+    expect(bytes).toBeLessThan(100_000);
+  }
+});
+
 test("the second of two people is told who came first", async () => {
   const it = site(client);
   const id = await it.quorum();

@@ -1,7 +1,7 @@
 // What a wait listens for, and what it can still hear.
 "use strict";
 
-/** @import { Wait, WaitAddress, WaitCondition } from "../waits/index.js" */
+/** @import { BriefWait, WaitAddress, WaitCondition } from "../waits/index.js" */
 
 /** @param {WaitAddress} a @param {WaitAddress} b */
 const isSameAddress = (a, b) => a.signal === b.signal && a.correlationId === b.correlationId;
@@ -11,7 +11,7 @@ const includes = (addresses, address) => addresses.some((other) => isSameAddress
 
 /**
  * The wait's condition. A wait on one address has no `condition` field, so one is made for it.
- * @param {Wait} wait
+ * @param {BriefWait} wait
  * @returns {WaitCondition}
  */
 function conditionOf({ condition, signal, correlationId, cause, envelope }) {
@@ -19,19 +19,19 @@ function conditionOf({ condition, signal, correlationId, cause, envelope }) {
   return condition ?? { on, need: 1, unless: [], heard: cause === "signal" ? on : [] };
 }
 
-/** A wait reads `waiting` past its deadline until a worker comes, so the status cannot tell. @param {Wait} wait */
+/** A wait reads `waiting` past its deadline until a worker comes, so the status cannot tell. @param {BriefWait} wait */
 const isUndecided = ({ status, deadline }) => status === "waiting" && Date.parse(deadline) > Date.now();
 
-/** @param {Wait} wait */
+/** @param {BriefWait} wait */
 const hasTimedOut = (wait) => wait.cause === "timeout" || (wait.status === "waiting" && !isUndecided(wait));
 
-/** Those of `on`, and then the vetoes. @param {Wait} wait */
+/** Those of `on`, and then the vetoes. @param {BriefWait} wait */
 function addressesOf(wait) {
   const { on, unless } = conditionOf(wait);
   return [...on, ...unless];
 }
 
-/** @param {Wait} wait @param {WaitAddress} address */
+/** @param {BriefWait} wait @param {WaitAddress} address */
 const canHear = (wait, address) =>
   isUndecided(wait) && includes(addressesOf(wait), address) && !includes(conditionOf(wait).heard, address);
 

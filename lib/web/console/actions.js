@@ -9,7 +9,7 @@ const { findChangedNumber } = require("./json-numbers.js");
 const { sessionOf } = require("./summary.js");
 
 /**
- * @import { ChangeOptions, HistoryEvent, Wait, WaitPage } from "../../waits/index.js"
+ * @import { BriefWait, BriefWaitPage, ChangeOptions, HistoryEvent, Wait } from "../../waits/index.js"
  * @import { Visit } from "./handler.js"
  * @typedef {object} Plan What a person is asked to confirm.
  * @property {number} count How many waits it would reach.
@@ -25,7 +25,7 @@ const { sessionOf } = require("./summary.js");
  * @property {"none" | "one" | "many"} ids
  * @property {boolean} [isGrave] It ends or deletes something.
  * @property {string} [reasonHint] With it, a reason is required.
- * @property {(wait: Wait) => boolean} appliesTo
+ * @property {(wait: BriefWait) => boolean} appliesTo
  * @property {(visit: Visit, waits: Wait[]) => Plan | Promise<Plan>} plan It gets the waits that it applies to.
  * @property {(visit: Visit, waits: Wait[], note: ChangeOptions) => Promise<number>} run Gives how many changed.
  */
@@ -67,8 +67,8 @@ async function countSession(queue, sessionId) {
   /** @type {string | null} */
   let cursor = null;
   do {
-    /** @type {WaitPage} */
-    const page = await queue.page({ sessionId, limit: BATCH, cursor });
+    /** @type {BriefWaitPage} */
+    const page = await queue.page({ sessionId, limit: BATCH, cursor, brief: true });
     for (const { id } of page.waits) ids.add(id);
     cursor = page.cursor;
   } while (cursor);
@@ -114,7 +114,7 @@ function demandSameStep({ fields }, waits) {
   );
 }
 
-/** @param {Wait} wait */
+/** @param {BriefWait} wait */
 const canCancel = ({ status }) => status === "waiting" || status === "ready" || status === "dead";
 
 /** @type {Record<string, Action>} */
@@ -141,14 +141,15 @@ const ACTIONS = {
     ids: "none",
     appliesTo: () => false,
     async plan({ queue }) {
-      const { waits, cursor } = await queue.page({ status: "dead", limit: 1 });
+      const { waits, cursor } = await queue.page({ status: "dead", limit: 1, brief: true });
       const [{ dead }, died] = [await queue.stats(), waits[0] && (await lastChange(queue, waits[0].id))];
       const inputs = [hidden("first", waits[0]?.id), hidden("died", died), hidden("cursor", cursor ?? undefined)];
       return { count: dead, question: `Retry ${some(dead, "dead wait")}?`, effect: RETRY, inputs };
     },
     async run({ queue, fields }, _, note) {
       /** @param {string | null} cursor */
-      const pageAt = async (cursor) => (cursor ? queue.page({ status: "dead", limit: BATCH, cursor }) : undefined);
+      const pageAt = async (cursor) =>
+        cursor ? queue.page({ status: "dead", limit: BATCH, cursor, brief: true }) : undefined;
       let [page, retried] = [await pageAt(fields.get("cursor")), 0];
       // The cursor begins after the first wait, so whether that has died again is checked apart.
       const first = fields.get("first");

@@ -9,7 +9,7 @@ const { outcomeNotice } = require("./outcome.js");
 const { STATUSES, progressOf, sessionOf, statusBadge, timeoutBadge, waitLink } = require("./summary.js");
 
 /**
- * @import { PageArgs, Wait, WaitStatus } from "../../waits/index.js"
+ * @import { BriefWait, PageArgs, WaitStatus } from "../../waits/index.js"
  * @import { Visit } from "./handler.js"
  */
 
@@ -46,16 +46,16 @@ async function search({ queue, fields }, meanings) {
   const cursor = fields.get("cursor");
   for (const [meaning, filter] of meanings.entries()) {
     if (fields.has("meaning") && meaning !== Number(fields.get("meaning"))) continue;
-    const page = await queue.page({ ...filter, limit: ROWS, cursor });
+    const page = await queue.page({ ...filter, limit: ROWS, cursor, brief: true });
     if (page.waits.length > 0 || page.cursor !== null) return { ...page, meaning };
   }
   return { waits: [], cursor: null, meaning: 0 };
 }
 
-/** @param {Wait} wait */
+/** @param {BriefWait} wait */
 const isSelectable = (wait) => ACTIONS.cancel.appliesTo(wait);
 
-/** @param {string} queue @param {Wait} wait @param {boolean} hasBoxes */
+/** @param {string} queue @param {BriefWait} wait @param {boolean} hasBoxes */
 function row(queue, wait, hasBoxes) {
   const box = html`<input type="checkbox" name="id" value="${wait.id}" aria-label="Select ${wait.id.slice(0, 8)}" />`;
   return html`<tr>
@@ -69,7 +69,7 @@ function row(queue, wait, hasBoxes) {
   </tr>`;
 }
 
-/** @param {Visit} visit @param {Wait[]} waits @param {WaitStatus | undefined} status */
+/** @param {Visit} visit @param {BriefWait[]} waits @param {WaitStatus | undefined} status */
 function table({ queue, user }, waits, status) {
   const hasBoxes = user.canSteer && waits.some(isSelectable);
   const buttons = html`<div class="row">

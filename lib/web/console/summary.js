@@ -4,29 +4,29 @@
 const { conditionOf, hasTimedOut } = require("../condition.js");
 const { html, query, text } = require("../html.js");
 
-/** @import { Wait, WaitAddress, WaitStatus } from "../../waits/index.js" */
+/** @import { BriefWait, WaitAddress, WaitStatus } from "../../waits/index.js" */
 
 /** @type {WaitStatus[]} */
 const STATUSES = ["waiting", "ready", "running", "dead", "done", "cancelled"];
 
-/** @param {Wait} wait */
+/** @param {BriefWait} wait */
 const kindOf = ({ envelope, erased }) =>
   String(envelope?.kind ?? (erased ? "Erased wait" : envelope ? "Wait" : "Unreadable wait"));
 
-/** @param {Wait} wait */
+/** @param {BriefWait} wait */
 function sessionOf({ envelope }) {
   const sessionId = envelope?.actor?.sessionId;
   return sessionId === undefined ? undefined : String(sessionId);
 }
 
-/** @param {Wait} wait */
+/** @param {BriefWait} wait */
 const statusBadge = ({ status }) => html`<span class="badge ${status}">${status}</span>`;
 
 /** @param {WaitAddress} address @param {number} [most] */
 const addressText = ({ signal, correlationId }, most) =>
   html`${text(signal, most)} <small>${text(correlationId, most)}</small>`;
 
-/** Such as "1 of 2 signals". @param {Wait} wait @param {number} most */
+/** Such as "1 of 2 signals". @param {BriefWait} wait @param {number} most */
 function progressOf(wait, most) {
   const { on, need, heard } = conditionOf(wait);
   if (on.length === 0) return html`<span class="soft">unknown</span>`;
@@ -36,10 +36,10 @@ function progressOf(wait, most) {
   return html`${heard.length} of ${need} ${need === 1 ? "signal" : "signals"} <small>${text(names, most)}</small>`;
 }
 
-/** What the status alone does not say. @param {Wait} wait */
+/** What the status alone does not say. @param {BriefWait} wait */
 const timeoutBadge = (wait) => hasTimedOut(wait) && html`<span class="badge warn">timed out</span>`;
 
-/** @param {string} queue @param {Wait} wait @param {number} most */
+/** @param {string} queue @param {BriefWait} wait @param {number} most */
 const waitLink = (queue, wait, most) =>
   html`<a href="${query({ queue, id: wait.id })}">${text(kindOf(wait), most)}</a>
     <small><code>${wait.id.slice(0, 8)}</code></small>`;
