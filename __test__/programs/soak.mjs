@@ -30,6 +30,7 @@ async function live(number) {
   const sessionId = `${number % 100}`;
   // One in fifty is large enough to be verified off the event loop.
   const envelope = envelopeFor({
+    nonce: `${number}`,
     payload: { number, text: "é".repeat(number % 50 ? 200 : 20_000) },
     actor: { sessionId },
   });

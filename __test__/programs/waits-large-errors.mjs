@@ -11,7 +11,12 @@ const whenReleased = (method) => async (script, options) => (await held, client[
 const redis = { eval: whenReleased("eval"), evalSha: whenReleased("evalSha") };
 const waits = createWaits({ redis, name: `errors-${process.pid}`, quotaPerSession: Infinity, log: { warn() {} } });
 for (let correlationId = 0; correlationId < COUNT; correlationId++) {
-  await waits.park({ envelope: envelopeFor(), signal: "go", correlationId, deadline: new Date(0) });
+  await waits.park({
+    envelope: envelopeFor({ nonce: `${correlationId}` }),
+    signal: "go",
+    correlationId,
+    deadline: new Date(0),
+  });
 }
 
 let begin;

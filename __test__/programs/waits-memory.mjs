@@ -9,7 +9,7 @@ let handled;
 const worker = waits.work(() => handled(), { onTimeout() {} });
 for (let correlationId = 0; correlationId < 200; correlationId++) {
   const address = { signal: "go", correlationId };
-  await waits.park({ envelope: envelopeFor(), ...address, timeoutMs: 60_000 });
+  await waits.park({ envelope: envelopeFor({ nonce: `${correlationId}` }), ...address, timeoutMs: 60_000 });
   await Promise.all([
     new Promise((resolve) => (handled = resolve)),
     waits.signal({ ...address, data: "x".repeat(500_000) }),

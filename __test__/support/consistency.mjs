@@ -99,7 +99,7 @@ export async function inconsistencies(redis, { key }) {
   const need = (name) => (allow(name), assert(stored.has(name), `missing ${name}`));
   const named = (prefix) =>
     [...stored].filter(([name]) => name.startsWith(prefix)).map(([name, value]) => [name.slice(prefix.length), value]);
-  const [seq, , , , , , upkeepAt, choresAt, fanOuts] = (stored.get("state") ?? "").split(" ").map(Number);
+  const [seq, , , , , , upkeepAt, choresAt, fanOuts] = JSON.parse(stored.get("state") ?? "[]");
   const retained = new Set(named("chores x").flatMap(([ids]) => ids.match(/.{32}/g)));
   const audit = { need, allow, assert, named, stored, seq, retained, held: new Set() };
 
