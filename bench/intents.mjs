@@ -50,25 +50,21 @@ function order(bytes, seed) {
   return { orderId: `order-${seed}`, placedAt: "2026-03-02T09:30:00.000Z", lines };
 }
 
-/**
- * Envelopes of different sessions, each with its own payload of about `bytes`. The baseline computes their hashes.
- * @param {number} count
- * @param {number} bytes
- * @param {string} [series] Envelopes of different series have different hashes.
- * @returns {IntentEnvelope[]}
- */
-export function makeEnvelopes(count, bytes, series = "") {
-  return Array.from({ length: count }, (_, n) => {
-    const sessionId = `session-${n}`;
-    const fields = { version: 2, kind: "order.submit", payload: order(bytes, n), nonce: `nonce${series}-${n}` };
-    const intentHash = bestPlainJs.sha256Canonical({
-      ...fields,
-      actor: { principal: "llm", sessionId },
-      taint: "UNTRUSTED",
-    });
-    return { intentHash, ...fields, actor: { sessionId }, actorPrincipal: "llm", taint: "UNTRUSTED" };
-  });
+let lastKey = 0;
+
+/** Each has a key of its own, and the baseline computes its hash. @param {unknown} sessionId @param {unknown} payload */
+function newEnvelope(sessionId, payload) {
+  const fields = { version: 2, kind: "order.submit", payload, nonce: `nonce-${lastKey++}`, taint: "UNTRUSTED" };
+  const intentHash = bestPlainJs.sha256Canonical({ ...fields, actor: { principal: "llm", sessionId } });
+  return /** @type {IntentEnvelope} */ ({ intentHash, ...fields, actor: { sessionId }, actorPrincipal: "llm" });
 }
+
+/** Envelopes of different sessions, each with its own payload of about `bytes`. @param {number} count @param {number} bytes */
+export const makeEnvelopes = (count, bytes) =>
+  Array.from({ length: count }, (_, n) => newEnvelope(`session-${n}`, order(bytes, n)));
+
+/** One key is one wait, so an envelope needs another to be parked again. @param {IntentEnvelope} envelope */
+export const withNewKey = ({ actor, payload }) => newEnvelope(actor.sessionId, payload);
 
 /** @param {IntentEnvelope} envelope */
 export const asParked = (envelope) => ({ envelope, signal, parkedAt: "2026-03-02T09:30:01.000Z" });

@@ -5,6 +5,8 @@ import { randomUUID } from "node:crypto";
 import { once } from "node:events";
 import { createWaits } from "@adjudicate/runtime/waits";
 import { Queue, Worker } from "bullmq";
+import { KB, makeEnvelopes, withNewKey } from "./intents.mjs";
+import { usedMemory } from "./server.mjs";
 import { inFlight, timeEach } from "./timing.mjs";
 
 /**
@@ -19,9 +21,9 @@ export const [HOUR, CONCURRENCY, SIGNAL] = [3_600_000, 64, "payment.confirmed"];
 /** Milliseconds on a clock that all processes share. */
 export const sharedNow = () => Number(process.hrtime.bigint()) / 1e6;
 
-/** @param {import("@adjudicate/runtime/waits").WaitQueue} waits @param {Arrive} arrive */
-export const ourWorker = (waits, arrive) =>
-  waits.work(({ correlationId }) => arrive(correlationId, sharedNow()), { onTimeout() {}, concurrency: CONCURRENCY });
+/** @param {import("@adjudicate/runtime/waits").WaitQueue} waits @param {Arrive} arrive @param {any} [options] */
+export const ourWorker = (waits, arrive, options = { onTimeout() {} }) =>
+  waits.work(({ correlationId }) => arrive(correlationId, sharedNow()), { ...options, concurrency: CONCURRENCY });
 
 /** @param {string} name @param {number} port @param {Arrive} arrive */
 export const theirWorker = (name, port, arrive) =>
@@ -65,20 +67,22 @@ function contender({ kind, name, park, signal, work, countRunning }) {
       return { close: () => (child.kill(), once(child, "exit")) };
     },
     /** Gives the milliseconds for each. @param {IntentEnvelope[]} envelopes @param {number} width */
-    lives: (envelopes, width) =>
-      timeEach(envelopes.length, async () => {
-        await inFlight(envelopes, width, async (envelope) => release(await park(envelope)));
+    lives(envelopes, width) {
+      const fresh = envelopes.map(withNewKey);
+      return timeEach(fresh.length, async () => {
+        await inFlight(fresh, width, async (envelope) => release(await park(envelope)));
         while ((await countRunning()) > 0);
-      }),
+      });
+    },
   };
 }
 
 /**
  * @param {WaitsOptions} options
- * @param {{ isQuorum?: boolean, open?: typeof createWaits }} [variant] A quorum is two of three addresses. `open` is
- *   another build's `createWaits`.
+ * @param {{ isQuorum?: boolean, open?: typeof createWaits, workOptions?: object }} [variant] A quorum is two of three
+ *   addresses. `open` is another build's `createWaits`, and `workOptions` what its workers need.
  */
-export function ourQueue(options, { isQuorum = false, open = createWaits } = {}) {
+export function ourQueue(options, { isQuorum = false, open = createWaits, workOptions } = {}) {
   const name = randomUUID();
   const waits = open({ name, quotaPerSession: Infinity, ...options });
   const signals = isQuorum ? ["first.approved", "second.approved"] : [SIGNAL];
@@ -103,7 +107,7 @@ export function ourQueue(options, { isQuorum = false, open = createWaits } = {})
               .then(() => waits.signal({ signal: signals[1], correlationId }))
         : () => waits.signal({ signal: SIGNAL, correlationId }),
     ],
-    work: (arrive) => ourWorker(waits, arrive),
+    work: (arrive) => ourWorker(waits, arrive, workOptions),
     countRunning: async () => (await waits.stats()).running,
   });
   return { ...parts, waits, name };
@@ -126,5 +130,24 @@ export function theirQueue(port) {
 
 /** @param {ReturnType<typeof ourQueue>} queue @param {IntentEnvelope[]} envelopes @param {number} count */
 export async function fill({ park }, envelopes, count) {
-  for (let parked = 0; parked < count; parked += envelopes.length) await inFlight(envelopes, 256, park);
+  for (let parked = 0; parked < count; parked += envelopes.length) {
+    await inFlight(envelopes.map(withNewKey), 256, park);
+  }
+}
+
+/**
+ * The bytes of Redis's memory for each wait or job.
+ * @param {import("./server.mjs").Client} redis
+ * @param {ReturnType<typeof ourQueue | typeof theirQueue>} queue
+ * @param {"waiting" | "done"} status
+ */
+export async function bytesOfEach(redis, queue, status) {
+  const [[first, ...envelopes], worker] = [makeEnvelopes(20_001, KB), status === "done" ? queue.work() : undefined];
+  /** @param {IntentEnvelope[]} batch */
+  const add = (batch) => (worker ? queue.lives(batch, CONCURRENCY) : inFlight(batch, CONCURRENCY, queue.park));
+  await add([first]);
+  const before = await usedMemory(redis);
+  await add(envelopes);
+  await worker?.close();
+  return ((await usedMemory(redis)) - before) / envelopes.length;
 }

@@ -4,7 +4,7 @@ import { text } from "node:stream/consumers";
 import { fileURLToPath } from "node:url";
 import { parkDeferredIntent } from "@adjudicate/runtime";
 import { createWaits } from "@adjudicate/runtime/waits";
-import { makeEnvelopes } from "../intents.mjs";
+import { makeEnvelopes, withNewKey } from "../intents.mjs";
 import { withRedis } from "../server.mjs";
 import { atMost } from "../table.mjs";
 import { inFlight } from "../timing.mjs";
@@ -44,7 +44,7 @@ const growthOf = (command, add) =>
 /** @type {Add} */
 const addWait = (redis, number) =>
   createWaits({ redis, quotaPerSession: Infinity }).park({
-    envelope,
+    envelope: withNewKey(envelope),
     signal: "go",
     correlationId: `${number}`,
     timeoutMs: 1e9,

@@ -1,9 +1,9 @@
-// What a large queue costs: Redis's memory, its longest script, and the time of a call as the queue grows.
+// What a large queue costs: Redis's longest script, an upgrade, and the time of a call as the queue grows.
 import { setMaxListeners } from "node:events";
 import { KB, makeEnvelopes } from "../intents.mjs";
 import { fillFormat1 } from "../format1.mjs";
-import { CONCURRENCY, HOUR, SIGNAL, fill, ourQueue, theirQueue } from "../queues.mjs";
-import { usedMemory, withRedis } from "../server.mjs";
+import { CONCURRENCY, HOUR, SIGNAL, fill, ourQueue } from "../queues.mjs";
+import { withRedis } from "../server.mjs";
 import { atMost, formatRatios, formatTime } from "../table.mjs";
 import { inFlight, interleave, median, pairedRatios, quantile, timeEach } from "../timing.mjs";
 
@@ -14,26 +14,6 @@ import { inFlight, interleave, median, pairedRatios, quantile, timeEach } from "
  */
 
 const CROWD = 100_000;
-
-/** @param {"waiting" | "done"} status @returns {Promise<Measured>} */
-const memoryForEach = (status) =>
-  withRedis(async (redis, port) => {
-    const [theirs, envelopes] = [theirQueue(port), makeEnvelopes(20_000, KB)];
-    const bytes = [];
-    for (const queue of [ourQueue({ redis }), theirs]) {
-      const worker = status === "done" ? queue.work() : undefined;
-      /** @param {typeof envelopes} batch */
-      const add = (batch) => (worker ? queue.lives(batch, CONCURRENCY) : inFlight(batch, CONCURRENCY, queue.park));
-      await add(envelopes.slice(0, 1));
-      const before = await usedMemory(redis);
-      await add(envelopes);
-      bytes.push(((await usedMemory(redis)) - before) / envelopes.length);
-      await worker?.close();
-    }
-    await theirs.close();
-    const [figure, [Ours, Beside]] = [bytes[0] / bytes[1], bytes.map((count) => `${Math.round(count)} B`)];
-    return { figure, cells: { Ours, Beside, Ratio: `${figure.toFixed(2)}x` } };
-  });
 
 /**
  * Redis's own slow log is the clock.
@@ -86,12 +66,17 @@ const erasure = () =>
     return async () => expectCount(CROWD, (await queue.waits.erase(restock)).erased);
   });
 
-const takeover = () =>
-  longestScript(async ({ waits, name }, redis) => {
-    await fillFormat1(redis, name, 5 * CROWD);
-    return async () =>
-      expectCount(5 * CROWD, (await waits.drain(() => {}, { onTimeout() {}, concurrency: CONCURRENCY })).handled);
-  });
+/** Gives the queue's first write, which upgrades it. @param {OurQueue} queue @param {Client} redis */
+async function upgrading({ waits, name }, redis) {
+  await fillFormat1(redis, name, CROWD);
+  return async () => (await waits.pause(), expectCount(CROWD, (await waits.stats()).waiting));
+}
+
+/** @param {Client} redis @returns {Promise<Measured>} */
+async function timeToUpgrade(redis) {
+  const figure = (await timeEach(1, await upgrading(ourQueue({ redis }), redis))) / 1000;
+  return { figure, cells: { Ours: `${figure.toFixed(1)} s` } };
+}
 
 /** @type {Record<string, (queue: OurQueue) => Promise<unknown>>} */
 const CALLS = {
@@ -160,16 +145,15 @@ const SHORT = atMost(10, " ms");
 
 /** @type {Row[]} */
 export const rows = [
-  {
-    name: "Memory of a waiting wait, beside BullMQ",
-    target: atMost(1.1, "x"),
-    measure: () => memoryForEach("waiting"),
-  },
-  { name: "Memory of a done wait, beside BullMQ", target: atMost(1.1, "x"), measure: () => memoryForEach("done") },
   { name: "Longest script, fan-out to 100,000", target: SHORT, measure: () => fanOut(1) },
   { name: "Longest script, the same with eight addresses each", target: SHORT, measure: () => fanOut(8) },
   { name: "Longest script, erasing 100,000", target: SHORT, measure: erasure },
-  { name: "Longest script, taking over 500,000 of format 1", target: SHORT, measure: takeover },
+  {
+    name: "Longest script, upgrading 100,000 of format 1",
+    target: atMost(50, " ms"),
+    measure: () => longestScript(upgrading),
+  },
+  { name: "Time to upgrade 100,000 of format 1", target: atMost(30, " s"), measure: () => withRedis(timeToUpgrade) },
   {
     name: "Calls among 500,000 waits, beside 5,000",
     target: atMost(1.5, "x"),

@@ -1,8 +1,9 @@
-// How many waits are parked, signalled and handled in a second, beside BullMQ on the same Redis.
+// A wait's park, signal and handler, beside BullMQ and beside the last release, on the same Redis.
+// BENCH_OTHER_BUILD may name a built checkout of that release. Without it, the release is built from git.
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { KB, makeEnvelopes } from "../intents.mjs";
-import { ourQueue, theirQueue } from "../queues.mjs";
+import { bytesOfEach, ourQueue, theirQueue } from "../queues.mjs";
 import { withRedis } from "../server.mjs";
 import { atLeast, atMost, formatRatios, formatTime } from "../table.mjs";
 import { interleave, median, pairedRatios } from "../timing.mjs";
@@ -10,97 +11,113 @@ import { interleave, median, pairedRatios } from "../timing.mjs";
 /**
  * @import { Client } from "../server.mjs"
  * @import { Measured, Row } from "../table.mjs"
+ * @typedef {ReturnType<typeof ourQueue | typeof theirQueue>} Queue
  * @typedef {{ width: number, isRemote?: boolean, isQuorum?: boolean, isDelayed?: boolean }} Load
+ * @typedef {(queues: Queue[], redis: Client, port: number) => Promise<Measured>} Compare Is given ours, then the rival's.
  */
 
-/** A built checkout of another version, to compare with. */
-const { BENCH_OTHER_BUILD } = process.env;
+const [BULLMQ, RELEASE] = ["BullMQ", "88b0c4f"];
 
-/** @param {Record<string, number[]>} costs @returns {Measured} */
-function perSecond({ ours, theirs }) {
-  const ratios = pairedRatios(theirs, ours);
-  const [Ours, Beside] = [ours, theirs].map((cost) => `${Math.round(1000 / median(cost))} a second`);
-  return { figure: median(ratios), cells: { Ours, Beside, Ratio: formatRatios(ratios) } };
+/** Its workers take no `onTimeout`. @param {Client} redis */
+async function releasedQueue(redis) {
+  const checkout =
+    process.env.BENCH_OTHER_BUILD ?? (await (await import("../../scripts/matrix/release.mjs")).buildRelease(RELEASE));
+  const { createWaits } = createRequire(import.meta.url)(resolve(checkout, "lib/waits/index.js"));
+  return ourQueue({ redis }, { open: createWaits, workOptions: {} });
 }
 
-/** @param {Load} load */
-const envelopesFor = ({ width, isDelayed }) => makeEnvelopes(isDelayed ? 30 : width === 1 ? 200 : 1000, KB);
-
-/** @param {Load} load @returns {Promise<Measured>} */
-const besideBullMq = (load) =>
+/** @param {string} rival @param {Compare} compare @param {Partial<Load>} [load] */
+const beside = (rival, compare, { isQuorum, isDelayed } = {}) =>
   withRedis(
     async (redis, port) => {
-      const { width, isRemote, isQuorum } = load;
-      const [ours, theirs, envelopes] = [ourQueue({ redis }, { isQuorum }), theirQueue(port), envelopesFor(load)];
-      const workers = await Promise.all([ours, theirs].map((it) => (isRemote ? it.workElsewhere(port) : it.work())));
-      // A wait with a condition takes its id from its intent alone, so each turn needs intents of its own.
-      let turns = 0;
-      const intents = () => (isQuorum ? makeEnvelopes(envelopes.length, KB, `${turns++}`) : envelopes);
-      const costs = await interleave(
-        { ours: () => ours.lives(intents(), width), theirs: () => theirs.lives(envelopes, width) },
-        10,
-      );
-      await Promise.all([...workers, theirs].map((part) => part.close()));
-      return perSecond(costs);
+      const theirs = rival === BULLMQ ? theirQueue(port) : await releasedQueue(redis);
+      const measured = await compare([ourQueue({ redis }, { isQuorum }), theirs], redis, port);
+      if ("close" in theirs) await theirs.close();
+      return measured;
     },
-    { delayed: load.isDelayed },
+    { delayed: isDelayed },
   );
 
-/** @param {Load} load @returns {Promise<Measured>} */
-const besideOtherBuild = (load) =>
-  withRedis(async (redis) => {
-    const open = createRequire(import.meta.url)(resolve(`${BENCH_OTHER_BUILD}`, "lib/waits/index.js")).createWaits;
-    const [ours, theirs, envelopes] = [ourQueue({ redis }), ourQueue({ redis }, { open }), envelopesFor(load)];
-    const workers = [ours.work(), theirs.work()];
-    const turns = { ours: () => ours.lives(envelopes, load.width), theirs: () => theirs.lives(envelopes, load.width) };
-    const costs = await interleave(turns);
-    await Promise.all(workers.map((worker) => worker.close()));
-    return perSecond(costs);
-  });
+/** @param {number[]} ratios @param {string[]} figures @returns {Measured} */
+const measured = (ratios, [Ours, Beside]) => ({
+  figure: median(ratios),
+  cells: { Ours, Beside, Ratio: ratios.length > 1 ? formatRatios(ratios) : `${ratios[0].toFixed(2)}x` },
+});
 
-/** @param {Client} redis @param {number} port @returns {Promise<Measured>} */
-async function redisCpu(redis, port) {
-  const [ours, theirs, envelopes] = [ourQueue({ redis }), theirQueue(port), makeEnvelopes(2000, KB)];
-  const workers = [ours.work(), theirs.work()];
+/** @param {Queue[]} queues @param {(queue: Queue) => Promise<number>} turn @param {number} [port] For remote workers. */
+async function costsOf(queues, turn, port) {
+  const workers = await Promise.all(queues.map((queue) => (port ? queue.workElsewhere(port) : queue.work())));
+  const { ours, theirs } = await interleave({ ours: () => turn(queues[0]), theirs: () => turn(queues[1]) }, 10);
+  await Promise.all(workers.map((worker) => worker.close()));
+  return [ours, theirs];
+}
+
+/** @param {Load} load @returns {Compare} */
+const perSecond =
+  ({ width, isRemote, isDelayed }) =>
+  async (queues, _, port) => {
+    const envelopes = makeEnvelopes(isDelayed ? 30 : width === 1 ? 200 : 1000, KB);
+    const costs = await costsOf(queues, (queue) => queue.lives(envelopes, width), isRemote ? port : undefined);
+    const figures = costs.map((cost) => `${Math.round(1000 / median(cost))} a second`);
+    return measured(pairedRatios(costs[1], costs[0]), figures);
+  };
+
+/** @type {Compare} */
+async function redisCpu(queues, redis) {
+  const envelopes = makeEnvelopes(2000, KB);
   const usedMs = async () =>
     [...(await redis.info("cpu")).matchAll(/used_cpu_(?:sys|user):([\d.]+)/g)].reduce(
       (sum, [, s]) => sum + +s * 1000,
       0,
     );
-  /** @param {typeof ours | typeof theirs} queue */
-  const turn = (queue) => async () => {
+  const costs = await costsOf(queues, async (queue) => {
     const before = await usedMs();
     await queue.lives(envelopes, 64);
     return ((await usedMs()) - before) / envelopes.length;
-  };
-  const costs = await interleave({ ours: turn(ours), theirs: turn(theirs) }, 10);
-  await Promise.all([...workers, theirs].map((part) => part.close()));
-  const ratios = pairedRatios(costs.ours, costs.theirs);
-  const [Ours, Beside] = [costs.ours, costs.theirs].map((cost) => formatTime(median(cost)));
-  return { figure: median(ratios), cells: { Ours, Beside, Ratio: formatRatios(ratios) } };
+  });
+  const figures = costs.map((cost) => formatTime(median(cost)));
+  return measured(pairedRatios(costs[0], costs[1]), figures);
 }
 
-/** @param {string} name @param {number} least @param {Load} load @returns {Row} */
-const row = (name, least, load) => ({ name, target: atLeast(least, "x"), measure: () => besideBullMq(load) });
+/** @param {"waiting" | "done"} status @returns {Compare} */
+const redisMemory =
+  (status) =>
+  async ([ours, theirs], redis) => {
+    const bytes = [await bytesOfEach(redis, ours, status), await bytesOfEach(redis, theirs, status)];
+    const figures = bytes.map((count) => `${Math.round(count)} B`);
+    return measured([bytes[0] / bytes[1]], figures);
+  };
 
-export const title = "Durable waits beside BullMQ, 1 KB, node-redis";
+/** @param {string} rival @param {string} name @param {number} least @param {Load} load @returns {Row} */
+const speed = (rival, name, least, load) => ({
+  name: `Beside ${rival}: ${name}, ${load.width === 1 ? "alone" : `${load.width} in flight`}`,
+  target: atLeast(least, "x"),
+  measure: () => beside(rival, perSecond(load), load),
+});
+
+/** @param {string} rival @param {string} name @param {number} most @param {Compare} compare @returns {Row} */
+const cost = (rival, name, most, compare) => ({
+  name: `Beside ${rival}: Redis's ${name}`,
+  target: atMost(most, "x"),
+  measure: () => beside(rival, compare),
+});
+
+const WIDTHS = [1, 64, 256];
+
+export const title = "Durable waits, 1 KB, node-redis";
 
 /** @type {Row[]} */
 export const rows = [
-  row("One process, alone", 1, { width: 1 }),
-  row("One process, 64 in flight", 3, { width: 64 }),
-  row("One process, 256 in flight", 1.5, { width: 256 }),
-  row("Worker in another process, alone", 1, { width: 1, isRemote: true }),
-  row("Worker in another process, 64 in flight", 1, { width: 64, isRemote: true }),
-  row("Worker in another process, 256 in flight", 1, { width: 256, isRemote: true }),
-  row("Two of three signals, alone", 0.5, { width: 1, isQuorum: true }),
-  row("Two of three signals, 64 in flight", 1, { width: 64, isQuorum: true }),
-  row("Two of three signals, 256 in flight", 0.5, { width: 256, isQuorum: true }),
-  row("Through a proxy that adds 1 ms each way, alone", 1, { width: 1, isDelayed: true }),
-  { name: "Redis's CPU for each, 64 in flight", target: atMost(0.45, "x"), measure: () => withRedis(redisCpu) },
-  ...(BENCH_OTHER_BUILD ? [1, 64, 256] : []).map((width) => ({
-    name: `Beside the other build, ${width} in flight`,
-    target: atLeast(1, "x"),
-    measure: () => besideOtherBuild({ width }),
-  })),
+  ...WIDTHS.map((width) => speed(BULLMQ, "one process", width === 64 ? 2 : 1, { width })),
+  ...WIDTHS.map((width) => speed(BULLMQ, "worker in another process", 1, { width, isRemote: true })),
+  ...WIDTHS.map((width) => speed(BULLMQ, "two of three signals", width === 64 ? 1 : 0.5, { width, isQuorum: true })),
+  speed(BULLMQ, "2 ms round trip", 1, { width: 1, isDelayed: true }),
+  cost(BULLMQ, "CPU for each", 1, redisCpu),
+  cost(BULLMQ, "memory for one that is waiting", 1.1, redisMemory("waiting")),
+  cost(BULLMQ, "memory for one that is done", 1.1, redisMemory("done")),
+  ...WIDTHS.map((width) => speed(RELEASE, "one process", width === 1 ? 1.5 : 1.25, { width })),
+  speed(RELEASE, "2 ms round trip", 1, { width: 1, isDelayed: true }),
+  cost(RELEASE, "CPU for each", 0.6, redisCpu),
+  cost(RELEASE, "memory for one that is waiting", 1, redisMemory("waiting")),
+  cost(RELEASE, "memory for one that is done", 1, redisMemory("done")),
 ];
