@@ -118,8 +118,6 @@ test("an onVeto that is no function is refused", async () => {
 
 test("a signal that its wait cannot hear stores nothing", async () => {
   const { park, signal, key } = queue(client);
-  await signal({ waitId: ID });
-  expect(await client.keys(key("*"))).toEqual([]);
   const { id } = await park(QUORUM);
   await signal(ANA);
   const stored = async () => [

@@ -5,13 +5,13 @@ import { ANA, BO, CY, HOUR, QUORUM, REJECTED, voteOf } from "../support/queue.mj
 import { describeSetups } from "../support/waits-setups.mjs";
 
 const sealKeys = ["k".repeat(32)];
-const PAST = { past: true, earlier: true };
 const TAMPERED = { status: "dead", error: "park_blob_tampered" };
 
-function addressOf({ signal, correlationId }) {
-  const name = JSON.stringify([signal, correlationId]);
-  return { name, digest: sha256(name).slice(0, 32) };
-}
+const digest = (value, digits) => sha256(JSON.stringify(value)).slice(0, digits);
+const addressOf = ({ signal, correlationId }) => ({
+  address: [signal, correlationId],
+  digest: digest(correlationId, 8) + digest([signal, correlationId], 32),
+});
 
 /** Every client can send a script. The in-memory store runs only the package's, but takes commands. */
 function send({ redis, key }, command, suffix, ...args) {
@@ -21,57 +21,66 @@ function send({ redis, key }, command, suffix, ...args) {
 }
 
 const fieldOf = async (q, field) => (await send(q, "HMGET", "records", field))[0];
-const recordOf = async (q, id) => JSON.parse(await fieldOf(q, `s:${id}`));
 
-/** Changes a wait's record, and makes the wait look as if votes had decided it. */
-async function forge(q, id, change) {
-  const record = { ...(await recordOf(q, id)), status: "ready", cause: "signal" };
-  change(record, record.addresses);
-  await send(q, "HSET", "records", `s:${id}`, JSON.stringify(record));
-  await send(q, "ZREM", "waiting", id);
-  await send(q, "ZADD", "ready", "0", id);
+/** A stored wait, in the parts that docs/waits-format.md names. */
+async function storedWait(q, id) {
+  const [header, slots, log, json] = (await fieldOf(q, `w:${id}`)).split("\n");
+  const record = JSON.parse(json);
+  const slotOf = (text, at) => {
+    const [, role, digest, seq, time, name, note] = /^(\w)(\w+)(?: (\d+) (\d+) 0 (\w+) (.*))?$/.exec(text);
+    return { role, digest, address: record.on[at], signal: seq && { seq, at: time, name, ...JSON.parse(note) } };
+  };
+  return { header: header.split(" "), slots: slots.split("\t").slice(0, -1).map(slotOf), log, record };
 }
 
-const signalIn = ({ round, seq, at, by, seal }) => ({ round, seq, at, by, seal });
-const unhear = (address) => ["seq", "at", "by", "seal"].forEach((field) => delete address[field]);
+const stampOf = ({ seq, at, name, ...note }) => ` ${seq} ${at} 0 ${name} ${JSON.stringify(note)}`;
+
+/** Changes a wait, and makes it look decided: by what did decide it, or else by votes. */
+async function forge(q, id, change) {
+  const { header, slots, log, record } = await storedWait(q, id);
+  const wait = { cause: header[8] || "s", record };
+  change(wait, slots);
+  const lines = [
+    header.with(0, "ready").with(6, "0").with(8, wait.cause).join(" "),
+    slots.map(({ role, digest, signal }) => `${role}${digest}${signal ? stampOf(signal) : ""}\t`).join(""),
+    log,
+    JSON.stringify({ ...record, on: slots.map(({ address }) => address) }),
+  ];
+  await send(q, "HSET", "records", `w:${id}`, lines.join("\n"));
+  await send(q, "ZREM", "waiting", id);
+  await send(q, "ZADD", wait.cause === "t" ? "timedOut" : "ready", "0", id);
+}
+
+const INVENTED = { seq: 99, at: 1, name: 99 };
+const copyOf = (slot, changes) => ({ ...slot, signal: { ...slot.signal, ...INVENTED }, ...changes });
+const DIRECTOR = addressOf(voteOf("director"));
 
 /** Each has the signals that were truly sent, and the change. The addresses are Ana's, Bo's, Cy's and the veto. */
 const FORGERIES = [
   ["one vote called a decision", [ANA], () => {}],
-  ["a vote copied to another address", [ANA], (_, [ana, bo]) => Object.assign(bo, signalIn(ana), { seq: 9 })],
-  ["a vote copied with its address", [ANA], (_, list) => (list[1] = { ...list[0], seq: 9 })],
-  ["a vote listed twice", [ANA], (_, list) => list.push({ ...list[0], seq: 9 })],
-  ["a vote repeated as one of an earlier cycle", [ANA, BO], (_, list) => list.push({ ...list[0], seq: 0, ...PAST })],
-  ["a vote moved to another address", [ANA, BO], (_, [, bo, cy]) => (Object.assign(cy, signalIn(bo)), unhear(bo))],
-  ["an invented vote", [ANA], (_, [, bo]) => Object.assign(bo, { seq: 9, at: 1 })],
-  [
-    "an invented vote that claims to be erased",
-    [ANA],
-    (_, [, bo]) => Object.assign(bo, { seq: 9, at: 1, erased: true }),
-  ],
-  ["a lowered need", [ANA], (record) => (record.need = 1)],
-  ["a removed need", [ANA], (record) => delete record.need],
+  ["a vote copied to another address", [ANA], (_, [ana, bo]) => (bo.signal = copyOf(ana).signal)],
+  ["a vote copied with its address", [ANA], (_, list) => (list[1] = copyOf(list[0]))],
+  ["a vote listed twice", [ANA], (_, list) => list.push(copyOf(list[0]))],
+  ["a vote repeated as one of an earlier cycle", [ANA, BO], (_, list) => list.push(copyOf(list[0], { role: "O" }))],
+  ["a vote moved to another address", [ANA, BO], (_, [, bo, cy]) => ([cy.signal, bo.signal] = [bo.signal])],
+  ["an invented vote", [ANA], (_, [, bo]) => (bo.signal = INVENTED)],
+  ["an invented vote that claims to be erased", [ANA], (_, [, bo]) => (bo.signal = { ...INVENTED, erased: true })],
+  ["a lowered need", [ANA], ({ record }) => (record.need = 1)],
+  ["a removed need", [ANA], ({ record }) => delete record.need],
   ["a removed unless", [ANA, BO], (_, list) => list.pop()],
-  ["an unless put in an earlier cycle", [ANA, BO], (_, list) => (list[3].past = true)],
+  ["an unless put in an earlier cycle", [ANA, BO], (_, list) => (list[3].role = "U")],
   ["a removed approver", [ANA, BO], (_, list) => list.splice(2, 1)],
-  ["a veto turned into a vote", [ANA, REJECTED], (record, list) => (delete record.vetoed, delete list[3].veto)],
-  ["a veto called a go-ahead", [ANA, REJECTED], (record) => delete record.vetoed],
-  ["a veto called a timeout", [REJECTED], (record) => (delete record.vetoed, (record.cause = "timeout"))],
-  ["a quorum called a veto", [ANA, BO], (record) => (record.vetoed = true)],
-  ["a changed by", [ANA, BO], (_, [ana]) => (ana.by = '"the director"')],
-  ["a removed by", [ANA, BO], (_, [ana]) => delete ana.by],
-  [
-    "an invented signal of an earlier cycle",
-    [ANA, BO],
-    (_, list) => list.push({ ...addressOf(voteOf("director")), round: 1, seq: 0, at: 1, ...PAST }),
-  ],
+  ["a veto turned into a vote", [ANA, REJECTED], (wait, list) => ((wait.cause = "s"), (list[3].role = "o"))],
+  ["a veto called a go-ahead", [ANA, REJECTED], (wait) => (wait.cause = "s")],
+  ["a veto called a timeout", [REJECTED], (wait) => (wait.cause = "t")],
+  ["a quorum called a veto", [ANA, BO], (wait) => (wait.cause = "v")],
+  ["a changed by", [ANA, BO], (_, [ana]) => (ana.signal.by = "the director")],
+  ["a removed by", [ANA, BO], (_, [ana]) => delete ana.signal.by],
+  ["an invented signal of an earlier cycle", [ANA, BO], (_, list) => list.push(copyOf(DIRECTOR, { role: "O" }))],
   [
     "an invented signal of an earlier cycle that claims to be an erased veto",
     [ANA, BO],
-    (_, list) => {
-      const signal = { round: 1, seq: 0, at: 1, ...PAST, veto: true, erased: true };
-      list.push({ ...addressOf(voteOf("director")), ...signal });
-    },
+    (_, list) => list.push({ ...DIRECTOR, role: "U", signal: { ...INVENTED, erased: true } }),
   ],
 ];
 
@@ -103,20 +112,20 @@ describeSetups(({ open }) => {
 
   test.each([
     ["as it is", {}],
-    ["as if it had been for every wait", { round: 1 }],
+    ["as if it had been for every wait", { direct: false }],
   ])("a signal for one wait, moved to another %s, reaches no handler", async (_, disguise) => {
     const q = await voted([ANA]);
     const { id: small } = await q.park({ ...QUORUM, need: 3, envelope: envelopeFor({ nonce: "small" }) });
     await q.signal({ ...BO, waitId: small });
-    const stolen = (await recordOf(q, small)).addresses[1];
-    await forge(q, q.id, (_, [, bo]) => Object.assign(bo, signalIn(stolen), disguise));
+    const stolen = (await storedWait(q, small)).slots[1];
+    await forge(q, q.id, (_, [, bo]) => (bo.signal = { ...stolen.signal, ...disguise }));
     await expectUnseen(q, q.id);
   });
 
   test("a remembered vote, copied to another address, reaches no handler", async () => {
     const q = open({ sealKeys });
     await q.signal(ANA);
-    const [from, to] = [ANA, CY].map((address) => `a:${addressOf(address).digest}`);
+    const [from, to] = [ANA, CY].map((address) => `a:${addressOf(address).digest.slice(8)}`);
     await send(q, "HSET", "records", to, await fieldOf(q, from));
     const { id, status } = await q.park(QUORUM);
     expect(status).toBe("ready");
@@ -132,15 +141,15 @@ describeSetups(({ open }) => {
       envelope: envelopeFor({ nonce: "another" }),
     });
     await q.signal(director);
-    const [stolen] = (await recordOf(q, another)).addresses;
-    await forge(q, q.id, (_, list) => list.push({ ...stolen, ...PAST }));
+    const [stolen] = (await storedWait(q, another)).slots;
+    await forge(q, q.id, (_, list) => list.push({ ...stolen, role: "O" }));
     await expectUnseen(q, q.id);
   });
 
   test.each([
-    ["with a changed by", (_, [, ana]) => (ana.by = '"the director"')],
+    ["with a changed by", (_, [, ana]) => (ana.signal.by = "the director")],
     ["that is listed twice", (_, list) => list.push(list[1])],
-    ["that is copied under another number", (_, list) => list.push({ ...list[1], seq: 0 })],
+    ["that is copied under another number", (_, list) => list.push(copyOf(list[1]))],
   ])("a signal of an earlier cycle %s reaches no handler", async (_, change) => {
     const q = await voted([ANA, BO]);
     await q.drain((_, { defer }) => defer({ ...CY, timeoutMs: HOUR }));

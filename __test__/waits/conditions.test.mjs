@@ -58,7 +58,7 @@ describeSetups(({ open }) => {
     test("a rejection that comes before the payment is heard, by one wait for both or after a deferral", async () => {
       const q = open();
       const both = await q.park({ on: [ADDRESS, VERIFIED], need: "all", unless: [REJECTED] });
-      const inTurn = await q.park();
+      const inTurn = await q.park({ envelope: other("in turn") });
       for (const address of [REJECTED, VERIFIED, ADDRESS]) await q.signal(address);
       const { handled, vetoed } = await decisions(q, deferTo({ ...VERIFIED, unless: [REJECTED] }));
       expect(handled).toMatchObject([{ id: inTurn.id, cycle: 1 }]);
@@ -247,8 +247,8 @@ describeSetups(({ open }) => {
     for (const address of [ANA, BO]) await signal(address);
     expect(await drain()).toHaveLength(1);
     expect(await park(changed[0])).toMatchObject({ id, status: "done", duplicate: true });
-    const others = [await park(), await park({ ...QUORUM, envelope: other("another") })];
-    expect(new Set([id, ...others.map((it) => it.id)]).size).toBe(3);
+    await expect(park()).rejects.toMatchObject({ code: "ERR_KEY_CONFLICT", id });
+    expect((await park({ ...QUORUM, envelope: other("another") })).id).not.toBe(id);
   });
 
   test("released counts the waits that heard a signal, decided by it or not", async () => {

@@ -257,7 +257,7 @@ describeEverySetup(({ open }) => {
     const { waits, park, signal } = open();
     const ids = {};
     for (const label of ["xa", "xb", "ya", "yb"]) {
-      ids[(await park({ envelope: other("n", label[0]), correlationId: label[1] })).id] = label;
+      ids[(await park({ envelope: other(label, label[0]), correlationId: label[1] })).id] = label;
     }
     await signal({ correlationId: "a" });
     const labels = async (filter) => `${(await all(waits.list(filter))).map(({ id }) => ids[id]).sort()}`;

@@ -16,16 +16,6 @@ async function edit({ key }, start, change) {
   await (changed === null ? client.hDel(key("records"), field) : client.hSet(key("records"), field, changed));
 }
 
-/** Takes a field from a record, or from a part of it. */
-const without =
-  (field, partOf = (record) => record) =>
-  (text) => {
-    const record = JSON.parse(text);
-    expect(partOf(record)).toHaveProperty(field);
-    delete partOf(record)[field];
-    return JSON.stringify(record);
-  };
-
 const forged = JSON.stringify({ envelope: envelopeFor({ payload: { amount: 1e6 } }) });
 
 const DAMAGE = [
@@ -33,10 +23,11 @@ const DAMAGE = [
   ["a truncated body", "b:", (body) => body.slice(0, -1)],
   ["a body without an envelope", "b:", () => "[]"],
   ["a missing body", "b:", () => null],
-  ["a state that is junk", "s:", () => "junk"],
-  ["a missing state", "s:", () => null],
-  ["another address", "s:", (state) => state.replace('\\"paid\\"', '\\"sent\\"')],
-  ["a state without a cause", "s:", without("cause")],
+  ["a state that is junk", "w:", () => "junk"],
+  ["a missing state", "w:", () => null],
+  ["a record that is junk", "w:", (state) => state.slice(0, -1)],
+  ["another address", "w:", (state) => state.replace('"paid"', '"sent"')],
+  ["a state without a cause", "w:", (state) => state.replace(" s ", "  ")],
   ["data that is not JSON", "d:", (signal) => `${signal}}`],
   ["a missing signal", "d:", () => null],
 ];
@@ -45,8 +36,8 @@ const FORGERY = [
   ["a forged envelope with a true hash", "b:", () => forged],
   ["edited meta", "b:", (body) => body.replace("m-1", "m-2")],
   ["edited data", "d:", (signal) => signal.replace(/5$/, "6")],
-  ["a signal without its seal", "s:", without("seal", ({ addresses }) => addresses[0])],
-  ["a wait without its seal", "s:", without("seal")],
+  ["a signal without its seal", "w:", (state) => state.replace(/\{"seal":"\w+"\}\t/, "\t")],
+  ["a wait without its seal", "w:", (state) => state.replace(/,"seal":"\w+"\}$/, "}")],
 ];
 
 describe.each([
@@ -78,7 +69,7 @@ test("get and list give an unreadable record with an error and no envelope", asy
 
 test("a body and a signal with another writer's spacing and escapes read as they were meant", async () => {
   const q = queue(client);
-  await q.ready({ data: [1] });
+  await q.ready({ envelope: envelopeFor(), data: [1] });
   await edit(q, "b:", (body) => JSON.stringify(JSON.parse(body), null, 2).replace("é", "\\u00E9"));
   await edit(q, "d:", () => " [ 1.0 ]\n");
   expect(await q.drain()).toMatchObject([{ envelope: envelopeFor(), data: [1] }]);
@@ -93,7 +84,7 @@ test("a sealed signal or body cannot be moved to another address, wait or queue"
   // The ids of a queue's keys are its own too, so the forger puts in those that the target would have.
   await client.del(target.key("records"));
   await target.signal({ correlationId: "another" });
-  const { queue: _, ...copied } = await client.hGetAll(source.key("records"));
+  const { format: _, ...copied } = await client.hGetAll(source.key("records"));
   await client.hSet(target.key("records"), copied);
   expect([await target.drain(), await target.waits.stats()]).toEqual([[], { ...NONE, dead: 1 }]);
 
@@ -106,8 +97,8 @@ test("a sealed signal or body cannot be moved to another address, wait or queue"
     await client.hSet(source.key("records"), field, stolen(start));
     if (start === "d:") {
       // The data's seal goes with it.
-      const { seal } = JSON.parse(stolen("s:")).addresses[0];
-      await edit(source, `s:${id}`, (state) => state.replace(JSON.parse(state).addresses[0].seal, seal));
+      const [seal] = /"seal":"\w+"/.exec(stolen("w:"));
+      await edit(source, `w:${id}`, (state) => state.replace(/"seal":"\w+"/, seal));
     }
     for (const name of fields) before[name] ??= "";
   }

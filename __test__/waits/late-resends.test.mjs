@@ -23,6 +23,7 @@ test("a park that is sent again after its wait has been done and removed makes n
     send()
       .then(() => signal())
       .then(() => drain())
+      .then(() => drain())
       .then(send),
   );
   expect(await queue(late, { name, retentionMs: 0 }).park()).toMatchObject({ parked: true });

@@ -135,6 +135,11 @@ test("a final attempt after a lost lease does not share with a suspect that has 
   ids.push(await subject.ready());
   await claimAndDie(subject);
   expect(await Promise.all(ids.map(subject.waits.get))).toMatchObject([{ attempt: 2 }, { attempt: 1 }]);
+  // The second lost lease backs off, so both are made due before any worker may claim.
+  await subject.waits.pause();
+  await subject.drain();
+  subject.clock.now += 60_000;
+  await subject.waits.unpause();
   expect(await companyOf(subject, { maxAttempts: 3 })).toEqual([1, 1]);
 });
 

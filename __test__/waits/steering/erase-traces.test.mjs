@@ -1,21 +1,18 @@
 // After `erase`, every key and value of a server is searched for the customer's text.
-import { readFileSync } from "node:fs";
 import { beforeEach, describe, expect, onTestFinished, test } from "vitest";
 import { inconsistencies, leftovers } from "../../support/consistency.mjs";
 import { envelopeFor } from "../../support/envelopes.mjs";
-import { HOUR, all, clockedQueue } from "../../support/queue.mjs";
+import { HOUR, clockedQueue } from "../../support/queue.mjs";
 import { useServer } from "../../support/servers.mjs";
-import { restore } from "../../support/stored-queue.mjs";
 import { heldRun, ofSession, parkMany } from "./scenes.mjs";
 
-const FORMAT_1 = JSON.parse(readFileSync(new URL("../../vectors/format1.json", import.meta.url), "utf8"));
 const YEAR = 365 * 24 * HOUR;
 
 const server = useServer();
 beforeEach(() => server.admin.flushAll());
 
-/** Every key's name, and every field, value and member, that matches. */
-async function traces(pattern = /zelda/) {
+/** Every key's name, and every field, value and member, that has the customer's name. */
+async function traces() {
   const { admin } = server;
   const readers = {
     string: async (key) => [await admin.get(key)],
@@ -23,7 +20,7 @@ async function traces(pattern = /zelda/) {
     zset: (key) => admin.zRange(key, 0, -1),
   };
   const read = async (key) => [key, ...(await readers[await admin.type(key)](key))];
-  return (await Promise.all((await admin.keys("*")).map(read))).flat().filter((text) => pattern.test(text));
+  return (await Promise.all((await admin.keys("*")).map(read))).flat().filter((text) => text.includes("zelda"));
 }
 
 const at = (name) => ({ signal: `zelda's ${name}`, correlationId: "zelda@example.com" });
@@ -58,7 +55,7 @@ describe.each([
     await q.drain((_wait, { defer }) => defer({ ...at("parcel"), unless: [at("veto")], timeoutMs: HOUR }));
     await q.signal({ ...at("parcel"), ...SAID, ...signalOptions });
     await q.signal({ ...at("veto"), ...SAID, ...signalOptions });
-    expect((await traces()).length).toBeGreaterThan(10);
+    expect((await traces()).map((text) => text.slice(0, 2))).toEqual(expect.arrayContaining(["w:", "b:", "d:"]));
     return id;
   }
 
@@ -141,59 +138,4 @@ test("erase works in a full Redis, and makes room for parks", async () => {
   expect(await q.waits.erase(SESSION)).toEqual({ erased: 1 });
   expect(await q.waits.erase({ status: "done" })).toEqual({ erased: 150 });
   expect([await traces(), await park()]).toMatchObject([[], { parked: true }]);
-});
-
-describe.each(FORMAT_1)("on a $name queue of format 1, without keys", (fixture) => {
-  const released = Object.values(fixture.waits);
-  async function open() {
-    await restore(server.admin, fixture.name, fixture.stored);
-    return clockedQueue(server.admin, { name: fixture.name, clock: { now: fixture.now } });
-  }
-
-  test("erasing the session leaves only the signals on other addresses", async () => {
-    const q = await open();
-    const written = /café|label|paid|approved|"for"|"round":\d\}|to all|declined/;
-    expect((await traces(written)).length).toBeGreaterThan(released.length);
-    expect(await q.waits.erase({ sessionId: "s" })).toEqual({ erased: released.length });
-    // Format 1 did not record what a wait heard before its last defer, so only its address finds that signal.
-    const others = ["deferred", "expired", "remembered veto", "remembered"];
-    expect((await traces(written)).map((text) => /"for":"(.*)"/.exec(text)?.[1]).sort()).toEqual(others.toSorted());
-    expect(await q.waits.stats()).toMatchObject({ done: 3, running: 1, cancelled: released.length - 4 });
-    const worker = clockedQueue(server.admin, { name: q.name, clock: q.clock, sealKeys: fixture.sealKeys });
-    // The running wait's retention begins when its lease is found lost.
-    for (let years = 0; years < 2; years++) {
-      q.clock.now += YEAR;
-      expect(await worker.drain()).toEqual([]);
-    }
-    expect(await leftovers(server.admin, q)).toEqual([]);
-  });
-
-  test.each(["tick", "crowd"])("erasing the address %s takes its waits of every round, and no other", async (name) => {
-    const q = await open();
-    const isOnIt = ({ correlationId }) => correlationId === name;
-    const others = (await all(q.waits.list())).filter((wait) => !isOnIt(wait));
-    expect(await q.waits.erase({ signal: "paid", correlationId: name })).toEqual({
-      erased: released.filter(isOnIt).length,
-    });
-    expect(await traces(name === "tick" ? /tick|\{"round":\d\}$/ : /crowd|to all/)).toEqual([]);
-    expect((await all(q.waits.list())).filter(({ erased }) => !erased)).toEqual(others);
-  });
-
-  test.each(["expired", "remembered veto"])("erasing the address %s takes its unheard signal", async (name) => {
-    const q = await open();
-    expect(await traces(new RegExp(name + '"}'))).toHaveLength(1);
-    await q.waits.erase({ signal: "paid", correlationId: name });
-    expect(await traces(new RegExp(name + '"}'))).toEqual([]);
-  });
-
-  test("its ended waits count as ended before the upgrade", async () => {
-    const q = await open();
-    await q.waits.pause();
-    q.clock.now += HOUR;
-    const eraseBefore = (ms) => q.waits.erase({ status: "done", endedBefore: new Date(ms) });
-    expect([await eraseBefore(fixture.now - 1), await eraseBefore(fixture.now)]).toEqual([
-      { erased: 0 },
-      { erased: 3 },
-    ]);
-  });
 });

@@ -1,17 +1,7 @@
 import { expect, test } from "vitest";
 import { ADDRESS, ANA, BO, HOUR, NONE, QUORUM, REJECTED, START, all, iso } from "../../support/queue.mjs";
 import { describeSetups } from "../../support/waits-setups.mjs";
-import {
-  afterFirstScript,
-  describeLarge,
-  dyingAfter,
-  events,
-  fail,
-  heldRun,
-  idsOf,
-  ofSession,
-  parkMany,
-} from "./scenes.mjs";
+import { afterFirstCommit, describeLarge, events, fail, heldRun, idsOf, ofSession, parkMany } from "./scenes.mjs";
 
 const OTHER = { envelope: ofSession("other") };
 const FILTERS = [
@@ -172,7 +162,14 @@ describeLarge(({ open }) => {
       await parkMany(q, 100);
       await q.signal({ data: "private" });
       if (filter.status) await q.drain(undefined, { concurrency: 100 });
-      await expect(q.reopen({}, dyingAfter(1)).waits.erase(filter)).rejects.toThrow("the process died");
+      await expect(
+        q
+          .reopen(
+            {},
+            afterFirstCommit(() => Promise.reject(new Error("the process died"))),
+          )
+          .waits.erase(filter),
+      ).rejects.toThrow("the process died");
       const left = (await all(q.waits.list())).filter(({ erased }) => !erased);
       expect(new Set(left.map(({ data }) => data))).toEqual(new Set(["private"]));
       expect(left.length).toBeLessThan(100);
@@ -202,7 +199,7 @@ describeLarge(({ open }) => {
       const ids = await parkMany(q, 80);
       const { waits } = q.reopen(
         {},
-        afterFirstScript(() => MOVES[move](q, ids)),
+        afterFirstCommit(() => MOVES[move](q, ids)),
       );
       expect(await waits.erase(filter)).toEqual({ erased: 80 });
       expect(await all(q.waits.list(filter))).toEqual([]);
@@ -214,7 +211,7 @@ describeLarge(({ open }) => {
     await parkMany(q, 80);
     const { waits } = q.reopen(
       {},
-      afterFirstScript(() => q.park({ envelope: ofSession("s") })),
+      afterFirstCommit(() => q.park({ envelope: ofSession("s") })),
     );
     expect(await waits.erase({ sessionId: "s" })).toEqual({ erased: 80 });
     expect(await q.waits.stats()).toEqual({ ...NONE, waiting: 1, cancelled: 80 });

@@ -1,4 +1,5 @@
 import { expect, test } from "vitest";
+import { envelopeFor } from "../../support/envelopes.mjs";
 import { ADDRESS, ANA, HOUR, all } from "../../support/queue.mjs";
 import { describeSetups } from "../../support/waits-setups.mjs";
 import { describeLarge, dyingAfter, fail, idsOf, ofSession, parkMany } from "./scenes.mjs";
@@ -31,6 +32,53 @@ describeSetups(
       ]);
       expect(await q.waits.page({ status: "waiting" })).toEqual({ waits: [await q.waits.get(d)], cursor: null });
       expect(await q.waits.page({ status: "dead" })).toEqual({ waits: [], cursor: null });
+    });
+
+    /** The ids that `list` yields, which must be those of the pages. */
+    async function found({ waits }, filter) {
+      const ids = idsOf(await all(waits.list(filter)));
+      expect((await pagesOf(waits, { ...filter, limit: 1 })).flat()).toEqual(ids);
+      return ids.sort();
+    }
+
+    test("a correlation id alone finds each wait that has it under any signal, once", async () => {
+      const q = open();
+      const sent = { ...ADDRESS, signal: "sent" };
+      const conditions = [ADDRESS, sent, { on: [ADDRESS, sent], need: 2 }, { on: [ANA], need: 1, unless: [sent] }, ANA];
+      const ids = await parkMany(q, 5, (at) => conditions[at]);
+      const { correlationId } = ADDRESS;
+      expect(await found(q, { correlationId })).toEqual(ids.slice(0, 4).sort());
+      await q.signal();
+      expect(await found(q, { correlationId })).toEqual(ids.slice(0, 4).sort());
+      expect(await found(q, { correlationId, status: "ready" })).toEqual([ids[0]]);
+      expect(await found(q, { correlationId, sessionId: "t" })).toEqual([]);
+      expect(await found(q, { correlationId: "charge-" })).toEqual([]);
+    });
+
+    test("a key finds its waits of every session and kind, but not an erased one", async () => {
+      const q = open();
+      const fields = [{}, { kind: "refund" }, { actor: { sessionId: "t" } }, { nonce: "n-10" }];
+      const ids = await parkMany(q, 4, (at) => ({ envelope: envelopeFor(fields[at]) }));
+      expect(await found(q, { key: "n-1" })).toEqual(ids.slice(0, 3).sort());
+      expect(await found(q, { key: "n-1", sessionId: "t" })).toEqual([ids[2]]);
+      await q.waits.cancel(ids[1]);
+      expect(await found(q, { key: "n-1", status: "cancelled" })).toEqual([ids[1]]);
+      await q.waits.erase({ id: ids[0] });
+      expect(await found(q, { key: "n-1", ...ADDRESS })).toEqual(ids.slice(1, 3).sort());
+    });
+
+    test.each([10, 100_000])("a brief wait has no payload, meta, data or result (%i bytes each)", async (bytes) => {
+      const q = open();
+      const text = "x".repeat(bytes);
+      const id = await q.ready({ envelope: envelopeFor({ payload: text }), meta: text, data: text });
+      await q.drain(() => text);
+      const { envelope, meta: _, data: __, result: ___, signals, ...rest } = await q.waits.get(id);
+      const { kind, nonce, intentHash, actor } = envelope;
+      const listed = await all(q.waits.list({ brief: true }));
+      expect(listed).toMatchObject([{ ...rest, signals: [{ at: signals[0].at }] }]);
+      expect(listed[0].envelope).toEqual({ kind, nonce, intentHash, actor });
+      expect(JSON.stringify(listed)).not.toContain("xxx");
+      expect(await q.waits.page({ brief: true })).toEqual({ waits: listed, cursor: null });
     });
   },
   { isBrief: true },
@@ -70,10 +118,10 @@ describeLarge(({ open }) => {
 
   test("a page by address shows the signal that a crashed fan-out has yet to bring", async () => {
     const q = open();
-    await parkMany(q, 150);
+    await parkMany(q, 600);
     await Promise.allSettled([q.reopen({}, dyingAfter(1)).signal()]);
     expect((await q.waits.stats()).waiting).toBeGreaterThan(0);
-    expect((await pagesOf(q.waits, { ...ADDRESS, status: "ready" })).flat()).toHaveLength(150);
+    expect((await pagesOf(q.waits, { ...ADDRESS, status: "ready" })).flat()).toHaveLength(600);
     expect((await pagesOf(q.waits, { status: "waiting" })).flat()).toEqual([]);
   });
 

@@ -4,7 +4,7 @@ import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { intercepted } from "../../support/clients.mjs";
 import { HOUR, queue } from "../../support/queue.mjs";
 import { describeSetups } from "../../support/waits-setups.mjs";
-import { fail, heldRun, parkMany } from "./scenes.mjs";
+import { fail, heldRun, ofSession, parkMany } from "./scenes.mjs";
 
 const PATIENT = { timeoutMs: HOUR };
 
@@ -141,7 +141,7 @@ describe("under fake timers, in memory", () => {
 
   test("a thousand pending calls send no more commands than ten", async () => {
     const { q, watcher, sent } = await setUp({ quotaPerSession: 2000 });
-    const ids = await parkMany(q, 1000, () => ({ correlationId: "many" }));
+    const ids = await parkMany(q, 1000, (at) => ({ envelope: ofSession("many", `${at}`) }));
     await watcher.get(ids[0]);
     async function commandsFor(count) {
       const [before, controller] = [sent.length, new AbortController()];

@@ -100,12 +100,12 @@ describeSetups(
 describeLarge(({ open }) => {
   test("a wait that a crashed fan-out has yet to reach is decided already, or keeps its vote", async () => {
     const q = open();
-    const ids = await parkMany(q, 150, (at) => ({ on: [ANA, BO], need: 1 + (at % 2) }));
+    const ids = await parkMany(q, 400, (at) => ({ on: [ANA, BO], need: 1 + (at % 2) }));
     await Promise.allSettled([q.reopen({}, dyingAfter(1)).signal(ANA)]);
-    expect((await q.waits.stats()).ready).toBeLessThan(75);
+    expect((await q.waits.stats()).ready).toBeLessThan(200);
     const moved = await Promise.all(ids.map((id) => q.waits.reschedule(id, { timeoutMs: 1 })));
     expect(moved).toEqual(ids.map((_, at) => at % 2 === 1));
-    expect(await q.signal(BO)).toMatchObject({ released: 75 });
-    expect(await q.waits.stats()).toMatchObject({ waiting: 0, ready: 150 });
+    expect(await q.signal(BO)).toMatchObject({ released: 200 });
+    expect(await q.waits.stats()).toMatchObject({ waiting: 0, ready: 400 });
   });
 });

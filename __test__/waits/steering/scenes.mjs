@@ -58,12 +58,16 @@ export const dyingAfter = (scripts) => (redis) => {
   });
 };
 
-/** A wrapper for `reopen`: `act` runs once, after the first script and before its reply arrives. */
-export const afterFirstScript = (act) => (redis) => {
-  let acted;
-  return intercepted(redis, async (_, send) => {
-    const reply = await send();
-    await (acted ??= act());
-    return reply;
-  });
-};
+/** A wrapper for `reopen`: `act` runs once, after the first script that `matches` and before its reply arrives. */
+export const afterFirstScript =
+  (act, matches = () => true) =>
+  (redis) => {
+    let acted;
+    return intercepted(redis, async (_, send, [, { arguments: args }]) => {
+      const reply = await send();
+      if (matches(args[0])) await (acted ??= act());
+      return reply;
+    });
+  };
+
+export const afterFirstCommit = (act) => afterFirstScript(act, (request) => request.includes('["commit"'));

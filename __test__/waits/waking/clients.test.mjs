@@ -10,7 +10,7 @@ import { clients, forTest } from "../../support/clients.mjs";
 import { HOUR, gate } from "../../support/queue.mjs";
 import { nodeRedis } from "../../support/redis.mjs";
 import { useCluster, useServer } from "../../support/servers.mjs";
-import { NO_MESSAGES, elsewhere, stopTimers, subscribed, subscribers, usual } from "./sleepers.mjs";
+import { NO_MESSAGES, WAKE_AT, elsewhere, stopTimers, subscribed, subscribers, usual } from "./sleepers.mjs";
 
 const server = useServer();
 const SCRIPTS = ["~waits:*", "+eval", "+evalsha", "+time", "+get", "+set", "+@hash", "+@sortedset"];
@@ -307,9 +307,9 @@ describe("on a cluster", () => {
       const { id } = await q.other.park();
       await q.asleep();
       // Without `wakeAt` no message is sent, as if it had been lost with the connection.
-      const { wakeAt: _, ...state } = await q.state();
       const admin = await forTest(usual.cluster(urls()));
-      await admin.hSet(q.key("records"), "queue", JSON.stringify(state));
+      const state = JSON.parse(await admin.hGet(q.key("records"), "state")).with(WAKE_AT, 0);
+      await admin.hSet(q.key("records"), "state", JSON.stringify(state));
       await q.other.signal();
       for (const node of nodes) await node.admin.sendCommand(["CLIENT", "KILL", "TYPE", "pubsub"]);
       await q.reaches(id, "done");

@@ -176,24 +176,6 @@ describe("nothing is published", () => {
   });
 });
 
-test("an idle worker upgrades a queue of format 1, and outcome does not", async () => {
-  const { waits, work, asleep, key, subscriptions } = await open();
-  const [id, format] = ["a".repeat(32), () => server.admin.hGet(key("records"), "format")];
-  await server.admin.hSet(key("records"), "format", "1 plain");
-  await server.admin.zAdd(key("waiting"), { value: id, score: Date.now() + HOUR });
-  const stop = new AbortController();
-  const outcome = waits.outcome(id, { timeoutMs: HOUR, abortSignal: stop.signal });
-  await expect.poll(subscriptions).toBe(1);
-  const reads = await timesCalled(server.admin, "zmscore");
-  await expect.poll(() => timesCalled(server.admin, "zmscore")).toBeGreaterThan(reads + 3);
-  stop.abort("enough");
-  await expect(outcome).rejects.toBe("enough");
-  expect(await format()).toBe("1 plain");
-  work();
-  await asleep();
-  expect(await format()).toBe("2 plain");
-});
-
 test("a stranger's messages on the channel change nothing", async () => {
   const { other, waits, key, asleep, reaches, lines } = await sleeping();
   const { id } = await other.park();

@@ -6,6 +6,7 @@ import { envelopeFor } from "../../support/envelopes.mjs";
 import { HOUR, queue as plainQueue } from "../../support/queue.mjs";
 
 export const NO_MESSAGES = "[waits] no messages come, so the worker polls";
+export const WAKE_AT = 11;
 export const usual = clients.find(({ name }) => name === "node-redis 6");
 
 export const newEnvelope = () => envelopeFor({ nonce: randomUUID() });
@@ -35,7 +36,12 @@ export function elsewhere(redis, name) {
 /** `admin` is a node-redis client of the same server or cluster. */
 export function subscribed(redis, subscriber, admin, options) {
   const q = queue(redis, { subscriber, ...options });
-  const state = async () => JSON.parse(await admin.hGet(q.key("records"), "queue")) ?? {};
+  /** From the queue's own record. Each is absent if it is 0. */
+  async function state() {
+    const numbers = JSON.parse(await admin.hGet(q.key("records"), "state")) ?? [];
+    const [wakeAt, watchUntil] = numbers.slice(WAKE_AT).map((number) => number || undefined);
+    return { wakeAt, watchUntil };
+  }
   /** Resolves once a worker has asked for a message, and will not look for a minute or more without one. */
   const asleep = () => expect.poll(async () => (await state()).wakeAt ?? 0).toBeGreaterThan(Date.now() + 60_000);
   return {

@@ -23,8 +23,7 @@ export async function claimAndDie({ redis, name, clock }, options) {
   let isDead = false;
   const dying = intercepted(redis, async (_, send) => {
     const reply = isDead ? undefined : await send();
-    // Only a reply that carries waits has more than one text.
-    if (reply?.length === 1) return reply;
+    if (reply && !reply.some((text) => text.startsWith('{"envelope"'))) return reply;
     isDead = true;
     claimed.open();
     return new Promise(() => {});
