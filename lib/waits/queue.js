@@ -106,11 +106,13 @@ exports.createWaits = function createWaits(options) {
   const steer = (id, command, note) => link.call({ steer: { id: readId(id), command, note: argument.readNote(note) } });
 
   /** `pause({ sessionId })` must not pass for a pause of one session. @param {string} call @param {object} request */
-  const ofWholeQueue = (call, request) => async (/** @type {unknown} */ given) => {
-    const hasFields = typeof given === "object" && Object.keys(given ?? {}).length > 0;
-    if (hasFields) throw codedError("ERR_INVALID_ARG_VALUE", `${call} is for the whole queue, and takes no options`);
-    return await link.call(request);
-  };
+  const ofWholeQueue =
+    (call, request) =>
+    async (/** @type {unknown} */ given = undefined) => {
+      const hasFields = typeof given === "object" && Object.keys(given ?? {}).length > 0;
+      if (hasFields) throw codedError("ERR_INVALID_ARG_VALUE", `${call} is for the whole queue, and takes no options`);
+      return await link.call(request);
+    };
 
   /** @param {string} id */
   async function get(id) {

@@ -38,7 +38,8 @@ pub async fn signal(caller: &Caller<'_, impl Host>, args: SignalArgs, data: Text
     {
         // The signal is stored, so a failure of its fan-out is not the caller's: workers finish what is left.
         let batch = Operation::new("fan_out", Access::Change, (&digest, name), Vec::new());
-        answer = caller.send(batch).await.unwrap_or_default();
+        // It goes last in its script, so that it holds up no other call.
+        answer = Caller { place: usize::MAX, ..*caller }.send(batch).await.unwrap_or_default();
         released = released.max(answer.count());
     }
     Ok(to_json(&SignalResult { released, duplicate: answer.line == "duplicate" }))

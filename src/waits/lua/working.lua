@@ -118,6 +118,13 @@ local function take(worker, lease)
   return ids, rows, left
 end
 
+-- Gives the claim's number.
+local function record_claim(worker, lease, ids)
+  put('l:' .. worker.id, digits(worker.number) .. ' 0 ' .. lease .. ' ' .. concat(ids, ' '))
+  schedule('l' .. worker.id, now + worker.leaseMs + 600000)
+  return worker.number
+end
+
 -- Gives a worker the waits of a claim whose reply it never got. The link may be cutting that reply off for its size,
 -- so after one repeat it gives only their states, and the worker hands them back.
 local function repeat_claim(worker, lease, ids, is_withheld)
@@ -145,6 +152,8 @@ function operations.claim(worker)
   elseif number > worker.seen then
     rows, left = repeat_claim(worker, lease, ids, repeats == '1'), repeats == '1' and 'mw' or 'm'
     put(field, concat({ last, '1', lease, ids }, ' '))
+  elseif worker.isProbe then
+    number = record_claim(worker, '-', {})
   elseif now > worker.claimBy then
     left = 'm'
   elseif worker.doesUpkeep then
@@ -155,11 +164,7 @@ function operations.claim(worker)
     if worker.capacity > 0 and queue.paused == 0 then
       lease = format('%s-%d:%d:%013d', worker.id, worker.number, worker.maxAttempts, now)
       ids, rows, left = take(worker, lease)
-      if #ids > 0 then
-        number = worker.number
-        put(field, format('%d 0 %s %s', number, lease, concat(ids, ' ')))
-        schedule('l' .. worker.id, now + worker.leaseMs + 600000)
-      end
+      if #ids > 0 then number = record_claim(worker, lease, ids) end
     end
     if min(queue.upkeepAt, queue.choresAt) <= now or queue.dueUntil > 0 then left = left .. 'm' end
     -- This worker has taken all that was due, so no other need wake for it.

@@ -31,6 +31,8 @@ pub(super) struct Claim {
     /// The highest risk of a wait that may be claimed: see `take` in `lua/working.lua`.
     pub risk_allowed: u8,
     pub does_upkeep: bool,
+    /// An earlier exchange went unanswered, and must claim nothing if it still arrives.
+    pub is_probe: bool,
     /// The worker has an `onVeto`. Otherwise the script cancels a vetoed wait instead of claiming it.
     pub takes_vetoes: bool,
     pub lease_ms: u64,

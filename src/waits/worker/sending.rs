@@ -158,6 +158,7 @@ impl Worker {
                 capacity,
                 risk_allowed: 2 - suspects.map(|job| job.risk(settings)).max().unwrap_or_default(),
                 does_upkeep: purpose == Purpose::Work,
+                is_probe: purpose == Purpose::Probe,
                 takes_vetoes: settings.takes_vetoes,
                 lease_ms: settings.lease_ms as u64,
                 max_attempts: settings.max_attempts,
