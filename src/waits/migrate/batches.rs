@@ -1,13 +1,15 @@
 //! The batches of a migration. Its phases are:
 //!
 //! 1. `waits`: each wait gets its new form. A mark in the index, `b<name>`, notes each signal that a wait holds.
-//! 2. `addresses`: each remembered signal gets its new form, and a mark. Other records of addresses go.
-//! 3. `rounds`: the records of earlier signals go, with their data unless that is marked.
-//! 4. `index`: the old entries and the marks go. The last batch stores the queue's record and its format.
+//! 2. `chores`: the old chores go. Each remembered signal that had one gets its new form, and a mark.
+//! 3. `index`: the old entries go. They lead to the other signals, which get their new form if they are remembered, and
+//!    keep their data if it is marked. Then the marks go, and the last batch stores the queue's record and its format.
+//!
+//! Nothing uses `HSCAN`, whose cursor means nothing after Redis restarts or fails over.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::old::{Converted, OldSignal, convert, parse, round_name};
+use super::old::{Converted, OldSignal, convert_some, fields, round_name};
 use super::old_queue;
 use crate::canonical::Text;
 use crate::host::{Failure, Host};
@@ -17,21 +19,29 @@ use crate::waits::format::Sealing;
 use crate::waits::model::{Cause, Status, Wait};
 use crate::waits::script::{Access, Operation};
 
-const WAITS: &str = "250";
-const ENTRIES: &str = "1000";
-/// A batch of waits ends once their bodies are this large.
-const BODY_BYTES: u64 = 8 << 20;
+/// A batch takes no further wait once its request is this large.
+fn most_bytes(caller: &Caller<'_, impl Host>) -> usize {
+    (caller.batch.queue.settings.max_request_bytes / 2).min(256 << 10)
+}
+
+/// How many entries of the index, or chores, a batch takes.
+fn most_entries(caller: &Caller<'_, impl Host>) -> usize {
+    (most_bytes(caller) / 512).max(16)
+}
 
 /// What a batch stores.
 #[derive(Default)]
 struct Writes {
     /// The arguments of each command, by its name and key.
     commands: BTreeMap<(&'static str, &'static str), Vec<String>>,
-    waits: Vec<Wait>,
+    ids: Vec<String>,
+    waits: Vec<Text>,
+    bytes: usize,
 }
 
 impl Writes {
     fn add(&mut self, command: &'static str, key: &'static str, arguments: impl IntoIterator<Item = String>) {
+        let arguments = arguments.into_iter().inspect(|argument| self.bytes += argument.len() + 3);
         self.commands.entry((command, key)).or_default().extend(arguments);
     }
 
@@ -49,145 +59,140 @@ pub async fn convert_next(caller: &Caller<'_, impl Host>, format: &str, sealing:
     let mut writes = Writes::default();
     let words: Vec<&str> = format.split(' ').collect();
     let next = match words[..] {
-        ["3-upgrading", "waits", cursor, ..] => {
-            convert_waits(caller, cursor, &mut writes).await?.map_or("addresses 0".into(), |it| format!("waits {it}"))
-        }
-        ["3-upgrading", phase @ ("addresses" | "rounds"), cursor, ..] => {
-            match convert_signals(caller, phase == "addresses", cursor, &mut writes).await?.as_str() {
-                "0" => if phase == "addresses" { "rounds 0" } else { "index 0" }.into(),
-                cursor => format!("{phase} {cursor}"),
-            }
-        }
-        ["3-upgrading", _, count, ..] if remove_entries(caller, &mut writes).await? => {
-            format!("index {}", number::<u64>(count) + 1)
-        }
-        ["3-upgrading", ..] => String::new(),
-        _ => "waits -".into(),
+        ["1" | "2", ..] => Some("waits -".into()),
+        [_, "waits", id, ..] => Some(convert_waits(caller, id, &mut writes).await?),
+        [_, "chores", rank, ..] => Some(remove_chores(caller, number(rank), &mut writes).await?),
+        _ => remove_entries(caller, &mut writes).await?.then(|| "index -".into()),
     };
-    let to = if next.is_empty() {
+    let to = if let Some(next) = next {
+        let batch = words.get(4).map_or(0, |batch| number::<u64>(batch)) + 1;
+        format!("3-upgrading {next} {} {batch}", sealing.format().split(' ').nth(1).unwrap_or_default())
+    } else {
         // The first two numbers of the queue's record. Those that follow start from 0.
         let queue = old_queue(caller).await?;
         writes.add("HSET", "records", ["state".into(), format!("[{},{}]", queue.seq, u8::from(queue.paused))]);
         writes.add("HDEL", "records", ["queue".into()]);
         sealing.format()
-    } else {
-        format!("3-upgrading {next} {}", sealing.format().split(' ').nth(1).unwrap_or_default())
     };
-
     let commands =
         writes.commands.iter().flat_map(|(&(name, key), all)| all.chunks(1000).map(move |it| (name, key, it)));
-    let ids: Vec<&str> = writes.waits.iter().map(|wait| wait.id.as_str()).collect();
-    let texts = writes.waits.iter().map(codec::encode).collect();
-    let upgrade = Operation::new("upgrade", Access::Change, (format, to, commands.collect::<Vec<_>>(), ids), texts);
-    Ok(caller.send(upgrade).await?.line == "stored")
+    let arguments = (format, to, commands.collect::<Vec<_>>(), writes.ids);
+    Ok(caller.send(Operation::new("upgrade", Access::Change, arguments, writes.waits)).await?.line == "stored")
 }
 
-/// Gives the last id that it has converted, if there was any.
-async fn convert_waits(
-    caller: &Caller<'_, impl Host>,
-    cursor: &str,
-    writes: &mut Writes,
-) -> Result<Option<String>, Failure> {
-    let range = Operation::command("ZRANGEBYLEX", "index", &[&*format!("(i{cursor}"), "(j", "LIMIT", "0", WAITS]);
-    let (entries, queue) = (caller.send(range), old_queue(caller).await?);
-    let entries = entries.await?;
-    let (now, mut ids) = (entries.moment.now, entries.strings());
-    ids.iter_mut().for_each(|entry| _ = entry.remove(0));
-    let sizes =
-        caller.send_all(ids.iter().map(|id| Operation::command("HSTRLEN", "records", &[format!("b:{id}")]))).await?;
-    let totals = sizes.iter().scan(0, |total, size| Some(std::mem::replace(total, *total + size.count())));
-    ids.truncate(totals.take_while(|&before| before < BODY_BYTES).count());
+fn entries_between(from: &str, to: &str, limit: usize) -> Operation {
+    Operation::command("ZRANGEBYLEX", "index", &[from, to, "LIMIT", "0", &limit.to_string()])
+}
 
-    let with_score = async |id: &String| {
-        let Some(converted) = convert(caller, id).await? else { return Ok::<_, Failure>(None) };
-        let score = caller.send(Operation::command("ZSCORE", converted.old_status.name(), &[id])).await?;
-        Ok(Some((converted, score.strings().first().map_or(0, |score| number::<f64>(score) as u64))))
-    };
-    for converted in join_all(ids.iter().map(with_score)).await {
-        let Some((Converted { row, old_status, old_fields, decided_at, ended_at, remove_at, .. }, score)) = converted?
-        else {
-            continue;
-        };
-        let wait = Wait { version: 1, ..row.wait };
-        writes.add("HDEL", "records", old_fields);
+/// Converts the waits that follow an id. Gives the next phase and cursor.
+async fn convert_waits(caller: &Caller<'_, impl Host>, after: &str, writes: &mut Writes) -> Result<String, Failure> {
+    let entries = caller.send(entries_between(&format!("(i{after}"), "(j", most_entries(caller)));
+    let queue = old_queue(caller).await?;
+    let entries = entries.await?;
+    let (now, entries) = (entries.moment.now, entries.strings());
+    let ids: Vec<&str> = entries.iter().map(|entry| &entry[1..]).collect();
+    let mut next = "chores 0".into();
+    for Converted { wait, stored, .. } in convert_some(caller, &ids).await? {
+        if writes.bytes > most_bytes(caller) {
+            break;
+        }
+        next = format!("waits {}", wait.id);
+        let Some(stored) = stored else { continue };
+        writes.add("HDEL", "records", stored.fields);
         wait.heard().iter().for_each(|(_, signal)| writes.mark(&signal.name));
-        let set = if wait.status == Status::Ready && wait.cause == Some(Cause::Timeout) {
-            "timedOut"
-        } else {
-            wait.status.name()
-        };
-        if set != old_status.name() {
-            writes.add("ZREM", old_status.name(), [wait.id.clone()]);
-            writes.score(set, wait.id.clone(), decided_at.map_or(score, |at| at.min(now)));
+        let is_timed_out = wait.status == Status::Ready && wait.cause == Some(Cause::Timeout);
+        let set = if is_timed_out { "timedOut" } else { wait.status.name() };
+        if set != stored.status.name() {
+            writes.add("ZREM", stored.status.name(), [wait.id.clone()]);
+            writes.score(set, wait.id.clone(), stored.decided_at.map_or(stored.score, |at| at.min(now)));
         } else if wait.status.is_closed() || wait.status == Status::Dead {
             // Format 1 scored a dead wait by when it died, and a closed one by when it is removed. That one counts as
             // having ended just before the queue's first upgrade.
-            let unknown =
-                if wait.status == Status::Dead { score } else { queue.upgraded_at.unwrap_or(now).saturating_sub(1) };
-            writes.score(set, wait.id.clone(), format!("-{}000", ended_at.unwrap_or(unknown).min(now - 1)));
+            let upgraded_at = queue.upgraded_at.unwrap_or(now);
+            let guess = if wait.status == Status::Dead { stored.score } else { upgraded_at.saturating_sub(1) };
+            writes.score(set, wait.id.clone(), format!("-{}000", stored.ended_at.unwrap_or(guess).min(now - 1)));
         }
         if wait.status.is_closed() {
-            writes.score("chores", format!("x{}", wait.id), remove_at.unwrap_or(score));
+            writes.score("chores", format!("x{}", wait.id), stored.remove_at.unwrap_or(stored.score));
         }
-        writes.waits.push(wait);
+        writes.ids.push(wait.id.clone());
+        let text = codec::encode(&Wait { version: 1, ..wait });
+        writes.bytes += text.len();
+        writes.waits.push(text);
     }
-    Ok(ids.pop())
+    Ok(next)
 }
 
-/// Gives the cursor of `HSCAN`, which may give a field again after it has been converted.
-async fn convert_signals(
-    caller: &Caller<'_, impl Host>,
-    is_addresses: bool,
-    cursor: &str,
-    writes: &mut Writes,
-) -> Result<String, Failure> {
-    let pattern = if is_addresses { "a:*" } else { "g:*" };
-    let scan =
-        caller.send(Operation::command("HSCAN", "records", &[cursor, "MATCH", pattern, "COUNT", ENTRIES])).await?;
-    let texts = scan.strings();
-    let Some((cursor, pairs)) = texts.split_first() else { return Ok("0".into()) };
-    let read = async |[field, text]: &[String; 2]| {
-        let of_format1 = text.split_once(' ').filter(|(_, expiry)| expiry.parse::<u64>().is_ok());
-        let round = of_format1.map(|(round, _)| number(round)).or(parse(text).map(|it: OldSignal| it.round));
-        let (name, signal) = match round {
-            Some(round) if is_addresses => {
-                (round_name(&field[2..], round), OldSignal::of_round(caller, &field[2..], round).await?)
-            }
-            None if is_addresses => return Ok::<_, Failure>(None),
-            _ => (field[2..].to_string(), None),
-        };
-        let mark = caller.send(Operation::command("ZSCORE", "index", &[format!("b{name}")])).await?;
-        Ok(Some((field.clone(), name, signal, mark.texts.iter().any(|score: &Text| !score.is_empty()))))
-    };
-    for read in join_all(pairs.as_chunks().0.iter().map(read)).await {
-        let Some((field, name, signal, is_held)) = read? else { continue };
-        let remembered = signal.filter(|signal| signal.expiry > scan.moment.now);
-        let Some((stamp, signal)) = remembered.and_then(|signal| Some((signal.convert(name.clone())?, signal))) else {
-            writes.add("HDEL", "records", [field].into_iter().chain((!is_held).then(|| format!("d:{name}"))));
-            continue;
-        };
-        let mark = if signal.erased {
-            'e'
-        } else if signal.veto {
-            'v'
-        } else {
-            'n'
-        };
-        if !is_held {
-            writes.score("chores", format!("e{}{name}", &field[2..]), signal.expiry);
-        }
-        writes.add("HSET", "records", [field, format!("{} {mark}{stamp}", signal.expiry)]);
-        writes.mark(&name);
-    }
-    Ok(cursor.clone())
+/// Removes the old chores from a rank on. Gives the next phase and cursor. A chore that it adds can only move others to
+/// later ranks, so none is missed.
+async fn remove_chores(caller: &Caller<'_, impl Host>, rank: usize, writes: &mut Writes) -> Result<String, Failure> {
+    let range = [rank, rank + most_entries(caller) - 1].map(|rank| rank.to_string());
+    let chores = caller.send(Operation::command("ZRANGE", "chores", &range)).await?;
+    let (old, kept): (Vec<_>, Vec<_>) = chores.strings().into_iter().partition(|it| it.starts_with(['f', 'o', 'r']));
+    let digests = old.iter().filter_map(|chore| chore.strip_prefix('f'));
+    convert_signals(caller, digests, [], chores.moment.now, writes).await?;
+    writes.add("ZREM", "chores", old);
+    Ok(if chores.texts.is_empty() { "index -".into() } else { format!("chores {}", rank + kept.len()) })
 }
 
-/// Gives whether there were any. The old chores stay until they are due, when the script drops them.
+/// Gives whether there were any. Those of addresses sort before the marks, so they have all gone before any mark does.
 async fn remove_entries(caller: &Caller<'_, impl Host>, writes: &mut Writes) -> Result<bool, Failure> {
-    let ranges = [["[a", "(c"], ["[r", "(t"]];
-    let reads = ranges.map(|[from, to]| Operation::command("ZRANGEBYLEX", "index", &[from, to, "LIMIT", "0", ENTRIES]));
-    let entries: Vec<String> = caller.send_all(reads).await?.iter().flat_map(|answer| answer.strings()).collect();
+    let answers = caller
+        .send_all([("[a", "(c"), ("[r", "(t")].map(|(from, to)| entries_between(from, to, most_entries(caller))))
+        .await?;
+    let entries: Vec<String> = answers.iter().flat_map(|answer| answer.strings()).collect();
+    let rounds = entries.iter().filter_map(|entry| entry.strip_prefix('a')?.get(..42));
+    let digests = rounds.clone().filter_map(|round| round.get(..32));
+    convert_signals(caller, digests, rounds.map(String::from), answers[0].moment.now, writes).await?;
     let has_any = !entries.is_empty();
     writes.add("ZREM", "index", entries);
     Ok(has_any)
+}
+
+/// Converts the signals that these addresses remember, and deletes the old records of the addresses and of the rounds.
+async fn convert_signals(
+    caller: &Caller<'_, impl Host>,
+    digests: impl Iterator<Item = &str>,
+    rounds: impl IntoIterator<Item = String>,
+    now: u64,
+    writes: &mut Writes,
+) -> Result<(), Failure> {
+    let digests = BTreeSet::from_iter(digests);
+    let records = fields(caller, &digests.iter().map(|digest| format!("a:{digest}")).collect::<Vec<_>>()).await?;
+    let latest: Vec<_> = digests
+        .into_iter()
+        .zip(records)
+        .filter_map(|(digest, text)| Some((digest, OldSignal::round_in(&text)?)))
+        .collect();
+    let rounds: BTreeSet<_> = latest.iter().map(|&(digest, round)| round_name(digest, round)).chain(rounds).collect();
+    if rounds.is_empty() {
+        return Ok(());
+    }
+    let marks: Vec<_> = rounds.iter().map(|name| format!("b{name}")).collect();
+    let marks = caller.send(Operation::command("ZMSCORE", "index", &marks));
+    let signals = join_all(latest.iter().map(|&(digest, round)| OldSignal::of_round(caller, digest, round))).await;
+    let mut unmarked: BTreeSet<_> =
+        rounds.iter().zip(marks.await?.texts).filter_map(|(name, mark)| mark.is_empty().then_some(name)).collect();
+
+    for ((digest, round), signal) in latest.into_iter().zip(signals) {
+        let (field, name) = (format!("a:{digest}"), round_name(digest, round));
+        let remembered = signal?.filter(|signal| signal.expiry > now);
+        let Some((stamp, signal)) = remembered.and_then(|it| Some((it.convert(name.clone())?, it))) else {
+            writes.add("HDEL", "records", [field]);
+            continue;
+        };
+        if unmarked.remove(&name) {
+            writes.score("chores", format!("e{digest}{name}"), signal.expiry);
+            writes.mark(&name);
+        }
+        let kind = match (signal.erased, signal.veto) {
+            (true, _) => 'e',
+            (_, true) => 'v',
+            _ => 'n',
+        };
+        writes.add("HSET", "records", [field, format!("{} {kind}{stamp}", signal.expiry)]);
+    }
+    writes.add("HDEL", "records", unmarked.iter().map(|name| format!("d:{name}")));
+    writes.add("HDEL", "records", rounds.iter().map(|name| format!("g:{name}")));
+    Ok(())
 }

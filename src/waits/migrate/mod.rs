@@ -1,16 +1,16 @@
 //! Opens queues of formats 1 and 2. Nothing outside this folder knows them.
 //!
 //! A read converts what it needs, and stores nothing. The first write sets the format to
-//! `3-upgrading <phase> <cursor> <sealing>`, which the old releases refuse, and the queue is then converted in batches.
-//! Each batch is stored together with the next cursor, and only if the format is still the one that it began from. So
-//! any process can carry on after a crash, and two can work at once. Seals stay as they are, so no keys are needed.
+//! `3-upgrading <phase> <cursor> <sealing> <batch>`, which the old releases refuse, and the queue is then converted in
+//! batches. Each is stored together with the next format, and only if the format is still the one that it began from.
+//! So any process can carry on after a crash, and two can work at once. Seals stay as they are, so no keys are needed.
 
 mod batches;
 mod old;
 
-use old::{OldQueue, convert, fields, parse};
+use old::{Converted, OldQueue, convert_some, fields, parse};
 
-use super::batch::Caller;
+use super::batch::{Caller, join_all};
 use super::codec;
 use super::format::{self, Sealing};
 use super::listing::{self, Filter};
@@ -42,29 +42,31 @@ pub async fn is_paused(caller: &Caller<'_, impl Host>) -> Result<bool, Failure> 
     Ok(is_old && old_queue(caller).await?.paused)
 }
 
-/// As `row::load`, on an old queue. It gives one wait at a time.
+/// As `row::load`, on an old queue. A whole wait may be large, so those come one at a time.
 pub async fn load(caller: &Caller<'_, impl Host>, ids: &[&str], depth: Depth) -> Result<(Vec<Row>, usize), Failure> {
-    let Some(id) = ids.first() else { return Ok((Vec::new(), 0)) };
-    loop {
-        let converted = convert(caller, id).await?;
-        let names = [("s", true), ("w", true), ("r", depth == Depth::Whole)];
-        let names: Vec<_> =
-            names.iter().filter(|(_, is_wanted)| *is_wanted).map(|(kind, _)| format!("{kind}:{id}")).collect();
-        let mut texts = fields(caller, &names).await?;
-        let (result, mut row) = (texts.drain(2..).next().unwrap_or_default(), Row::default());
-        match converted {
-            Some(converted) if texts[0] == converted.source => row = converted.row,
-            None if texts[1].is_empty() => return Ok((Vec::new(), 1)),
+    let ids = if depth == Depth::Whole { &ids[..ids.len().min(1)] } else { ids };
+    let read_again = async |id: &str| {
+        let names = ["s", "w", "r"].map(|kind| format!("{kind}:{id}"));
+        fields(caller, &names[..if depth == Depth::Whole { 3 } else { 2 }]).await
+    };
+    let (mut rows, mut count) = (Vec::new(), 0);
+    while count == 0 && !ids.is_empty() {
+        let converted = convert_some(caller, ids).await?;
+        let again = join_all(converted.iter().map(|it| read_again(&it.wait.id))).await;
+        for (Converted { wait, body, source, stored }, texts) in converted.into_iter().zip(again) {
+            let mut texts = texts?.into_iter();
+            let [old, new, result] = [(); 3].map(|()| texts.next().unwrap_or_default());
             // It changed while it was being read.
-            _ if texts[1].is_empty() => continue,
-            _ => {}
+            if new.is_empty() && old != source {
+                break;
+            }
+            let wait =
+                if new.is_empty() { stored.map(|_| wait) } else { Some(codec::decode(&wait.id, &new.to_utf8())) };
+            rows.extend(wait.map(|wait| Row { wait, body, result, ..Row::default() }));
+            count += 1;
         }
-        if !texts[1].is_empty() {
-            row.wait = codec::decode(id, &texts[1].to_utf8());
-            row.body = fields(caller, &[format!("b:{id}")]).await?.remove(0);
-        }
-        return Ok((vec![Row { result, ..row }], 1));
     }
+    Ok((rows, count))
 }
 
 fn sealing_of(format: &str, queue: OldQueue) -> Option<Sealing> {

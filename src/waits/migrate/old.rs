@@ -8,15 +8,19 @@ use serde_json::value::RawValue;
 use crate::canonical::{Document, Text};
 use crate::host::{Failure, Host};
 use crate::waits::address::{Address, correlation_digest, key_digest};
-use crate::waits::batch::Caller;
+use crate::waits::batch::{Caller, join_all};
 use crate::waits::codec;
 use crate::waits::model::{Cause, Entry, Event, Lease, Record, Signal, SignalNote, Slot, Status, Wait};
-use crate::waits::row::{Row, SMALL_BODY_BYTES, envelope_in};
+use crate::waits::row::{SMALL_BODY_BYTES, envelope_in};
 use crate::waits::script::Operation;
 use crate::waits::view::summary;
 
 /// Format 2 numbered a signal of format 1 by its time less this, and seals of deferrals cover that number.
 const SEQ_OFFSET: i64 = 10_000_000_000_000;
+/// The script cannot index a wait with a longer number, which only damage can give.
+const MAX_NUMBER: u64 = 999_999_999_999_999;
+/// The work of one batch. A small wait on one address is one unit.
+const UNITS: usize = 200;
 
 #[derive(Default, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -34,7 +38,7 @@ pub struct OldQueue {
 pub struct OldSignal {
     name: String,
     digest: String,
-    pub round: u64,
+    round: u64,
     pub veto: bool,
     past: bool,
     earlier: bool,
@@ -105,6 +109,9 @@ fn inner<T: DeserializeOwned>(json: &Option<String>) -> Option<T> {
 
 /// A field that is missing is empty.
 pub async fn fields(caller: &Caller<'_, impl Host>, names: &[String]) -> Result<Vec<Text>, Failure> {
+    if names.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut texts = caller.send(Operation::command("HMGET", "records", names)).await?.texts;
     texts.resize(names.len(), Text::default());
     Ok(texts)
@@ -130,8 +137,17 @@ impl OldSignal {
         Some(Signal { seq: self.seq?, at: self.at, size: self.size, name, note })
     }
 
-    /// The signal that closed a round, if it is still kept. An address's record is its latest signal in format 2, and
-    /// "<round> <expiry>" in format 1, which has "<time> <cursor>" for each round.
+    /// The round that an address's old record names. That is its latest signal in format 2, and "<round> <expiry>" in
+    /// format 1.
+    pub fn round_in(record: &Text) -> Option<u64> {
+        let of_format1 = || {
+            let (round, expiry) = record.as_str()?.split_once(' ')?;
+            expiry.parse::<u64>().and(round.parse()).ok()
+        };
+        parse(record).map(|signal: Self| signal.round).or_else(of_format1)
+    }
+
+    /// The signal that closed a round, if it is still kept. Format 1 has "<time> <cursor>" for each round.
     pub async fn of_round(caller: &Caller<'_, impl Host>, digest: &str, round: u64) -> Result<Option<Self>, Failure> {
         let name = round_name(digest, round);
         let size = caller.send(Operation::command("HSTRLEN", "records", &[format!("d:{name}")]));
@@ -165,15 +181,9 @@ fn parse_format1(text: &str) -> Option<(OldWait, Vec<OldSignal>)> {
         logged: Some(0),
         ..OldWait::default()
     };
-    Some((
-        wait,
-        vec![OldSignal {
-            name: name.into(),
-            digest: digest.into(),
-            round: round.parse().ok()?,
-            ..OldSignal::default()
-        }],
-    ))
+    let address =
+        OldSignal { name: name.into(), digest: digest.into(), round: round.parse().ok()?, ..OldSignal::default() };
+    Some((wait, vec![address]))
 }
 
 fn parse_format2(text: &Text) -> Option<(OldWait, Vec<OldSignal>)> {
@@ -183,34 +193,81 @@ fn parse_format2(text: &Text) -> Option<(OldWait, Vec<OldSignal>)> {
     Some((wait, addresses))
 }
 
-/// An old wait in its new form, and what a migration needs to know besides.
+/// One that cannot be read is blank, as it was to its release.
+fn parse_wait(text: &Text) -> (OldWait, Vec<OldSignal>) {
+    let is_digest = |it: &OldSignal| it.digest.len() == 32 && it.digest.bytes().all(|byte| byte.is_ascii_hexdigit());
+    (parse_format2(text).or_else(|| parse_format1(text.as_str()?)))
+        .filter(|(_, addresses)| addresses.iter().all(is_digest))
+        .unwrap_or_else(|| (OldWait { logged: Some(0), ..OldWait::default() }, Vec::new()))
+}
+
+/// An old wait in its new form.
 pub struct Converted {
-    pub row: Row,
+    pub wait: Wait,
+    pub body: Text,
     /// The text that it was made from.
     pub source: Text,
-    /// The set that holds it, and the fields that format 3 has no use for.
-    pub old_status: Status,
-    pub old_fields: Vec<String>,
+    /// `None` if there is no such wait.
+    pub stored: Option<Stored>,
+}
+
+/// What a migration needs to know of a wait besides.
+pub struct Stored {
+    /// The set that holds it, and its score there.
+    pub status: Status,
+    pub score: u64,
+    /// The fields that format 3 has no use for.
+    pub fields: Vec<String>,
     /// When the signal came that decided it, if a fan-out had yet to bring that.
     pub decided_at: Option<u64>,
     pub ended_at: Option<u64>,
     pub remove_at: Option<u64>,
 }
 
-/// `None` if there is no such wait. One that cannot be read is blank, as it was to its release.
-pub async fn convert(caller: &Caller<'_, impl Host>, id: &str) -> Result<Option<Converted>, Failure> {
-    let mut old_fields = vec![format!("s:{id}"), format!("e:{id}"), format!("b:{id}")];
-    let [source, error, body]: [Text; 3] = fields(caller, &old_fields).await?.try_into().unwrap_or_default();
-    old_fields.pop();
-    let is_digest = |it: &OldSignal| it.digest.len() == 32 && it.digest.bytes().all(|byte| byte.is_ascii_hexdigit());
-    let parsed = parse_format2(&source).or_else(|| parse_format1(source.as_str()?));
-    let parsed = parsed.filter(|(_, addresses)| addresses.iter().all(is_digest));
-    let (old, addresses) = parsed.unwrap_or_else(|| (OldWait { logged: Some(0), ..OldWait::default() }, Vec::new()));
-    let Some(old_status) = (if old.status.is_some() { old.status } else { status_by_set(caller, id).await? }) else {
-        return Ok(None);
-    };
+/// Converts the first of these waits: a batch's worth, and at least one.
+pub async fn convert_some(caller: &Caller<'_, impl Host>, ids: &[&str]) -> Result<Vec<Converted>, Failure> {
+    let ids = &ids[..ids.len().min(UNITS)];
+    let sizes = join_all(
+        ids.iter()
+            .map(|id| caller.send(Operation::command("HSTRLEN", "records", &[format!("b:{id}")])))
+            .collect::<Vec<_>>(),
+    );
+    let sources = fields(caller, &ids.iter().map(|id| format!("s:{id}")).collect::<Vec<_>>()).await?;
+    let (mut converting, mut units) = (Vec::new(), 0);
+    for ((id, source), size) in ids.iter().zip(sources).zip(sizes.await) {
+        if units >= UNITS {
+            break;
+        }
+        let (old, addresses) = parse_wait(&source);
+        units += addresses.len().max(1) + old.logged.unwrap_or(0).min(100) / 4 + (size?.count() >> 15) as usize;
+        converting.push(convert(caller, id, source, old, addresses));
+    }
+    join_all(converting).await.into_iter().collect()
+}
 
-    let mut wait = old.header(id, old_status);
+async fn convert(
+    caller: &Caller<'_, impl Host>,
+    id: &str,
+    source: Text,
+    old: OldWait,
+    addresses: Vec<OldSignal>,
+) -> Result<Converted, Failure> {
+    // An unreadable wait has the status of the set that holds it.
+    let scores: Vec<_> = (Status::ALL.into_iter().filter(|&status| old.status.is_none_or(|own| own == status)))
+        .map(|status| (status, caller.send(Operation::command("ZSCORE", status.name(), &[id]))))
+        .collect();
+    let numbers =
+        old.logged.into_iter().flat_map(|last| (1..=last.min(1)).chain(last.saturating_sub(98).max(2)..=last));
+    let mut names = vec![format!("b:{id}"), format!("e:{id}")];
+    names.extend(numbers.map(|number| format!("h:{id}{number}")));
+    let mut texts = fields(caller, &names).await?.into_iter();
+    let [body, error] = [(); 2].map(|()| texts.next().unwrap_or_default());
+    let mut place = old.status.map(|status| (status, 0));
+    for (status, score) in scores {
+        place = score.await?.strings().concat().parse().map_or(place, |score: f64| Some((status, score as u64)));
+    }
+
+    let mut wait = old.header(id, place.unwrap_or_default().0);
     wait.record.error = parse(&error);
     if let Some(envelope) = Document::parse(&body).ok().as_ref().and_then(envelope_in) {
         wait.key = key_digest(&envelope);
@@ -249,28 +306,19 @@ pub async fn convert(caller: &Caller<'_, impl Host>, id: &str) -> Result<Option<
     }
     split_uncounted(&mut wait, &addresses);
 
-    let numbers =
-        old.logged.into_iter().flat_map(|last| (1..=last.min(1)).chain(last.saturating_sub(98).max(2)..=last));
-    let entries: Vec<String> = numbers.map(|number| format!("h:{id}{number}")).collect();
-    wait.record.history = match old.logged {
-        None => old.derived_history(&wait),
-        Some(0) => Vec::new(),
-        Some(_) => {
-            fields(caller, &entries).await?.iter().filter_map(|text| Some(parse::<OldEntry>(text)?.convert())).collect()
-        }
-    };
-    old_fields.extend(entries);
+    if old.logged.is_none() {
+        wait.record.history = old.derived_history(&wait);
+    }
+    texts.filter_map(parse).for_each(|entry: OldEntry| wait.note(entry.convert()));
     let decided_at = catch_up(&mut wait, arrivals, old.listened_at.unwrap_or(old.parked_at));
-    let row = Row { wait, body, ..Row::default() };
-    Ok(Some(Converted {
-        row,
-        source,
-        old_status,
-        old_fields,
-        decided_at,
-        ended_at: old.ended_at,
-        remove_at: old.remove_at,
-    }))
+    for number in [&mut wait.born, &mut wait.parked_at, &mut wait.deadline, &mut wait.taken_until] {
+        *number = MAX_NUMBER.min(*number);
+    }
+    // The body stays.
+    names[0] = format!("s:{id}");
+    let OldWait { ended_at, remove_at, .. } = old;
+    let stored = place.map(|(status, score)| Stored { status, score, fields: names, decided_at, ended_at, remove_at });
+    Ok(Converted { wait, body, source, stored })
 }
 
 /// Format 2 had one entry for an address that was heard in an earlier cycle and not in this one. Now that is two slots.
@@ -303,15 +351,6 @@ fn catch_up(wait: &mut Wait, mut arrivals: Vec<(Signal, u64, usize)>, cycle_star
         }
     }
     None
-}
-
-async fn status_by_set(caller: &Caller<'_, impl Host>, id: &str) -> Result<Option<Status>, Failure> {
-    let scores = caller.send_all(Status::ALL.map(|status| Operation::command("ZSCORE", status.name(), &[id]))).await?;
-    Ok(Status::ALL
-        .into_iter()
-        .zip(scores)
-        .find(|(_, score)| score.texts.iter().any(|it| !it.is_empty()))
-        .map(|(status, _)| status))
 }
 
 impl OldWait {
