@@ -1,5 +1,5 @@
 // All that Redis holds of a queue, but for its receipts, as plain objects by the last part of each key.
-const SETS = ["index", "chores", "waiting", "ready", "running", "done", "dead", "cancelled"];
+const SETS = ["index", "chores", "waiting", "ready", "timedOut", "running", "done", "dead", "cancelled"];
 
 const sorted = (entries) => Object.fromEntries(entries.sort(([a], [b]) => (a < b ? -1 : 1)));
 

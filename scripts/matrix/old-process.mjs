@@ -1,5 +1,5 @@
-// A process of the release that stores format 1. It makes the calls that its parent sends, and answers each.
-// Arguments: the release's checkout, and the JSON of the queue's options.
+// A process of one checkout's package. It makes the calls that its parent sends, and answers each.
+// Arguments: the checkout, and the JSON of the queue's options.
 import { createRequire } from "node:module";
 import { resolve } from "node:path";
 import { createClient } from "redis";
@@ -21,7 +21,8 @@ const handled = new Promise((resolve) => (finishHandler = resolve));
 const calls = {
   work: (workOptions) => void waits.work(() => handled, workOptions),
   finishHandler: (result) => finishHandler(result),
-  drain: () => waits.drain(() => "old"),
+  drain: () => waits.drain(() => "old", { concurrency: 64 }),
+  each: async ([name, list]) => void (await Promise.all(list.map((/** @type {unknown} */ it) => waits[name](it)))),
   logged: () => JSON.stringify(logged),
 };
 

@@ -1,5 +1,5 @@
-// A real process of the release that stores format 1, beside this checkout's. RELEASE_CHECKOUT may name a built
-// checkout of that release. Without it, the release is built from git under .tools/, once.
+// Real processes of the releases that store formats 1 and 2, beside this checkout's. Each release is built from git
+// under .tools/, once. UPGRADE_WAITS sets the size of the large queue.
 import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
@@ -12,28 +12,31 @@ import { createWaits } from "@adjudicate/runtime/waits";
 import { createClient } from "redis";
 import { root, run } from "./shell.mjs";
 
-const RELEASE = "a41863f";
+const RELEASES = ["a41863f", "88b0c4f"];
 const LEASE_MS = 1000;
-const PATIENCE_MS = 30_000;
+const PATIENCE_MS = 300_000;
+const LARGE = Number(process.env.UPGRADE_WAITS ?? 100_000);
 
-async function buildRelease() {
-  const folder = join(root, ".tools", `release-${RELEASE}`);
+/** @param {string} commit */
+async function buildRelease(commit) {
+  const folder = join(root, ".tools", `release-${commit}`);
+  if (existsSync(folder) && readdirSync(folder).some((name) => name.endsWith(".node"))) return folder;
   if (!existsSync(folder)) await run(root, ["git", "clone", "--quiet", "--no-checkout", root, folder]);
-  await run(folder, ["git", "checkout", "--quiet", RELEASE]);
+  await run(folder, ["git", "checkout", "--quiet", commit]);
   // The package's `prepare` script builds the addon.
-  if (!readdirSync(folder).some((name) => name.endsWith(".node"))) await run(folder, ["npm", "ci"]);
+  await run(folder, ["npm", "ci"]);
   return folder;
 }
 
 /** @param {string} checkout @param {object} options */
-async function startOldProcess(checkout, options) {
+async function startProcess(checkout, options) {
   const child = fork(new URL("old-process.mjs", import.meta.url), [checkout, JSON.stringify(options)]);
   const answer = async () => (await once(child, "message", { signal: AbortSignal.timeout(PATIENCE_MS) }))[0];
   await answer();
   return {
     /** @param {string} name @param {unknown} [argument] @returns {Promise<{ value?: any, code?: string }>} */
     call: (name, argument) => (child.send([name, argument]), answer()),
-    stop: () => void child.kill(),
+    kill: () => void child.kill("SIGKILL"),
   };
 }
 
@@ -51,14 +54,16 @@ const paid = (correlationId) => ({ signal: "paid", correlationId });
 function parkArgs(nonce) {
   const fields = { version: 2, kind: "charge.capture", payload: {}, nonce, taint: "TRUSTED" };
   const envelope = /** @type {any} */ ({ ...fields, actor: { principal: "user", sessionId: "s" } });
-  return { envelope: { ...envelope, intentHash: computeIntentHash(envelope) }, ...paid(nonce), timeoutMs: 600_000 };
+  return { envelope: { ...envelope, intentHash: computeIntentHash(envelope) }, ...paid(nonce), timeoutMs: 3_600_000 };
 }
 
-/** @param {string} checkout @param {string[] | undefined} sealKeys */
-async function deploy(checkout, sealKeys) {
+/** @typedef {ReturnType<typeof connect>} Redis */
+const connect = () => createClient({ url: process.env.REDIS_URL });
+
+/** @param {Redis} redis @param {string} checkout @param {string[] | undefined} sealKeys */
+async function deploy(redis, checkout, sealKeys) {
   const options = { name: randomUUID(), sealKeys };
-  const old = await startOldProcess(checkout, options);
-  const redis = await createClient({ url: process.env.REDIS_URL }).connect();
+  const old = await startProcess(checkout, options);
   try {
     const waits = createWaits({ redis, ...options });
     const parkOld = async (/** @type {string} */ nonce) => (await old.call("park", parkArgs(nonce))).value.id;
@@ -99,15 +104,97 @@ async function deploy(checkout, sealKeys) {
     ]);
     assert.equal((await waits.get(running))?.result, "new");
   } finally {
-    old.stop();
-    redis.destroy();
+    old.kill();
   }
+}
+
+/**
+ * Has a release store a sealed queue in which half of the waits are waiting, a quarter ready and a quarter done.
+ * @param {string} checkout
+ * @param {number} count A multiple of 1,000.
+ */
+async function fill(checkout, count) {
+  const options = { name: randomUUID(), sealKeys: ["k".repeat(32)], quotaPerSession: count };
+  const old = await startProcess(checkout, options);
+  for (let from = 0; from < count; from += 250) {
+    const nonces = Array.from({ length: 250 }, (_, at) => `${from + at}`);
+    await old.call("each", ["park", nonces.map(parkArgs)]);
+    if (from < count / 2) await old.call("each", ["signal", nonces.map((nonce) => ({ ...paid(nonce), data: nonce }))]);
+    if (from < count / 4) await old.call("drain");
+  }
+  const stats = { waiting: count / 2, ready: count / 4, running: 0, done: count / 4, dead: 0, cancelled: 0 };
+  assert.deepEqual(await old.call("stats"), { value: stats });
+  return { old, options, stats };
+}
+
+/**
+ * Pairs of new processes migrate a queue, and are killed as soon as they get on. The old one is refused throughout.
+ * @param {Redis} redis
+ * @param {string} checkout
+ */
+async function crash(redis, checkout) {
+  const { old, options, stats } = await fill(checkout, 4000);
+  const format = async () => `${await redis.hGet(`waits:{${options.name}}:records`, "format")}`;
+  let kills = 0;
+  for (; !(await format()).startsWith("3 "); kills++) {
+    const [before, pair] = await Promise.all([format(), Promise.all([0, 1].map(() => startProcess(root, options)))]);
+    for (const it of pair) it.call("unpause").catch(() => {});
+    await until("the migration got on", async () => (await format()) !== before);
+    pair[0].kill();
+    assert.deepEqual(await old.call("signal", paid("late")), { code: "ERR_QUEUE_FORMAT" });
+    await sleep(50);
+    pair[1].kill();
+  }
+  old.kill();
+  const waits = createWaits({ redis, ...options });
+  assert.deepEqual(await waits.stats(), stats);
+  await waits.drain(({ data, correlationId }) => assert.equal(data, correlationId), {
+    onTimeout() {},
+    concurrency: 64,
+  });
+  assert.deepEqual(await waits.stats(), { ...stats, ready: 0, done: stats.done + stats.ready });
+  return `${kills} pairs of processes killed`;
+}
+
+/** @param {Redis} redis @param {string} checkout */
+async function measure(redis, checkout) {
+  const { old, options, stats } = await fill(checkout, LARGE);
+  old.kill();
+  const waits = createWaits({ redis, ...options });
+  async function clocks() {
+    const [{ user, system }, info] = [process.cpuUsage(), await redis.info("cpu")];
+    const used = [...info.matchAll(/used_cpu_(?:sys|user):(\S+)/g)].reduce((sum, [, it]) => sum + Number(it), 0);
+    return [performance.now() / 1000, (user + system) / 1e6, used];
+  }
+  await redis.configSet({ "slowlog-log-slower-than": "2000", "slowlog-max-len": "10000" });
+  await redis.sendCommand(["SLOWLOG", "RESET"]);
+  const before = await clocks();
+  await waits.unpause();
+  const [wall, node, server] = (await clocks()).map((seconds, at) => seconds - before[at]);
+  const slow = /** @type {number[][]} */ (await redis.sendCommand(["SLOWLOG", "GET", "10000"]));
+  const longestMs = Math.max(0, ...slow.map(([, , microseconds]) => microseconds / 1000));
+  assert.deepEqual(await waits.stats(), stats);
+  await redis.flushAll();
+  const figures =
+    `${LARGE} waits in ${wall.toFixed(1)} s (CPU: Node ${node.toFixed(1)} s, Redis ${server.toFixed(1)} s), ` +
+    `longest script ${longestMs.toFixed(0)} ms`;
+  assert.ok(wall <= 30 && longestMs < 50, figures);
+  return figures;
 }
 
 /** @type {Record<string, () => Promise<unknown>>} */
 export const upgrades = {
   async upgrade() {
-    const checkout = process.env.RELEASE_CHECKOUT ?? (await buildRelease());
-    for (const sealKeys of [undefined, ["k".repeat(32)]]) await deploy(checkout, sealKeys);
+    const [redis, lines] = [await connect().connect(), []];
+    try {
+      for (const commit of RELEASES) {
+        const checkout = await buildRelease(commit);
+        for (const sealKeys of [undefined, ["k".repeat(32)]]) await deploy(redis, checkout, sealKeys);
+        lines.push(`\n  from ${commit}: ${await crash(redis, checkout)}; ${await measure(redis, checkout)}`);
+      }
+    } finally {
+      redis.destroy();
+    }
+    return lines.join("");
   },
 };
