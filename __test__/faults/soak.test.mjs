@@ -22,7 +22,7 @@ test("steady load leaves nothing behind, in the process or in the queue", async 
 
   const key = (suffix) => `waits:{soak}:${suffix}`;
   expect((await server.admin.keys(key("*"))).filter((name) => !name.includes("receipt")).sort()).toEqual(
-    ["dead", "index", "records"].map(key),
+    ["chores", "dead", "index", "records"].map(key),
   );
   expect([dead > 0, await inconsistencies(server.admin, { key })]).toEqual([true, []]);
 });

@@ -2,27 +2,39 @@
 // and compares the answers. So several can be sent in one turn, and share a script.
 import { expect } from "vitest";
 import { MANY } from "./choices.mjs";
+import { includes } from "./model.mjs";
 
-export function calls({ waits, model, random: { pick, chance }, choose, someId, profile, met }) {
+export function calls({ waits, model, random: { pick, chance }, choose, someId, cuts, met }) {
   /** The call has the same name and arguments in the model. */
   async function mirror(name, ...args) {
     const answer = await waits[name](...args);
     return () => expect(answer, `${name} ${JSON.stringify(args)}`).toEqual(model[name](...args));
   }
 
+  /** Its comparison has a second part, for when the model has had all the calls of the turn. */
   async function signal(args) {
-    const answer = await waits.signal(args);
+    const [cutsBefore, answer] = [cuts(), await waits.signal(args)];
     return () => {
       const expected = model.signal(args);
-      // A sender whose fan-out was cut off has counted only the waits that it reached.
-      if (profile.isCut && expected.released > 1) expected.released = Math.min(expected.released, answer.released);
-      expect(answer, `signal ${JSON.stringify(args)}`).toEqual(expected);
+      // A wait may still know of a signal that it has heard, and no longer lists.
+      const mayKnow = expected.released === 0 && includes(model.find(args.waitId)?.dropped ?? [], args);
+      const [released, duplicate] = [expected.released, expected.duplicate || (mayKnow && answer.duplicate)];
+      const number = model.received;
+      return () => {
+        // A fan-out counts the waits that have heard its signal when it ends, or is cut off.
+        const hearers = [...model.waits.values()].filter(({ signals }) => signals.some((it) => it.number === number));
+        const [least, most] = [cuts() > cutsBefore && !args.waitId ? 0 : released, Math.max(released, hearers.length)];
+        const allowed = Math.min(Math.max(answer.released, least), most);
+        expect(answer, `signal ${JSON.stringify(args)}`).toEqual({ released: allowed, duplicate });
+      };
     };
   }
 
   return {
     async park(isAlone) {
-      const args = choose.park();
+      // A park that is repeated after its wait was removed is the one that could run twice.
+      const removed = model.removed.size > 0 && chance(0.3) && pick([...model.removed.values()]);
+      const args = removed ? { envelope: removed.envelope, ...removed.args } : choose.park();
       const answer = await waits
         .park(args)
         .catch(({ code, id, status, message }) => (id ? { code, id, status } : message));
@@ -41,7 +53,7 @@ export function calls({ waits, model, random: { pick, chance }, choose, someId, 
       const retainMs = pick([0, 0, 1000]);
       const sent = MANY.filter(() => chance(0.97)).map((it) => signal({ ...it, ...choose.contents(), retainMs }));
       const comparisons = await Promise.all(sent);
-      return () => comparisons.forEach((compare) => compare());
+      return () => comparisons.forEach((compare) => compare()());
     },
     cancel: () => mirror("cancel", someId(), choose.note()),
     retry: () => mirror("retry", someId("dead"), choose.note()),

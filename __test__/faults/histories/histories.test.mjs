@@ -27,7 +27,6 @@ test.for([
       "cycle_cap_exceeded",
       "onVeto",
       "veto with no onVeto",
-      "duplicate of a removed wait",
       "key conflict",
       "removed by a call",
       ...duringFanOut("call", "calls", "tick", "drain", "list"),
@@ -45,11 +44,19 @@ test.for([
     count: scaled(20, 4000),
     stalls: true,
     steers: true,
-    meets: ["rescheduled", "interrupted", "erased", "key of an erased wait", ...duringFanOut("call", "erase", "page")],
+    meets: [
+      "rescheduled",
+      "interrupted",
+      "erased",
+      "key of an erased wait",
+      "duplicate of a removed wait",
+      ...duringFanOut("call", "erase", "page"),
+    ],
   },
 ])("random histories with $title end as the model says", async ({ title, count, meets, ...kind }) => {
   const [seeds, met] = [Array.from({ length: count }, (_, seed) => seed), new Set()];
-  await inFlight(seeds, 8, (seed) => play(redis, seed, { ...kind, met }));
+  // A stalled worker gives up after 15 seconds of real time, so such histories do not share the machine.
+  await inFlight(seeds, kind.stalls ? 1 : 8, (seed) => play(redis, seed, { ...kind, met }));
   expect(meets.filter((fact) => !met.has(fact))).toEqual([]);
   report(`Histories with ${title}`, { agreed: count });
 });

@@ -17,7 +17,7 @@ export class Model {
   removed = new Map();
   /** By address, the last signal that was to be remembered. */
   signals = new Map();
-  #received = 0;
+  received = 0;
 
   constructor(clock, options) {
     Object.assign(this, options, { clock });
@@ -62,8 +62,7 @@ export class Model {
     if (wait.signals.length > SIGNALS_KEPT) {
       // A signal that counts in this cycle stays, however long ago Redis received it.
       const oldest = inOrderReceived(wait.signals).find((other) => !wait.early.includes(other));
-      wait.signals.splice(wait.signals.indexOf(oldest), 1);
-      wait.hasDroppedSignals = true;
+      wait.dropped.push(...wait.signals.splice(wait.signals.indexOf(oldest), 1));
     }
     wait.duplicateUntil = Math.max(wait.duplicateUntil, signal.expiry);
     this.note(wait, "heard", { ...addressOf(signal), by: signal.by });
@@ -120,15 +119,15 @@ export class Model {
     const counts = (wait) => wait.sessionId === sessionId && !isClosed(wait) && wait.deadline > this.clock.now;
     const [observed, limit] = [[...this.waits.values()].filter(counts).length + 1, this.quotaPerSession];
     if (observed > limit) return { parked: false, reason: "quota_exceeded", observed, limit };
-    const wait = { id, name, key, envelope, sessionId, parkedAt: this.clock.now, cycle: 1, duplicateUntil: 0 };
-    this.#listen(Object.assign(wait, { signals: [], formerVetoes: [], history: [] }), "parked", args);
+    const wait = { id, name, key, args, envelope, sessionId, parkedAt: this.clock.now, cycle: 1, duplicateUntil: 0 };
+    this.#listen(Object.assign(wait, { signals: [], dropped: [], formerVetoes: [], history: [] }), "parked", args);
     this.waits.set(name, wait);
     return { parked: true, id, status: wait.status, duplicate: false };
   }
 
   signal({ data, by, waitId, retainMs = waitId ? 0 : this.retentionMs, ...address }) {
     const { now } = this.clock;
-    const signal = { ...address, data, by, at: now, expiry: now + retainMs, number: ++this.#received };
+    const signal = { ...address, data, by, at: now, expiry: now + retainMs, number: ++this.received };
     const waits = [...this.waits.values()].filter(({ id }) => id === (waitId ?? id));
     const hearers = waits.filter((wait) => this.#canHear(wait, address));
     if (waitId && hearers.length === 0) {

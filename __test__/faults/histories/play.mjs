@@ -52,8 +52,9 @@ function setUp({ client, having }, seed, { isWide, met }) {
   const sealKeys = chance(0.3) ? ["k".repeat(32)] : undefined;
 
   const clock = { now: START };
+  let cuts = 0;
   const faulty = intercepted(having(profile), async (_, send, args) => {
-    if (profile.isCut && isFanOut(args)) throw new Error("Cut off");
+    if (profile.isCut && isFanOut(args)) throw new Error(`Cut off ${++cuts}`);
     return profile.isDoubled ? send().then(send) : send();
   });
   const redis = withClock(faulty, clock);
@@ -67,6 +68,7 @@ function setUp({ client, having }, seed, { isWide, met }) {
     random,
     profile,
     met,
+    cuts: () => cuts,
     choose: choices(random, clock, profile.isWide),
     /** The same queue, on a connection whose commands go through `intercept`. */
     open: (intercept) => queue(intercepted(redis, intercept), { ...options, sealKeys, name: subject.name }).waits,
@@ -95,7 +97,8 @@ export async function play(redis, seed, { stalls = false, steers = false, isWide
   async function inOneTurn(names) {
     // Chores follow each script, and the model does not know which calls share one.
     if (profile.isTidy && names.length > 1 && model.expired().length > 0) await steps.sweep();
-    for (const compare of await Promise.all(names.map((name) => call[name](names.length === 1)))) compare();
+    const comparisons = await Promise.all(names.map((name) => call[name](names.length === 1)));
+    for (const rest of comparisons.map((compare) => compare())) if (typeof rest === "function") rest();
     for (const wait of profile.isTidy ? model.expired() : []) {
       const fields = await redis.client.hmGet(subject.key("records"), [`w:${wait.id}`, `t:${wait.id}`]);
       if (fields[model.find(wait.id) ? 0 : 1] === null) (model.remove(wait), met.add("removed by a call"));

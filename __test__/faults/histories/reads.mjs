@@ -73,9 +73,9 @@ export function reads({ waits, model, random, choose, someId, isLagging, met }) 
     const nulls = removed.map(() => null);
     expectSame(got, [...expected.map(waitView), ...nulls], "get");
     expectSame(histories, [...expected.map(historyView), ...nulls], "history");
-    for (const { status, cause, error, history, hasDroppedSignals } of expected) {
+    for (const { status, cause, error, history, dropped } of expected) {
       for (const fact of [status, cause, error, ...history.map(({ event }) => event)]) met.add(fact);
-      if (hasDroppedSignals) met.add("over 32 signals");
+      if (dropped.length > 0) met.add("over 32 signals");
     }
   }
 
