@@ -101,7 +101,9 @@ export async function play(redis, seed, { stalls = false, steers = false, isWide
     for (const rest of comparisons.map((compare) => compare())) if (typeof rest === "function") rest();
     for (const wait of profile.isTidy ? model.expired() : []) {
       const fields = await redis.client.hmGet(subject.key("records"), [`w:${wait.id}`, `t:${wait.id}`]);
-      if (fields[model.find(wait.id) ? 0 : 1] === null) (model.remove(wait), met.add("removed by a call"));
+      if (fields[model.find(wait.id) ? 0 : 1] !== null) continue;
+      model.remove(wait);
+      met.add("removed by a call");
     }
   }
   const steps = {
