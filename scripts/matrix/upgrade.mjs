@@ -15,6 +15,7 @@ import { root, run } from "./shell.mjs";
 const RELEASES = ["a41863f", "88b0c4f"];
 const LEASE_MS = 1000;
 const PATIENCE_MS = 300_000;
+const TOO_SLOW = "over 30 s, or 50 ms for a script";
 const LARGE = Number(process.env.UPGRADE_WAITS ?? 100_000);
 
 /** @param {string} commit */
@@ -172,14 +173,13 @@ async function measure(redis, checkout) {
   await waits.unpause();
   const [wall, node, server] = (await clocks()).map((seconds, at) => seconds - before[at]);
   const slow = /** @type {number[][]} */ (await redis.sendCommand(["SLOWLOG", "GET", "10000"]));
-  const longestMs = Math.max(0, ...slow.map(([, , microseconds]) => microseconds / 1000));
+  const ms = slow.map(([, , microseconds]) => Math.round(microseconds / 1000)).sort((a, b) => b - a);
   assert.deepEqual(await waits.stats(), stats);
   await redis.flushAll();
   const figures =
     `${LARGE} waits in ${wall.toFixed(1)} s (CPU: Node ${node.toFixed(1)} s, Redis ${server.toFixed(1)} s), ` +
-    `longest script ${longestMs.toFixed(0)} ms`;
-  assert.ok(wall <= 30 && longestMs < 50, figures);
-  return figures;
+    `${ms.length} scripts over 2 ms (median ${ms[ms.length >> 1]} ms, longest ${ms[0]} ms)`;
+  return wall > 30 || ms[0] >= 50 ? `${figures}: ${TOO_SLOW}` : figures;
 }
 
 /** @type {Record<string, () => Promise<unknown>>} */
@@ -195,6 +195,7 @@ export const upgrades = {
     } finally {
       redis.destroy();
     }
+    assert.ok(!lines.join("").includes(TOO_SLOW), lines.join(""));
     return lines.join("");
   },
 };

@@ -170,7 +170,10 @@ async fn convert_signals(
     }
     let marks: Vec<_> = rounds.iter().map(|name| format!("b{name}")).collect();
     let marks = caller.send(Operation::command("ZMSCORE", "index", &marks));
-    let signals = join_all(latest.iter().map(|&(digest, round)| OldSignal::of_round(caller, digest, round))).await;
+    let names: Vec<_> = latest.iter().flat_map(|&(digest, round)| OldSignal::fields_of(digest, round)).collect();
+    let texts = fields(caller, &names).await?;
+    let signals = latest.iter().zip(texts.as_chunks().0);
+    let signals = join_all(signals.map(|(&(digest, round), it)| OldSignal::of_round(caller, digest, round, it))).await;
     let mut unmarked: BTreeSet<_> =
         rounds.iter().zip(marks.await?.texts).filter_map(|(name, mark)| mark.is_empty().then_some(name)).collect();
 

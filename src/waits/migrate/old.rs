@@ -117,6 +117,10 @@ pub async fn fields(caller: &Caller<'_, impl Host>, names: &[String]) -> Result<
     Ok(texts)
 }
 
+fn size_of(field: String) -> Operation {
+    Operation::command("HSTRLEN", "records", &[field])
+}
+
 /// A round was the waits that listened on an address between two of its signals. Its name is now that of its signal.
 pub fn round_name(digest: &str, round: u64) -> String {
     format!("{digest}{round:010}")
@@ -147,19 +151,25 @@ impl OldSignal {
         parse(record).map(|signal: Self| signal.round).or_else(of_format1)
     }
 
-    /// The signal that closed a round, if it is still kept. Format 1 has "<time> <cursor>" for each round.
-    pub async fn of_round(caller: &Caller<'_, impl Host>, digest: &str, round: u64) -> Result<Option<Self>, Failure> {
-        let name = round_name(digest, round);
-        let size = caller.send(Operation::command("HSTRLEN", "records", &[format!("d:{name}")]));
-        let texts = fields(caller, &[format!("a:{digest}"), format!("g:{name}")]).await?;
-        let (size, [latest, earlier]) = (size.await?.count() as usize, [&texts[0], &texts[1]].map(Text::to_utf8));
-        let of_format1 = || {
-            let at: u64 = earlier.split_once(' ')?.0.parse().ok()?;
-            let expiry = latest.strip_prefix(&format!("{round} ")).map_or(0, codec::number);
-            Some(Self { round, seq: Some(at as i64 - SEQ_OFFSET), at, expiry, size, format1: true, ..Self::default() })
-        };
-        let signal = parse(&*latest).filter(|it: &Self| it.round == round).or_else(|| parse(&*earlier));
-        Ok(signal.or_else(of_format1).filter(|signal| signal.seq.is_some()))
+    /// The fields that may have a round's signal: the address's latest, and the round's own.
+    pub fn fields_of(digest: &str, round: u64) -> [String; 2] {
+        [format!("a:{digest}"), format!("g:{}", round_name(digest, round))]
+    }
+
+    /// The signal that closed a round, if those fields have it. Format 1 has "<time> <cursor>" for each round.
+    pub async fn of_round(
+        caller: &Caller<'_, impl Host>,
+        digest: &str,
+        round: u64,
+        [latest, earlier]: &[Text; 2],
+    ) -> Result<Option<Self>, Failure> {
+        if let Some(signal) = parse(latest).filter(|it: &Self| it.round == round).or_else(|| parse(earlier)) {
+            return Ok(signal.seq.and(Some(signal)));
+        }
+        let Some(Ok(at)) = earlier.to_utf8().split_once(' ').map(|(at, _)| at.parse::<u64>()) else { return Ok(None) };
+        let expiry = latest.to_utf8().strip_prefix(&format!("{round} ")).map_or(0, codec::number);
+        let size = caller.send(size_of(format!("d:{}", round_name(digest, round)))).await?.count() as usize;
+        Ok(Some(Self { round, seq: Some(at as i64 - SEQ_OFFSET), at, expiry, size, format1: true, ..Self::default() }))
     }
 }
 
@@ -213,7 +223,7 @@ pub struct Converted {
 
 /// What a migration needs to know of a wait besides.
 pub struct Stored {
-    /// The set that holds it, and its score there.
+    /// The set that holds it, and its score there if the new one follows from that.
     pub status: Status,
     pub score: u64,
     /// The fields that format 3 has no use for.
@@ -227,14 +237,10 @@ pub struct Stored {
 /// Converts the first of these waits: a batch's worth, and at least one.
 pub async fn convert_some(caller: &Caller<'_, impl Host>, ids: &[&str]) -> Result<Vec<Converted>, Failure> {
     let ids = &ids[..ids.len().min(UNITS)];
-    let sizes = join_all(
-        ids.iter()
-            .map(|id| caller.send(Operation::command("HSTRLEN", "records", &[format!("b:{id}")])))
-            .collect::<Vec<_>>(),
-    );
+    let sizes: Vec<_> = ids.iter().map(|id| caller.send(size_of(format!("b:{id}")))).collect();
     let sources = fields(caller, &ids.iter().map(|id| format!("s:{id}")).collect::<Vec<_>>()).await?;
     let (mut converting, mut units) = (Vec::new(), 0);
-    for ((id, source), size) in ids.iter().zip(sources).zip(sizes.await) {
+    for ((id, source), size) in ids.iter().zip(sources).zip(join_all(sizes).await) {
         if units >= UNITS {
             break;
         }
@@ -252,15 +258,22 @@ async fn convert(
     old: OldWait,
     addresses: Vec<OldSignal>,
 ) -> Result<Converted, Failure> {
-    // An unreadable wait has the status of the set that holds it.
-    let scores: Vec<_> = (Status::ALL.into_iter().filter(|&status| old.status.is_none_or(|own| own == status)))
+    // An unreadable wait has the status of the set that holds it. Few others need their score.
+    let needs_score = |status| match old.status {
+        Some(Status::Waiting | Status::Running) => false,
+        Some(Status::Ready) => status == Status::Ready && old.cause == "timeout",
+        own => own.is_none_or(|own| own == status && old.ended_at.is_none()),
+    };
+    let scores: Vec<_> = (Status::ALL.into_iter().filter(|&status| needs_score(status)))
         .map(|status| (status, caller.send(Operation::command("ZSCORE", status.name(), &[id]))))
         .collect();
     let numbers =
         old.logged.into_iter().flat_map(|last| (1..=last.min(1)).chain(last.saturating_sub(98).max(2)..=last));
     let mut names = vec![format!("b:{id}"), format!("e:{id}")];
     names.extend(numbers.map(|number| format!("h:{id}{number}")));
-    let mut texts = fields(caller, &names).await?.into_iter();
+    let of_signals = addresses.iter().flat_map(|it| OldSignal::fields_of(&it.digest, it.round));
+    let mut texts = fields(caller, &names.iter().cloned().chain(of_signals).collect::<Vec<_>>()).await?;
+    let (signal_texts, mut texts) = (texts.split_off(names.len()), texts.into_iter());
     let [body, error] = [(); 2].map(|()| texts.next().unwrap_or_default());
     let mut place = old.status.map(|status| (status, 0));
     for (status, score) in scores {
@@ -275,11 +288,8 @@ async fn convert(
     }
     // Format 1 copied no signal into its waits, and either format may have a fan-out that has yet to reach this one.
     let mut arrivals = Vec::new();
-    for (position, address) in addresses.iter().enumerate() {
-        let signal = match address.round {
-            0 => None,
-            round => OldSignal::of_round(caller, &address.digest, round).await?,
-        };
+    for (position, (address, texts)) in addresses.iter().zip(signal_texts.as_chunks().0).enumerate() {
+        let signal = OldSignal::of_round(caller, &address.digest, address.round, texts).await?;
         let is_heard = address.seq.is_some() || old.addresses.is_none() && old.cause == "signal";
         let name = if address.round == 0 {
             round_name(id, address.seq.unwrap_or_default() as u64)
