@@ -10,6 +10,8 @@ local RECEIPT = KEYS[#KEYS]
 local receipt = request.writes and redis.call('GET', RECEIPT)
 local next_earlier = receipt and gmatch(receipt, '[^\n]+')
 
+local next_format = stored_format == '' and '3' or stored_format
+
 local function has_right_format(name, access)
   if not is_current then
     local suits_old = access == READ and name ~= 'load' or name == 'upgrade' or name == 'watch'
@@ -17,10 +19,9 @@ local function has_right_format(name, access)
   end
   if access < CLAIM or stored_format == request.format then return true end
   if stored_format ~= request.formerFormat then return false end
-  -- A worker does not decide whether a new queue is sealed.
+  -- A worker does not decide whether a new queue is sealed, and nor does a call that stores nothing.
   if access ~= CLAIM or #stored_format > 1 then
-    stored_format = request.format
-    put('format', stored_format)
+    next_format, is_changed = request.format, is_changed or #stored_format > 1
   end
   return true
 end
@@ -71,7 +72,8 @@ if request.writes and is_changed then
       .. digits(q.ending) .. ',' .. digits(q.removedEnding) .. ',' .. digits(q.upkeepAt) .. ',' .. digits(q.choresAt) .. ','
       .. digits(q.fanOuts) .. ',' .. digits(q.interrupts) .. ',' .. digits(q.turn) .. ',' .. digits(q.wakeAt) .. ','
       .. digits(q.watchUntil) .. ',' .. digits(q.publishRefusedAt) .. ']')
-    if stored_format == '' then put('format', '3') end
+    if stored_format ~= next_format then put('format', next_format) end
+    stored_format = next_format
   end
   for name in pairs(pending) do
     flush(name)
