@@ -65,7 +65,8 @@ while (readings.length < 20) {
 
 const isSettled = async () =>
   Object.entries(await waits.stats()).every(([status, count]) => status === "dead" || !count);
-while (!(await isSettled()) || (await redis.exists("waits:{soak}:chores"))) await setTimeout(100);
+while (!(await isSettled()) || (await redis.zRange("waits:{soak}:chores", 0, -1)).some((chore) => chore[0] !== "l"))
+  await setTimeout(100);
 await worker.close();
 console.log(JSON.stringify({ lives, readings, dead: (await waits.stats()).dead }));
 await redis.close();
