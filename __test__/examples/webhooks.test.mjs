@@ -21,11 +21,12 @@ test.each([
    order-3 is waiting
    payment_intent.succeeded pi_3: 200 { released: 1, duplicate: false }
    order-3 shipped, for 3000 cents (attempt 1)
-3. A webhook beats its park, and arrives twice
+3. A webhook beats its park and arrives twice, and the order comes again with another amount
    payment_intent.succeeded pi_4: 200 { released: 0, duplicate: false }
    POST /orders order-4: ready
    payment_intent.succeeded pi_4: 200 { released: 0, duplicate: true }
    order-4 shipped, for 4000 cents (attempt 1)
+   POST /orders order-4: 409, since it is already done
 4. A webhook never comes
    POST /orders order-5: waiting
    order-5 expired (attempt 1)

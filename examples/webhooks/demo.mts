@@ -23,9 +23,9 @@ const origin = `http://127.0.0.1:${(service.address() as AddressInfo).port}`;
 
 async function park(path: string, request: OrderRequest | PayoutRequest): Promise<string> {
   const response = await fetch(origin + path, { method: "POST", body: JSON.stringify(request) });
-  if (!response.ok) throw new Error(await response.text());
+  if (!response.ok && response.status !== 409) throw new Error(await response.text());
   const { id, status } = (await response.json()) as { id: string; status: string };
-  console.log(`   POST ${path} ${request.orderId}: ${status}`);
+  console.log(`   POST ${path} ${request.orderId}: ${response.ok ? status : `409, since it is already ${status}`}`);
   return id;
 }
 
@@ -74,12 +74,13 @@ await show(third, 0);
 await deliver(succeeded("pi_3", 3000));
 await show(third);
 
-console.log("3. A webhook beats its park, and arrives twice");
+console.log("3. A webhook beats its park and arrives twice, and the order comes again with another amount");
 const early = succeeded("pi_4", 4000);
 await deliver(early);
 const fourth = await order(4, 4000);
 await deliver(early);
 await show(fourth);
+await order(4, 4400);
 
 console.log("4. A webhook never comes");
 await show(await order(5, 5000, 100));

@@ -22,7 +22,7 @@ export interface PayoutRequest extends Sale {
   readonly verificationSession: string;
 }
 
-// The order's id is the key, so a repeated request is the same wait.
+// The order's id is the key, so a repeated request is the same wait, and one that differs is refused.
 const parkOrder = ({ waits }: Shop, { customer, orderId, cents, paymentIntent, timeoutMs = DAY_MS }: OrderRequest) =>
   waits.park({
     envelope: createEnvelope({ kind: "order.ship", sessionId: customer, key: orderId, payload: { orderId, cents } }),
@@ -95,6 +95,8 @@ export function createService(shop: Shop, secret: string) {
     const [status, body] = await answer(request).catch((error): [number, unknown] => {
       // The error's own message can quote the end of the secret, so the sender does not get it.
       if (error instanceof Stripe.errors.StripeSignatureVerificationError) return [400, { error: "bad signature" }];
+      // The order already has a wait, with another amount or payment, so trying again cannot help.
+      if (error.code === "ERR_KEY_CONFLICT") return [409, { id: error.id, status: error.status }];
       console.error(error);
       // Stripe then delivers the webhook again, which is safe.
       return [500, { error: "try again" }];
