@@ -73,7 +73,7 @@ test("refused scripting is a finding", async () => {
   expect(await examine(url)).toEqual({ ...HEALTHY, code: 1, scripting: "risk", ...UNREAD });
 });
 
-test.for(["time", "zadd", "hset", "hscan"])(
+test.for(["time", "zadd", "hset"])(
   "an ACL without %s is a finding, and its cure names the command",
   async (command) => {
     const { code, json } = await cli(["doctor", "--json", "--url", await urlOfUser(`no-${command}`, `-${command}`)]);
@@ -88,7 +88,7 @@ test("its script names a key, and a user who may only park and resume gets a war
 });
 
 test("doctor and signal work for a user who has only the commands that waits use", async () => {
-  const used = "eval evalsha time get set hget hmget hset hdel hstrlen hscan".split(" ").map((name) => `+${name}`);
+  const used = "eval evalsha time get set hget hmget hset hdel hstrlen".split(" ").map((name) => `+${name}`);
   const url = await urlOfUser("narrow", "-@all", "+@connection", "+@sortedset", ...used);
   expect(await examine(url)).toMatchObject({ code: 0, overdue: "ok", scripting: "ok" });
   expect(await cli(["signal", "a", "b", "--url", url])).toMatchObject({ code: 0, err: "" });

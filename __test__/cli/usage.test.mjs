@@ -73,8 +73,8 @@ test("a closed pipe ends it quietly", async () => {
 
 test("list and parked stream more than their heap could hold", async () => {
   const { name, park } = queue(client, { quotaPerSession: Infinity });
-  const envelope = envelopeFor({ payload: "x".repeat(20_000) });
   for (let count = 0; count < 3000; count++) {
+    const envelope = envelopeFor({ nonce: `${count}`, payload: "x".repeat(20_000) });
     const blob = JSON.stringify({ envelope, signal: "go" });
     await Promise.all([park({ envelope, correlationId: count }), client.set(`${name}defer:pending:${count}`, blob)]);
   }

@@ -25,8 +25,6 @@ const NEEDED = [
   ...["HGET", "HMGET", "HDEL", "HSTRLEN", "ZREM", "ZSCORE", "ZMSCORE"].map((name) => [name, "a"]),
   ...["ZCOUNT", "ZRANGE", "ZRANGEBYSCORE"].map((name) => [name, "0", "0"]),
   ...["ZLEXCOUNT", "ZRANGEBYLEX"].map((name) => [name, "-", "-"]),
-  // Only the upgrade of a queue uses it.
-  ["HSCAN", "0"],
   ["SET", "a", "XX"],
   ["ZADD", "XX", "0", "a"],
   // The odd number of arguments is refused, but only after the ACL has been asked.
