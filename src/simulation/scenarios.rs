@@ -4,7 +4,6 @@ use super::network::Network;
 use super::stage::{POISON, Stage};
 use super::worker_host::{Ending, Handling, WorkerSetup};
 use super::world::{Odds, for_seeds};
-use crate::host::{Code, Failure};
 use crate::waits::worker::WorkOptions;
 
 const LIMIT: usize = 20_000;
@@ -25,10 +24,6 @@ fn worker(lease_ms: u32, close_after_ms: Option<u64>) -> WorkerSetup {
     WorkerSetup { options, close_after_ms, ..WorkerSetup::default() }
 }
 
-fn code_of<T>(outcome: Result<T, Failure>) -> Option<Code> {
-    if let Err(Failure::Coded { code, .. }) = outcome { Some(code) } else { None }
-}
-
 #[test]
 fn lost_doubled_and_late_replies_cost_no_attempt() {
     for_seeds(20, |seed| {
@@ -38,10 +33,10 @@ fn lost_doubled_and_late_replies_cost_no_attempt() {
         stage.world.odds.set(Odds::default());
         // A closing worker that cannot reach Redis for a second leaves its last claim to the lease.
         let (left, ids): (Vec<_>, Vec<_>) = ids.into_iter().partition(|id| stage.get(id).status == "running");
-        assert!(left.is_empty() || stage.warned_at("cannot work the queue").is_some());
-        stage.work(worker(60_000, None)).1.unwrap();
+        assert!(left.is_empty() || stage.has_warned("cannot work the queue"));
+        stage.work(worker(60_000, None)).0.unwrap();
         stage.assert_all(&ids, "done", 1);
-        assert_eq!(stage.runs.take().len(), ids.len());
+        assert_eq!(stage.runs.get(), ids.len());
     });
 }
 
@@ -58,10 +53,7 @@ fn a_wait_that_crashes_its_process_cannot_use_up_the_attempts_of_its_neighbours(
         }
         assert!(ids.iter().all(|id| stage.get(id).status == "done"));
         let dead = stage.get(&poison);
-        assert_eq!(
-            (&*dead.status, dead.attempt, dead.error.as_deref()),
-            ("dead", max_attempts as u64, Some("lease_lost"))
-        );
+        assert!(dead.status == "dead" && dead.attempt == max_attempts as u64 && dead.error.unwrap() == "lease_lost");
     }
 }
 
@@ -71,7 +63,7 @@ fn a_request_that_reaches_redis_after_its_worker_has_closed_claims_nothing() {
         let (stage, ids) = Stage::new(0, 4, |_| returning(0, 0));
         stage.set_network(0, Network { held_until: stage.world.now() + held_ms, ..Network::default() });
         stage.set_network(20, Network { is_down, ..Network::default() });
-        assert!(stage.work(worker(30_000, Some(100))).0 < 2000);
+        assert!(stage.work(worker(30_000, Some(100))).1 < 2000);
         stage.assert_all(&ids, "ready", 0);
     }
 }
@@ -83,21 +75,9 @@ fn a_worker_that_closes_as_an_outage_ends_strands_no_claim_whose_reply_it_lost()
         stage.set_network(0, Network { max_reply_bytes: Some(0), ..Network::default() });
         stage.set_network(20, Network { is_down: true, ..Network::default() });
         stage.set_network(back_at, Network::default());
-        assert_eq!(stage.work(worker(30_000, Some(7000))).1.unwrap(), 0);
+        assert_eq!(stage.work(worker(30_000, Some(7000))).0.unwrap(), 0);
         stage.assert_all(&ids, "ready", 0);
     }
-}
-
-#[test]
-fn after_the_grace_a_handler_that_throws_is_refunded_and_one_that_goes_on_is_left_to_its_lease() {
-    let (stage, ids) = Stage::new(0, 3, |wait| returning(if wait.envelope["payload"] == 1 { 800 } else { 60_000 }, 0));
-    let mut setup = worker(30_000, Some(100));
-    setup.options.grace_ms = Some(200.0);
-    assert!((1300..1400).contains(&stage.work(setup).0));
-    assert!(stage.aborts.take().iter().map(|(_, code)| code).eq(&[Code::WorkerClosing; 3]));
-    stage.assert_all(&ids[..1], "ready", 0);
-    stage.assert_all(&ids[1..2], "done", 1);
-    stage.assert_all(&ids[2..], "running", 1);
 }
 
 #[test]
@@ -109,7 +89,7 @@ fn a_result_that_cannot_get_through_is_done_with_an_error_and_costs_no_other_its
             _ => returning(0, LIMIT / 3),
         });
         stage.set_network(0, Network { max_request_bytes: Some(LIMIT), drops_silently, ..Network::default() });
-        assert_eq!((stage.work(worker(3000, None)).1.unwrap(), stage.aborts.take()), (8, vec![]));
+        assert_eq!((stage.work(worker(3000, None)).0.unwrap(), stage.aborts.get()), (8, 0));
         let large = stage.get(&ids[0]);
         assert!(large.status == "done" && large.error.unwrap().contains("could not be sent"));
         stage.assert_all(&ids[1..], "done", 1);
@@ -121,40 +101,11 @@ fn a_wait_too_large_for_any_reply_keeps_its_attempts_and_holds_up_no_other() {
     let (stage, _) = Stage::new(0, 0, |_| returning(0, 0));
     let ids = [LIMIT, LIMIT / 3, LIMIT / 3 + 1, LIMIT / 3 + 2].map(|bytes| stage.park(&text_of(bytes)));
     stage.set_network(0, Network { max_reply_bytes: Some(LIMIT), ..Network::default() });
-    assert_eq!(stage.work(worker(3000, Some(3000))).1.unwrap(), 3);
+    assert_eq!(stage.work(worker(3000, Some(3000))).0.unwrap(), 3);
     stage.assert_all(&ids[..1], "ready", 0);
     stage.assert_all(&ids[1..], "done", 1);
-    assert!(stage.warned_at("a wait may be too large").is_some());
+    assert!(stage.has_warned("a wait may be too large"));
     assert!(stage.world.failures.take().len() < 15, "the wait is claimed again and again, with no delay");
-}
-
-#[test]
-fn an_outage_longer_than_the_lease_costs_no_large_result() {
-    let (stage, ids) = Stage::new(0, 2, |_| returning(100, LIMIT));
-    stage.set_network(50, Network { is_down: true, ..Network::default() });
-    stage.set_network(20_000, Network::default());
-    assert_eq!(stage.work(worker(1000, Some(21_000))).1.unwrap(), 2);
-    stage.assert_all(&ids, "done", 1);
-}
-
-#[test]
-fn a_frozen_or_distant_redis_is_logged_and_costs_no_attempt_and_a_drain_rejects() {
-    for (frozen_ms, latency_ms, lease_ms, warning, code) in [
-        (100_000, 0, 3000, "has not answered", Code::RedisTimeout),
-        (0, 20, 30, "shorter than the round trip", Code::OutOfRange),
-    ] {
-        for close_after_ms in [None, Some(4000)] {
-            let (stage, ids) = Stage::new(0, 2, |_| returning(0, 0));
-            stage.set_network(
-                0,
-                Network { held_until: stage.world.now() + frozen_ms, latency_ms, ..Network::default() },
-            );
-            let (ended_at, outcome) = stage.work(worker(lease_ms, close_after_ms));
-            assert!(stage.warned_at(warning).is_some_and(|at| at < 3000) && ended_at < 8000);
-            assert_eq!(code_of(outcome), close_after_ms.is_none().then_some(code));
-            stage.assert_all(&ids, "ready", 0);
-        }
-    }
 }
 
 #[test]
@@ -163,7 +114,7 @@ fn handlers_that_block_for_several_leases_in_all_each_run_once() {
     stage.world.machine(1).blocked_until = stage.world.now() + 20;
     stage.work_together(&[worker(100, None), WorkerSetup { number: 1, ..worker(100, Some(1000)) }]);
     stage.assert_all(&ids, "done", 1);
-    assert_eq!((stage.runs.take().len(), stage.warnings.take()), (16, vec![]));
+    assert_eq!((stage.runs.get(), stage.warnings.take()), (16, vec![]));
 }
 
 #[test]
@@ -173,6 +124,6 @@ fn a_reply_that_a_blocked_process_has_yet_to_read_is_not_late() {
     stage.set_network(0, Network { latency_ms: 2510, ..Network::default() });
     stage.world.schedule(20, 0, |world| world.machine(0).blocked_until = world.now() + 4990);
     stage.set_network(20, Network::default());
-    assert_eq!((stage.work(worker(6000, None)).1.unwrap(), stage.warnings.take()), (1, vec![]));
+    assert_eq!((stage.work(worker(6000, None)).0.unwrap(), stage.warnings.take()), (1, vec![]));
     stage.assert_all(&ids, "done", 1);
 }

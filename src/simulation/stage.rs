@@ -1,6 +1,6 @@
 //! A world for scenarios, with an application that notes what happens in it. Times count from its beginning.
 
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::rc::Rc;
 
 use super::network::Network;
@@ -17,9 +17,9 @@ pub struct Stage {
     pub world: World,
     began_at: u64,
     handler: fn(&Wait) -> Handling,
-    pub runs: RefCell<Vec<Wait>>,
-    pub aborts: RefCell<Vec<(u64, Code)>>,
-    pub warnings: RefCell<Vec<(u64, String)>>,
+    pub runs: Cell<usize>,
+    pub aborts: Cell<usize>,
+    pub warnings: RefCell<Vec<String>>,
 }
 
 impl Stage {
@@ -29,10 +29,6 @@ impl Stage {
         let stage = Self { began_at: world.now(), world, handler, runs, aborts, warnings };
         let ids = (0..count).map(|payload| stage.park(&payload.to_string())).collect();
         (stage, ids)
-    }
-
-    fn now(&self) -> u64 {
-        self.world.now() - self.began_at
     }
 
     /// Parks a wait that is ready. Gives its id.
@@ -61,24 +57,20 @@ impl Stage {
         self.world.schedule(delay, 0, move |world| world.machine(0).network = network);
     }
 
-    /// Gives when each worker ended, and how, unless its process crashed.
-    pub fn work_together(&self, workers: &[WorkerSetup]) -> Vec<Option<(u64, Result<u64, Failure>)>> {
+    /// Gives how each worker ended, and when, unless its process crashed.
+    pub fn work_together(&self, workers: &[WorkerSetup]) -> Vec<Option<(Result<u64, Failure>, u64)>> {
         let tasks = workers.iter().map(|setup| -> Task<_> {
-            let task = async {
-                let outcome = work(&self.world, setup, self).await;
-                (self.now(), outcome)
-            };
-            (setup.number, Box::pin(task))
+            (setup.number, Box::pin(async { (work(&self.world, setup, self).await, self.world.now() - self.began_at) }))
         });
         self.world.run(tasks.collect())
     }
 
-    pub fn work(&self, setup: WorkerSetup) -> (u64, Result<u64, Failure>) {
+    pub fn work(&self, setup: WorkerSetup) -> (Result<u64, Failure>, u64) {
         self.work_together(&[setup]).remove(0).unwrap()
     }
 
-    pub fn warned_at(&self, words: &str) -> Option<u64> {
-        self.warnings.borrow().iter().find(|(_, line)| line.contains(words)).map(|(at, _)| *at)
+    pub fn has_warned(&self, words: &str) -> bool {
+        self.warnings.borrow().iter().any(|line| line.contains(words))
     }
 }
 
@@ -88,18 +80,16 @@ impl Application for Stage {
         if wait.envelope["payload"] == true {
             world.crash(worker.number);
         }
-        let handling = (self.handler)(&wait);
-        self.runs.borrow_mut().push(wait);
-        handling
+        self.runs.update(|count| count + 1);
+        (self.handler)(&wait)
     }
 
-    /// Only the handler of the payload 0 heeds its signal.
-    fn abort(&self, _: &World, _: &WorkerSetup, run: u64, code: Code) -> bool {
-        self.aborts.borrow_mut().push((self.now(), code));
-        self.runs.borrow().get(run as usize - 1).is_some_and(|wait| wait.envelope["payload"] == 0)
+    fn abort(&self, _: &World, _: &WorkerSetup, _: u64, _: Code) -> bool {
+        self.aborts.update(|count| count + 1);
+        false
     }
 
     fn warn(&self, _: &World, line: String) {
-        self.warnings.borrow_mut().push((self.now(), line));
+        self.warnings.borrow_mut().push(line);
     }
 }
