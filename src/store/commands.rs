@@ -107,12 +107,6 @@ fn on_hash(keyspace: &mut Keyspace, name: &[u8], key: &[u8], arguments: &[&[u8]]
             (b"HGETALL", []) => {
                 Response::Array(hash.iter().flat_map(|(field, value)| [Some(field), Some(value)].map(bulk)).collect())
             }
-            // One pass gives every field that begins as the pattern does.
-            (b"HSCAN", [b"0", b"MATCH", [start @ .., b'*'], b"COUNT", _]) => {
-                let fields = hash.iter().filter(|(field, _)| field.starts_with(start));
-                let pairs = fields.flat_map(|(field, value)| [Some(field), Some(value)].map(bulk));
-                Response::Array(vec![Response::Bulk("0".into()), Response::Array(pairs.collect())])
-            }
             (b"HSTRLEN", [field]) => count(hash.get(*field).map_or(0, Vec::len)),
             (b"HSET", [_, _, ..]) if arguments.len().is_multiple_of(2) => {
                 let pairs = arguments.as_chunks().0.iter();
