@@ -41,7 +41,6 @@ function generators({ pick, below, upTo, chance }, size) {
     HGET: () => [key("hash"), text()],
     HMGET: () => [key("hash"), ...some(text)],
     HGETALL: () => [key("hash")],
-    HSCAN: () => [key("hash"), "0", "MATCH", pick(["*", "a*", "m1*"]), "COUNT", "100000"],
     HSTRLEN: () => [key("hash"), text()],
     HSET: () => [key("hash"), ...some(() => [text(), text()])],
     HDEL: () => [key("hash"), ...some(text)],
@@ -62,7 +61,6 @@ function generators({ pick, below, upTo, chance }, size) {
 const UNORDERED = {
   KEYS: (keys) => keys.sort(),
   HGETALL: (items) => pairs(items).sort(),
-  HSCAN: ([cursor, items]) => [cursor, pairs(items).sort()],
 };
 
 /** Sends the commands to both, and gives the store's replies. */

@@ -53,7 +53,7 @@ function checkWait({ need, allow, assert, held, retained, seq }, wait) {
   if (status === "done") allow(`r:${id}`);
   for (const { address, signal } of slots) {
     const mark = signal ? `${signal.name}:` : status === "waiting" ? `-${deadline}` : ".";
-    need(`index c${address.slice(0, 24)}${mark}${id}`);
+    need(`index c${address.slice(0, 16)}${mark}${id}`);
     if (signal) held.add(signal.name);
     if (signal?.hasData) need(`d:${signal.name}`);
   }

@@ -129,3 +129,9 @@ test("a signal that its wait cannot hear stores nothing", async () => {
   for (const args of [{ waitId: ID }, { waitId: id }, { ...ANA, waitId: id }]) await signal({ ...args, data: 1 });
   expect(await stored()).toEqual(before);
 });
+
+test("a signal for an unknown wait creates no queue", async () => {
+  const { signal, key } = queue(client);
+  await signal({ waitId: ID, data: 1 });
+  expect((await client.keys(key("*"))).filter((name) => !name.includes("receipt"))).toEqual([]);
+});

@@ -4,30 +4,18 @@ import assert from "node:assert/strict";
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
-import { existsSync, readdirSync } from "node:fs";
-import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { computeIntentHash } from "@adjudicate/runtime";
 import { createWaits } from "@adjudicate/runtime/waits";
 import { createClient } from "redis";
-import { root, run } from "./shell.mjs";
+import { buildRelease } from "./release.mjs";
+import { root } from "./shell.mjs";
 
 const RELEASES = ["a41863f", "88b0c4f"];
 const LEASE_MS = 1000;
 const PATIENCE_MS = 300_000;
 const TOO_SLOW = "over 30 s, or 50 ms for a script";
 const LARGE = Number(process.env.UPGRADE_WAITS ?? 100_000);
-
-/** @param {string} commit */
-async function buildRelease(commit) {
-  const folder = join(root, ".tools", `release-${commit}`);
-  if (existsSync(folder) && readdirSync(folder).some((name) => name.endsWith(".node"))) return folder;
-  if (!existsSync(folder)) await run(root, ["git", "clone", "--quiet", "--no-checkout", root, folder]);
-  await run(folder, ["git", "checkout", "--quiet", commit]);
-  // The package's `prepare` script builds the addon.
-  await run(folder, ["npm", "ci"]);
-  return folder;
-}
 
 /** @param {string} checkout @param {object} options */
 async function startProcess(checkout, options) {
@@ -185,7 +173,8 @@ async function measure(redis, checkout) {
 /** @type {Record<string, () => Promise<unknown>>} */
 export const upgrades = {
   async upgrade() {
-    const [redis, lines] = [await connect().connect(), []];
+    const redis = await connect().connect();
+    const lines = [];
     try {
       for (const commit of RELEASES) {
         const checkout = await buildRelease(commit);

@@ -1,4 +1,4 @@
-//! The stored form of a wait: four lines, of which the script reads the first three.
+//! The stored form of a wait: four lines, of which the script reads the first three. A park leaves `listened` empty.
 //!
 //! ```text
 //! header   status version born listened parkedAt deadline missing attempt cause flags takenUntil lease session key
@@ -45,7 +45,7 @@ pub fn decode(id: &str, text: &str) -> Wait {
         status: Status::named(status).unwrap_or_default(),
         version: number(version),
         born: number(born),
-        listened: number(listened),
+        listened: number(if listened.is_empty() { born } else { listened }),
         parked_at: number(parked_at),
         deadline: number(deadline),
         missing: number(missing),

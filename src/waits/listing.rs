@@ -80,7 +80,7 @@ impl<'a> Selection<'a> {
         let narrow = if is_old {
             migrate::index_prefix(self.address.as_deref(), self.session.as_deref())
         } else {
-            (self.address.as_ref().map(|digest| format!("c{}", &digest[..24])))
+            (self.address.as_ref().map(|digest| format!("c{}", &digest[..16])))
                 .or_else(|| self.key.as_ref().map(|key| format!("k{key}")))
                 .or_else(|| correlation_id.as_ref().map(|id| format!("c{}", correlation_digest(id))))
                 .or_else(|| self.session.as_ref().map(|session| format!("u{session}")))
@@ -96,9 +96,9 @@ impl<'a> Selection<'a> {
         });
         // A wait has an entry for each slot, of earlier cycles too, and is listed by one of them.
         let is_its_entry = |entry: &str| {
-            let held = entry.get(24..).and_then(|rest| rest.split_once(':')).map(|(name, _)| name);
+            let held = entry.get(16..).and_then(|rest| rest.split_once(':')).map(|(name, _)| name);
             slot.is_some_and(|slot| {
-                slot.digest.get(..24) == entry.get(..24)
+                slot.digest.get(..16) == entry.get(..16)
                     && held.is_none_or(|name| slot.signal.iter().any(|it| it.name == name))
             })
         };

@@ -61,7 +61,6 @@ pub enum Request {
     },
 }
 
-#[expect(clippy::large_enum_variant, reason = "Most submissions are calls, so a box would only add an allocation.")]
 pub enum Submission {
     /// A caller's request, and its texts.
     Call(Request, Vec<Text>),

@@ -67,11 +67,10 @@ pub async fn fetch_data(caller: &Caller<'_, impl Host>, rows: &mut [Row]) -> Res
     let fetch = async |row: &mut Row| {
         let wanted = row.wanted_data();
         row.data.retain(|name, _| wanted.contains(name));
-        for name in wanted {
-            if !row.data.contains_key(&name) {
-                let answer = caller.send(Operation::command("HGET", "records", &[format!("d:{name}")])).await?;
-                row.data.insert(name, answer.texts.into_iter().next().unwrap_or_default());
-            }
+        let missing: Vec<_> = wanted.into_iter().filter(|name| !row.data.contains_key(name)).collect();
+        for name in missing {
+            let answer = caller.send(Operation::command("HGET", "records", &[format!("d:{name}")])).await?;
+            row.data.insert(name, answer.texts.into_iter().next().unwrap_or_default());
         }
         Ok(())
     };

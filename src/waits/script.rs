@@ -14,7 +14,6 @@ pub static SCRIPT: Script = Script::new(concat!(
     "return (function()\n",
     include_str!("lua/wait.lua"),
     include_str!("lua/signals.lua"),
-    "local do_chores, pass_deadlines\n",
     "if request.writes and (min(queue.choresAt, queue.upkeepAt) <= now or queue.dueUntil > 0) then\n",
     include_str!("lua/upkeep.lua"),
     "end\n",

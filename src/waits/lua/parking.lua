@@ -21,14 +21,13 @@ function operations.park(id, session, key, slots, need, timeout_ms, deadline, qu
   end
 
   deadline = deadline or now + timeout_ms
-  local seq = next_seq()
   local wait = {
     id = id,
     text = false,
     status = 'waiting',
     version = '1',
-    born = seq,
-    listened = seq,
+    born = next_seq(),
+    listened = '',
     parked_at = digits(now),
     deadline = sortable(deadline),
     missing = need,

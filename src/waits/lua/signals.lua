@@ -86,9 +86,10 @@ local function hear_all(wait, signal_for, at)
 end
 
 local function signal_on_its_way(wait, address)
+  local listened = tonumber(wait.listened) or tonumber(wait.born)
   for text in gmatch(fan_outs_on(address), '%S* ([^\n]*)\n') do
     local signal = decode_signal(text)
-    if signal and signal.seq > tonumber(wait.listened) and signal.at < tonumber(wait.deadline) then return signal end
+    if signal and signal.seq > listened and signal.at < tonumber(wait.deadline) then return signal end
   end
 end
 
@@ -147,7 +148,7 @@ local function each_listener(address, cursor, reach)
   local limit = math.floor(max(budget, 16))
   local entries = entries_between(address_prefix(address), cursor, '.', digits(limit + 1))
   for at, entry in ipairs(entries) do
-    if at > limit or at > 16 and budget <= 0 then return sub(entries[at - 1], 26) end
+    if at > limit or at > 16 and budget <= 0 then return sub(entries[at - 1], 18) end
     reach(sub(entry, -32))
   end
 end
@@ -168,3 +169,6 @@ local function continue_fan_out(address)
   queue.fanOuts = queue.fanOuts - 1
   release(address, match(text, '^%d* %l?(.*)$'))
 end
+
+-- upkeep.lua sets these, in a run that has upkeep to do.
+local do_chores, pass_deadlines

@@ -1,5 +1,5 @@
 -- A wait as the script knows it: its header, its slots and its log. codec.rs describes them, and alone reads the rest.
-local HEADER = '^(%l+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%d+) (%l?) (%l*) (%d+) (%S*) (%x*) (%x*)\n'
+local HEADER = '^(%l+) (%d+) (%d+) (%d*) (%d+) (%d+) (%d+) (%d+) (%l?) (%l*) (%d+) (%S*) (%x*) (%x*)\n'
   .. '([^\n]*)\n([^\n]*)\n()'
 -- A slot is a role, an address, and the stamp of the signal that the wait heard there, if it has.
 local SLOT = '(%a)(%x+)([^\t]*)\t'
@@ -79,9 +79,9 @@ local function change(wait, event, at, detail)
   changed_waits[wait.id], is_changed = wait, true
 end
 
--- The index knows an address by its first 24 digits.
+-- The index knows an address by its first 16 digits.
 local function address_prefix(address)
-  return 'c' .. sub(address, 1, 24)
+  return 'c' .. sub(address, 1, 16)
 end
 
 -- A slot's entry says that the wait listens there until its deadline, has stopped, or holds a signal.
