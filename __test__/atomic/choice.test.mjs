@@ -116,7 +116,7 @@ test.each([
 describe.each(["TIME", "HMGET", "ZADD"])("a server without %s", (command) => {
   const lacking = useServer(["--rename-command", command, ""]);
   test("is told so, though its error names no command", () =>
-    expect(queue(lacking.admin).park()).rejects.toThrow(new RegExp(`: allow ${command}$`)));
+    expect(queue(lacking.admin).park()).rejects.toThrow(new RegExp(`: allow (HSET and )?${command}$`)));
 });
 
 describe("a server that does not know scripts", () => {

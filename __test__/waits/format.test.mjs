@@ -40,13 +40,13 @@ describe.each(["plain", "sealed"])("a %s queue", (sealing) => {
     const record = { on: [JSON.parse(NAME)], ...sealed(seal("adjudicate-wait-v1", ID, NAME, BODY)) };
     const wait = (status, version, attempt, log) =>
       [
-        `${status} ${version} 1 1 ${START} ${DEADLINE} 0 ${attempt} s  ${EXPIRY}  ${SESSION} ${INTENT_KEY}`,
+        `${status} ${version} 1  ${START} ${DEADLINE} 0 ${attempt} s  ${EXPIRY}  ${SESSION} ${INTENT_KEY}`,
         `o${ADDRESS}${stamp}\t`,
         log,
         JSON.stringify(record),
       ].join("\n");
     const index = (place) =>
-      [`c${ADDRESS.slice(0, 24)}2:`, "i", `k${INTENT_KEY}`, `u${SESSION}${place}`].map((it) => it + ID);
+      [`c${ADDRESS.slice(0, 16)}2:`, "i", `k${INTENT_KEY}`, `u${SESSION}${place}`].map((it) => it + ID);
     const records = {
       format: isSealed ? `3 sealed ${seal("adjudicate-key-v1").slice(0, 16)} ` : "3 plain",
       state: expect.stringContaining(`[2,0,${START},`),

@@ -48,7 +48,9 @@ async function* list({ link }, given) {
   let cursor;
   do {
     /** @type {{ cursor?: object, waits: unknown[] }} */
-    const found = await link.call({ list: { filter, limit: LIST_LIMIT, cursor, brief } });
+    const found = await link.call({
+      list: { filter, limit: LIST_LIMIT, cursor, brief, takesMoved: seen !== undefined },
+    });
     cursor = found.cursor;
     for (const wait of found.waits.map(toWait)) {
       if (seen?.has(wait.id)) continue;

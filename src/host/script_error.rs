@@ -91,19 +91,18 @@ fn cure(message: &str, source: &str) -> Option<String> {
     }
 }
 
-/// The command as Redis names it, or as the queue's script does in `store.lua`.
 fn named_command(message: &str) -> Option<String> {
-    let between = |before: &str, after: char| Some(message.rsplit_once(before)?.1.split_once(after)?.0);
-    let name = between("no permissions to run the '", '\'').or_else(|| between("(refused command: ", ')'))?;
-    Some(name.to_ascii_uppercase())
+    Some(message.rsplit_once("no permissions to run the '")?.1.split_once('\'')?.0.to_ascii_uppercase())
 }
 
 /// Older servers name no command, and none names one that was renamed. But they all give the script's line.
 fn commands_on_failed_line(message: &str, source: &str) -> Option<String> {
     let place = message.split_once("user_script:")?.1;
     let number: usize = place.split(|letter: char| !letter.is_ascii_digit()).next()?.parse().ok()?;
-    let calls = source.lines().nth(number.checked_sub(1)?)?.split("call('").skip(1);
-    let commands: Vec<&str> = calls.filter_map(|call| call.split('\'').next()).collect();
+    let quoted = source.lines().nth(number.checked_sub(1)?)?.split('\'').skip(1).step_by(2);
+    let is_command = |word: &&str| word.len() > 2 && word.bytes().all(|byte| byte.is_ascii_uppercase());
+    let commands: Vec<&str> =
+        quoted.filter(is_command).filter(|word| !["LIMIT", "WITHSCORES"].contains(word)).collect();
     (!commands.is_empty()).then(|| commands.join(" and "))
 }
 

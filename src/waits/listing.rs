@@ -220,8 +220,9 @@ pub async fn page(
     cursor: Option<Cursor>,
     limit: usize,
     depth: Depth,
+    takes_moved: bool,
 ) -> Result<Text, Failure> {
-    let Found { waits, mut cursor, .. } = find(caller, filter, cursor, limit.max(1), false).await?;
+    let Found { waits, mut cursor, .. } = find(caller, filter, cursor, limit.max(1), takes_moved).await?;
     let ids: Vec<&str> = waits.iter().map(|(_, wait)| wait.id.as_str()).collect();
     let (mut rows, mut count): (Vec<Row>, usize) = (Vec::new(), 0);
     let bytes = |rows: &[Row]| rows.iter().map(Row::bytes).sum::<usize>();

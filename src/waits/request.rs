@@ -37,6 +37,9 @@ pub enum Request {
         limit: usize,
         cursor: Option<Cursor>,
         brief: bool,
+        /// The caller skips the waits that it has seen, so the listing ends even if it takes those that have moved.
+        #[serde(default)]
+        takes_moved: bool,
     },
     Stats {},
     Health {},
@@ -116,8 +119,9 @@ impl Request {
                 let rows = row::load(caller, &[checked_id(&id)], Depth::State).await?.rows;
                 to_json(&rows.first().map(|row| &row.wait.record.history))
             }
-            Self::List { filter, limit, cursor, brief } => {
-                listing::page(caller, &filter, cursor, limit, if brief { Depth::Brief } else { Depth::Whole }).await?
+            Self::List { filter, limit, cursor, brief, takes_moved } => {
+                let depth = if brief { Depth::Brief } else { Depth::Whole };
+                listing::page(caller, &filter, cursor, limit, depth, takes_moved).await?
             }
             Self::Stats {} => health::stats(caller).await?,
             Self::Health {} => health::health(caller).await?,

@@ -174,3 +174,14 @@ describeLarge(({ open }) => {
     expect(visited).toEqual(ids.sort());
   });
 });
+
+describeLarge(({ open }) => {
+  test("a session's listing keeps a wait whose deadline is put off meanwhile", async () => {
+    const q = open();
+    const [ids, listed] = [await parkMany(q, MANY, (at) => ({ timeoutMs: HOUR + at })), []];
+    for await (const { id } of q.waits.list({ sessionId: "s" })) {
+      if (listed.push(id) === 1) await q.waits.reschedule(ids.at(-1), { timeoutMs: 2 * HOUR });
+    }
+    expect(listed).toEqual(ids);
+  });
+});

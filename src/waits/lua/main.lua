@@ -68,10 +68,10 @@ if request.writes and is_changed then
     end
     local q = queue
     -- stylua: ignore
-    put('state', '[' .. digits(q.seq) .. ',' .. digits(q.paused) .. ',' .. digits(now) .. ',' .. digits(q.dueUntil) .. ','
-      .. digits(q.ending) .. ',' .. digits(q.removedEnding) .. ',' .. digits(q.upkeepAt) .. ',' .. digits(q.choresAt) .. ','
-      .. digits(q.fanOuts) .. ',' .. digits(q.interrupts) .. ',' .. digits(q.turn) .. ',' .. digits(q.wakeAt) .. ','
-      .. digits(q.watchUntil) .. ',' .. digits(q.publishRefusedAt) .. ']')
+    put('state', '[' .. digits(q.seq) .. ',' .. digits(q.paused) .. ',' .. digits(now) .. ',' .. digits(q.dueUntil)
+      .. ',' .. digits(q.ending) .. ',' .. digits(q.removedEnding) .. ',' .. digits(q.upkeepAt)
+      .. ',' .. digits(q.choresAt) .. ',' .. digits(q.fanOuts) .. ',' .. digits(q.interrupts) .. ',' .. digits(q.turn)
+      .. ',' .. digits(q.wakeAt) .. ',' .. digits(q.watchUntil) .. ',' .. digits(q.publishRefusedAt) .. ']')
     if stored_format ~= next_format then put('format', next_format) end
     stored_format = next_format
   end

@@ -9,11 +9,12 @@ function operations.park(id, session, key, slots, need, timeout_ms, deadline, qu
   local first = sub(slots, 2, 41)
   local found = redis.call('HMGET', RECORDS, 'w:' .. id, 't:' .. id, field_of('a:', first))
   local existing = (waits[id] or found[1]) and load(id)
-  local status = existing and existing.status or found[2]
+  local status = existing and existing.status or texts_put['t:' .. id] or found[2]
   if status then return 'duplicate ' .. match(status, '%l*') end
 
   local holder = entries_between('k' .. key, '', '~', '1')[1]
-  if holder and read(sub(holder, -32)) then return 'conflict ' .. sub(holder, -32) end
+  holder = holder and read(sub(holder, -32))
+  if holder then return holder.id == id and 'duplicate ' .. holder.status or 'conflict ' .. holder.id end
   if quota then
     local prefix = 'u' .. session
     local count = redis.call('ZLEXCOUNT', index_under(prefix), '[' .. prefix .. sortable(now + 1), '(' .. prefix .. 'z')

@@ -128,12 +128,6 @@ local function begin_writing()
   end
 end
 
-local function write_all(command, key, arguments, count)
-  for at = 1, count, MAX_ARGUMENTS do
-    redis.call(command, key, unpack(arguments, at, min(at + MAX_ARGUMENTS - 1, count)))
-  end
-end
-
 -- Every flush fills these two anew, since growing a table is much of a small run's work.
 local added, removed = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 }, { 0, 0, 0, 0 }
 
@@ -150,8 +144,12 @@ local function flush(name)
       removed[removals + 1], removals = member, removals + 1
     end
   end
-  if adds > 0 then write_all(is_hash and 'HSET' or 'ZADD', KEY[name], added, adds) end
-  if removals > 0 then write_all(is_hash and 'HDEL' or 'ZREM', KEY[name], removed, removals) end
+  for at = 1, adds, MAX_ARGUMENTS do
+    redis.call(is_hash and 'HSET' or 'ZADD', KEY[name], unpack(added, at, min(at + MAX_ARGUMENTS - 1, adds)))
+  end
+  for at = 1, removals, MAX_ARGUMENTS do
+    redis.call(is_hash and 'HDEL' or 'ZREM', KEY[name], unpack(removed, at, min(at + MAX_ARGUMENTS - 1, removals)))
+  end
 end
 
 -- A sorted set's key, once the set has this run's changes.

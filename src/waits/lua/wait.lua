@@ -13,8 +13,9 @@ local waits, changed_waits = {}, {}
 local is_any_due, soonest_due, ended_ids, closed_ids = false, math.huge, {}, {}
 
 local function decode(id, text)
-  local status, version, born, listened, parked_at, deadline, missing, attempt, cause, flags, taken_until, lease, session, key, slots, log, rest =
-    match(text, HEADER)
+  -- stylua: ignore
+  local status, version, born, listened, parked_at, deadline, missing, attempt, cause, flags, taken_until, lease,
+    session, key, slots, log, rest = match(text, HEADER)
   -- No true number has more digits, and Lua would round it.
   local longest = status and max(#version, #born, #parked_at, #deadline, #missing, #attempt, #taken_until)
   if not (longest and longest <= 15 and (IS_OPEN[status] or IS_CLOSED[status] or status == 'dead')) then return nil end

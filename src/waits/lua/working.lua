@@ -140,8 +140,9 @@ local function repeat_claim(worker, lease, ids, is_withheld)
 end
 
 -- Does the upkeep, and claims. `Claim` in worker/exchange.rs describes `worker`. `l:<worker>` has its last claim.
--- Result: the claim's number; letters (m: more is due, s: a suspect was passed over, w: the waits are withheld, p: Redis
---   refuses to publish); how long the worker may sleep; the queue's count of interrupts; the lapsed leases; the rows
+-- Result: the claim's number; letters; how long the worker may sleep; the queue's count of interrupts; the lapsed
+--   leases; the rows. The letters are m: more is due, s: a suspect was passed over, w: the waits are withheld,
+--   p: Redis refuses to publish
 function operations.claim(worker)
   local field, rows, left, lapsed, sleep_ms = 'l:' .. worker.id, {}, '', {}, '-'
   local last, repeats, lease, ids = match(get(field) or '', '^(%d+) (%d) (%S+) (.*)$')
