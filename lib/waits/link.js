@@ -23,7 +23,8 @@ const { wakeWorkers } = require("./worker.js");
  * @property {number} size In bytes.
  */
 
-const MAX_CALLS = 32;
+/** With small batches, this process prepares one while Redis runs another. */
+const MAX_CALLS = 12;
 const MAX_SIZE = 128 << 10;
 /** A hosted Redis or a proxy may refuse a large request. A call of this size goes alone, so that it fails no other. */
 const LARGE = 32 << 10;
