@@ -23,7 +23,10 @@ export const sharedNow = () => Number(process.hrtime.bigint()) / 1e6;
 
 /** @param {import("@adjudicate/runtime/waits").WaitQueue} waits @param {Arrive} arrive @param {any} [options] */
 export const ourWorker = (waits, arrive, options = { onTimeout() {} }) =>
-  waits.work(({ correlationId }) => arrive(correlationId, sharedNow()), { ...options, concurrency: CONCURRENCY });
+  waits.work(({ correlationId, id }) => arrive(correlationId ?? id, sharedNow()), {
+    ...options,
+    concurrency: CONCURRENCY,
+  });
 
 /** @param {string} name @param {number} port @param {Arrive} arrive */
 export const theirWorker = (name, port, arrive) =>
@@ -111,6 +114,40 @@ export function ourQueue(options, { isQuorum = false, open = createWaits, workOp
     countRunning: async () => (await waits.stats()).running,
   });
   return { ...parts, waits, name };
+}
+
+/** A life is a park, two of three approvals, the handler, and seven notices. @param {WaitsOptions} options */
+export function approvalQueue(options) {
+  const name = randomUUID();
+  const waits = createWaits({ name, quotaPerSession: Infinity, ...options });
+  const approval = { requestedBy: "dan", people: ["ana", "bo", "cy"], need: 2 };
+  /** By wait, how many notices have come. @type {Map<string, { count: number, onAsked?: Function }>} */
+  const open = new Map();
+  /** @param {string} id */
+  function lifeOf(id) {
+    const life = open.get(id) ?? { count: 0 };
+    return (open.set(id, life), life);
+  }
+  /** @param {import("@adjudicate/runtime/waits").Notice} notice */
+  function onNotice({ wait }) {
+    const life = lifeOf(wait.id);
+    if (++life.count === 3) life.onAsked?.();
+    if (life.count === 7) open.delete(wait.id);
+  }
+  return contender({
+    kind: "ours",
+    name,
+    async park(envelope) {
+      const result = await waits.park({ envelope, approval, timeoutMs: HOUR });
+      if (!result.parked || result.duplicate) throw new Error("A park made no wait");
+      const life = lifeOf(result.id);
+      if (life.count < 3) await new Promise((resolve) => (life.onAsked = resolve));
+      return result.id;
+    },
+    signal: (id) => [id, () => waits.approve(id, { by: "ana" }).then(() => waits.approve(id, { by: "bo" }))],
+    work: (arrive) => ourWorker(waits, arrive, { onTimeout() {}, onNotice }),
+    countRunning: async () => (await waits.stats()).running + open.size,
+  });
 }
 
 /** It has connections of its own, as BullMQ does by default. @param {number} port */

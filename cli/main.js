@@ -46,6 +46,7 @@ const PARTICULAR = {
   signal: TEXT,
   correlation: TEXT,
   key: TEXT,
+  approver: TEXT,
   "ended-before": TEXT,
   data: TEXT,
   retain: TEXT,
@@ -65,7 +66,7 @@ const NOTE = ["by", "reason", "yes"];
  * @type {Record<string, { run: Command, operands?: string[], takesIds?: true, flags?: string[] }>} */
 const COMMANDS = {
   stats: { run: reading.stats },
-  list: { run: reading.list, flags: [...FILTERS, "key"] },
+  list: { run: reading.list, flags: [...FILTERS, "key", "approver"] },
   show: { run: reading.show, operands: ["ID"] },
   signal: {
     run: steering.signal,

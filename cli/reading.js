@@ -6,7 +6,7 @@ const { duration, isReaderGone, print, printJson, streamedTable } = require("./t
 
 /**
  * @import { Command, Invocation } from "./main.js"
- * @import { BriefWait, HistoryEntry, Wait, WaitAddress, WaitFilter } from "../lib/waits/index.js"
+ * @import { Answer, Approval, Approvers, BriefWait, HistoryEntry, Wait, WaitAddress, WaitFilter } from "../lib/waits/index.js"
  */
 
 const LABEL_WIDTH = 15;
@@ -21,13 +21,43 @@ exports.stats = async ({ flags, waits }) => {
   return true;
 };
 
-/** @param {WaitAddress} address */
+/** @param {Partial<WaitAddress>} address */
 const addressText = ({ signal, correlationId }) => `${signal} ${correlationId}`;
+
+/** @param {Approvers} approvers */
+const namesOf = ({ people = [], groups = [] }) => [...people, ...groups.map((group) => `group ${group}`)].join(", ");
+
+/** @param {Approval} approval */
+function approvalText({ steps, step, rejectedBy }) {
+  if (rejectedBy) return `rejected by ${rejectedBy.by}`;
+  const open = steps[step ?? steps.findIndex(({ approvedBy, need }) => approvedBy.length < need)];
+  if (open) return `approval ${open.approvedBy.length}/${open.need}: ${namesOf(open)}`;
+  return `approved by ${steps.flatMap(({ approvedBy }) => approvedBy.map(({ by }) => by)).join(", ")}`;
+}
+
+/** @param {Approval} approval */
+function approvalLines({ requestedBy, steps, revision, rejectedBy, requestedPayload, unless = [] }) {
+  /** @param {string} verb @param {Answer} answer */
+  const answerLine = (verb, { by, at, comment, edit }) =>
+    [`    ${verb} by ${by} at ${at}`, edit && `set ${JSON.stringify(edit)}`, comment].filter(Boolean).join(", ");
+  return [
+    `revision ${revision}${requestedBy ? `, requested by ${requestedBy}` : ""}`,
+    ...steps.flatMap((step, at) => [
+      `  step ${at + 1}: ${step.need} of ${namesOf(step)}` +
+        (step.escalate ? `; after ${duration(step.escalate.afterMs)} also ${namesOf(step.escalate)}` : ""),
+      ...step.approvedBy.map((answer) => answerLine("approved", answer)),
+    ]),
+    ...(rejectedBy ? [answerLine("rejected", rejectedBy)] : []),
+    ...unless.map((address) => `  unless ${addressText(address)}`),
+    ...(requestedPayload === undefined ? [] : [`  requested ${JSON.stringify(requestedPayload)}`]),
+  ];
+}
 
 /** What a wait listens for. With a condition, the votes heard and needed come first. @param {BriefWait} wait */
 function awaited(wait) {
   const { condition } = wait;
   if (wait.erased) return "(erased)";
+  if (wait.approval && wait.signal === undefined) return approvalText(wait.approval);
   if (wait.vetoed) return `veto: ${addressText(wait)}`;
   if (!condition || condition.on.length === 1) return addressText(wait);
   return `${condition.heard.length}/${condition.need} of ${condition.on.length}: ${addressText(wait)}`;
@@ -40,8 +70,15 @@ async function clockSkew({ masters }) {
 }
 
 /** @param {Invocation["flags"]} flags */
-const filterOf = ({ session: sessionId, status, signal, correlation: correlationId, key }) =>
-  /** @type {WaitFilter} */ ({ sessionId, status, signal, correlationId, key });
+const filterOf = ({ session: sessionId, status, signal, correlation: correlationId, key, approver }) =>
+  /** @type {WaitFilter} */ ({
+    sessionId,
+    status,
+    signal,
+    correlationId,
+    key,
+    ...(approver !== undefined && { approver }),
+  });
 
 /** @type {Command} */
 exports.list = async (invocation) => {
@@ -76,7 +113,7 @@ exports.list = async (invocation) => {
 
 /** @param {NonNullable<Wait["condition"]>} condition @param {Wait} wait */
 function conditionLines({ on, need, unless, heard }, wait) {
-  /** @param {WaitAddress} address @param {readonly WaitAddress[]} among */
+  /** @param {WaitAddress} address @param {readonly Partial<WaitAddress>[]} among */
   const has = (address, among) =>
     among.some((it) => it.signal === address.signal && it.correlationId === address.correlationId);
   return [
@@ -89,13 +126,16 @@ function conditionLines({ on, need, unless, heard }, wait) {
 }
 
 /** @param {HistoryEntry} entry */
-function historyLine({ at, event, attempt, signal, correlationId, deadline, by, reason, error }) {
+function historyLine({ at, event, attempt, signal, correlationId, deadline, by, reason, error, ...rest }) {
   const details = [
     attempt !== undefined && `attempt ${attempt}`,
     signal !== undefined && `${signal} ${correlationId}`,
     deadline && `until ${deadline}`,
+    rest.notice,
+    rest.from && `from ${rest.from}`,
+    rest.to && `to ${rest.to}`,
     by && `by ${by}`,
-    reason,
+    reason ?? rest.comment,
     error && `${error.name}: ${error.message}`,
   ];
   return `  ${at}  ${event.padEnd(11)}  ${details.filter(Boolean).join(", ")}`.trimEnd();
@@ -104,6 +144,7 @@ function historyLine({ at, event, attempt, signal, correlationId, deadline, by, 
 /** @param {string} field @param {unknown} value @param {Wait} wait */
 function fieldLines(field, value, wait) {
   if (field === "condition" && wait.condition) return conditionLines(wait.condition, wait);
+  if (field === "approval" && wait.approval) return approvalLines(wait.approval);
   const isPlain = typeof value === "string" && !["meta", "data", "result"].includes(field);
   return isPlain ? [value] : JSON.stringify(value, null, 2).split("\n");
 }

@@ -12,6 +12,7 @@ Waits
     --session ID                of one session
     --status STATUS             waiting, ready, running, done, dead or cancelled
     --key KEY                   parked under this key
+    --approver NAME             that name this person, who can approve now
     --correlation ID            with this correlation id
     --signal NAME               and, with it, this signal
   show ID                     One wait and its history, by the start of its id

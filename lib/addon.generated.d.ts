@@ -207,6 +207,7 @@ export interface WorkerArgs {
   graceMs?: number
   isDrain: boolean
   takesVetoes: boolean
+  takesNotices: boolean
   channel?: string
   /** By the worker's own clock. */
   now: number

@@ -142,3 +142,15 @@ test("stored control characters are printed as escapes, which --json's reader un
   }
   expect((await run(["list", "--json"])).json).toEqual(await all(waits.list()));
 });
+
+test("list and show say where an approval stands", async () => {
+  const { waits, run } = operated();
+  const approval = { requestedBy: "dan", people: ["ana", "bo"], need: 2, editable: { amount: "lower" } };
+  const { id } = await waits.park({ envelope: envelopeFor(), approval, timeoutMs: HOUR });
+  await waits.approve(id, { by: "ana", comment: "Less", edit: { amount: 5 } });
+  expect((await run(["list", "--approver", "bo"])).out).toContain("approval 1/2: ana, bo");
+  expect((await run(["list", "--approver", "ana"])).out).toContain("No waits");
+  expect((await run(["show", id])).out).toMatch(
+    /revision 2, requested by dan\n  step 1: 2 of ana, bo\n    approved by ana at \S+, set {"amount":5}, Less\n/,
+  );
+});

@@ -2,8 +2,9 @@
 // Every field and member must be required by a wait, a signal or a worker. Nothing may write while the keys are read.
 import { NONE } from "./queue.mjs";
 
-const SETS = ["index", "chores", "timedOut", ...Object.keys(NONE)];
-const HEADER = "status version born listened parkedAt deadline missing attempt cause flags taken lease session key";
+const SETS = ["index", "chores", "timedOut", "notices", ...Object.keys(NONE)];
+const HEADER =
+  "status version born listened parkedAt deadline missing attempt cause flags taken lease session key inboxes";
 const OWN_FIELDS = ["format", "state", "channel"];
 
 /** Each field's text by its name, and each member's score by "<set> <member>". */
@@ -28,6 +29,7 @@ function waitOf(id, text) {
   return {
     ...Object.fromEntries(HEADER.split(" ").map((name, at) => [name, words[at] ?? ""])),
     id,
+    hasHadApproval: words.length > 14,
     slots: slots
       .split("\t")
       .filter(Boolean)
@@ -46,6 +48,9 @@ function checkWait({ need, allow, assert, held, retained, seq }, wait) {
   assert(wait.listened <= seq, `${id} has a number that the queue has not given out`);
   assert((status === "running") === (lease !== ""), `${id} is ${status}, with the lease "${lease}"`);
   assert(!isClosed || retained.has(id), `no chore will remove ${id}`);
+  if (wait.hasHadApproval) allow(`notices ${id}`);
+  for (const inbox of (status === "waiting" && wait.inboxes.match(/.{16}/g)) || [])
+    need(`index p${inbox}${deadline}${id}`);
   if (flags.includes("e")) return assert(slots.length === 0 && !session, `${id} is erased, but not empty`);
 
   need(`b:${id}`);

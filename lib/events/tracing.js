@@ -6,12 +6,14 @@ const { tracingChannel } = require("node:diagnostics_channel");
 
 /** @typedef {{ hasSubscribers?: boolean, tracePromise(work: () => Promise<unknown>, event: object): unknown }} Channel */
 
-/** @type {Record<"park" | "resume" | "parkWait" | "signal" | "handler", Channel>} */
+/** @type {Record<"park" | "resume" | "parkWait" | "signal" | "handler" | "answer" | "notice", Channel>} */
 exports.channels = {
   park: tracingChannel("adjudicate:park"),
   resume: tracingChannel("adjudicate:resume"),
   parkWait: tracingChannel("adjudicate:waits:park"),
   signal: tracingChannel("adjudicate:waits:signal"),
+  answer: tracingChannel("adjudicate:waits:answer"),
+  notice: tracingChannel("adjudicate:waits:notice"),
   handler: tracingChannel("adjudicate:waits:handler"),
 };
 

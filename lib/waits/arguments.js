@@ -8,7 +8,6 @@ const { codedError, wrongType } = require("../errors.js");
 const { refuseGarbled } = require("../json-hazards.js");
 
 const ISO_TIME = /^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d(:\d\d(\.\d+)?)?(Z|[+-]\d\d:?\d\d)$/i;
-const ADDRESS_FIELDS = new Set(["signal", "correlationId"]);
 
 /**
  * A name that is too long is cut to just over the limit, so that the addon refuses it without copying it all.
@@ -54,16 +53,6 @@ const readAddress = ({ signal, correlationId }, path = "") => ({
   correlationId: readIdentifier(`${path}correlationId`, correlationId),
 });
 
-/** @param {string} field @param {unknown} value */
-function readAddresses(field, value) {
-  if (!Array.isArray(value)) throw wrongType(field, "an array of addresses", value);
-  // A list that is too long is cut to one over the limit of 32, which is enough for the addon to refuse it.
-  return Array.from(value.slice(0, 33), (item, at) => {
-    read.refuseUnknown(`${field}[${at}]`, read.readObject(`${field}[${at}]`, item), ADDRESS_FIELDS);
-    return readAddress(item, `${field}[${at}].`);
-  });
-}
-
 /** A `Date`, or an ISO string with its offset, in milliseconds. @param {string} field @param {unknown} value */
 function readTime(field, value) {
   if (typeof value !== "string" && !types.isDate(value)) throw wrongType(field, "a Date or an ISO string", value);
@@ -90,31 +79,6 @@ function readExpiry({ timeoutMs, deadline }) {
   return { timeoutMs: readNumber("timeoutMs", timeoutMs) };
 }
 
-/** @param {unknown} need @param {number} count */
-function readNeed(need, count) {
-  if (need === "any" || need === "all") return need === "any" ? 1 : count;
-  const expected = '"any", "all" or a count';
-  if (typeof need !== "number" && typeof need !== "string") throw wrongType("need", expected, need);
-  if (typeof need === "string" && !/^\s*\d+\s*$/.test(need)) {
-    throw codedError("ERR_INVALID_ARG_VALUE", `need must be ${expected}`);
-  }
-  return readNumber("need", need);
-}
-
-/** What `park` and `defer` have in common. @param {Record<string, any>} args */
-function readCondition(args) {
-  const unless = read.optional(readAddresses, "unless", args.unless);
-  if (!isGiven(args.on)) {
-    if (isGiven(args.need)) throw codedError("ERR_INVALID_ARG_VALUE", "need goes with on, which is missing");
-    return { address: readAddress(args), unless, expiry: readExpiry(args) };
-  }
-  if (isGiven(args.signal) || isGiven(args.correlationId)) {
-    throw codedError("ERR_INVALID_ARG_VALUE", "on takes the place of signal and correlationId: give one or the other");
-  }
-  const on = readAddresses("on", args.on);
-  return { on, need: readNeed(args.need, on.length), unless, expiry: readExpiry(args) };
-}
-
 /** Who did it, and why. @param {{ by?: unknown, reason?: unknown }} options */
 const readNote = ({ by, reason }) => ({
   by: read.optional(readFilledName, "by", by),
@@ -132,7 +96,6 @@ function readOptions(call, value, known) {
 module.exports = {
   isGiven,
   readAddress,
-  readCondition,
   readExpiry,
   readFilledName,
   readIdentifier,

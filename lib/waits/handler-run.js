@@ -5,7 +5,8 @@ const addon = require("../addon.js");
 const read = require("../arguments.js");
 const { codedError, messageOf, orThrow } = require("../errors.js");
 const { channels, trace } = require("../events/tracing.js");
-const { readCondition, readJson } = require("./arguments.js");
+const { readJson } = require("./arguments.js");
+const { CONDITION_FIELDS, readCondition } = require("./condition.js");
 const { FatalError, describeThrown } = require("./handler-errors.js");
 
 /**
@@ -15,13 +16,14 @@ const { FatalError, describeThrown } = require("./handler-errors.js");
  * @typedef {object} Setting What the runs of one worker share.
  * @property {string} queue
  * @property {Clock} clock
+ * @property {boolean} hasGroupsOf
  * @property {number | undefined} timeoutMs
  *
  * @typedef {(ending: object, result?: string) => void} OnEnd `ending` is as `src/waits/worker/events.rs` takes it.
  */
 
 /** `heard` is accepted and ignored, so that a handler can spread `wait.condition` into `defer`. */
-const DEFER_FIELDS = new Set(["signal", "correlationId", "on", "need", "unless", "heard", "timeoutMs", "deadline"]);
+const DEFER_FIELDS = new Set([...CONDITION_FIELDS, "heard"]);
 /** A timer that fires later than this was held up by something that blocked the event loop. */
 const LATE_MS = 5;
 
@@ -38,10 +40,11 @@ function withoutWait(args, wait) {
 }
 
 class Deferral {
-  /** @param {Record<string, unknown>} args */
-  constructor(args) {
+  /** @param {Record<string, unknown>} args @param {boolean} hasGroupsOf @param {string | undefined} requester */
+  constructor(args, hasGroupsOf, requester) {
     read.refuseUnknown("defer", args, DEFER_FIELDS);
-    this.condition = readCondition(args);
+    this.condition = readCondition(args, hasGroupsOf);
+    if (this.condition.approval) this.condition.approval.requestedBy ??= requester;
     orThrow(addon.checkCondition(JSON.stringify(this.condition)));
   }
 }
@@ -84,13 +87,16 @@ class HandlerRun {
   /** @param {Record<string, unknown>} args @param {api.QueueRunningWait} wait */
   defer(args, wait) {
     this.#hasDeferred = true;
-    if (read.readObject("args", args).condition) {
+    if (
+      read.readObject("args", args).condition ||
+      ("parkedAt" in args && args.approval === wait.approval && !wait.signal)
+    ) {
       this.#mistake = new FatalError(
-        "defer was given a whole wait, and would lose its condition: spread wait.condition instead",
+        "defer was given a whole wait, and would lose its condition: spread wait.condition, or give an approval, instead",
       );
       throw this.#mistake;
     }
-    return new Deferral(withoutWait(args, wait));
+    return new Deferral(withoutWait(args, wait), this.#setting.hasGroupsOf, wait.approval?.requestedBy);
   }
 
   /** @param {string} code @param {string} message */

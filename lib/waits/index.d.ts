@@ -2,6 +2,7 @@
 import type { WaitsOptions } from "./types/options.js";
 import type { WaitQueue } from "./types/queue.js";
 
+export * from "./types/approvals.js";
 export * from "./types/calls.js";
 export * from "./types/conditions.js";
 export * from "./types/history.js";

@@ -37,6 +37,9 @@ const HOLD_MS = 2000;
  */
 const READS = ["get", "history", "list", "stats", "health", "watch"];
 
+/** The requests that read before they write, and that a later call must not overtake. */
+const STEERING = ["steer", "erase", "answer", "reassign"];
+
 /** @returns {Batch} */
 const emptyBatch = () => ({ calls: [], texts: [], callers: [], hasSignal: false, holdsTheLine: false, size: 0 });
 
@@ -92,7 +95,7 @@ class Link {
     batch.calls.push(json);
     batch.texts.push(...texts);
     batch.hasSignal ||= "signal" in request;
-    batch.holdsTheLine ||= "steer" in request || "erase" in request;
+    batch.holdsTheLine ||= STEERING.some((name) => name in request);
     this.#schedule();
     return new Promise((resolve, reject) => batch.callers.push({ resolve, reject }));
   }

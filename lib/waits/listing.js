@@ -4,7 +4,8 @@
 const { createHash } = require("node:crypto");
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
-const { isGiven, readAddress, readIdentifier, readName, readSessionId } = require("./arguments.js");
+const { personNamed } = require("./approvals.js");
+const { isGiven, readAddress, readFilledName, readIdentifier, readName, readSessionId } = require("./arguments.js");
 const { toWait } = require("./results.js");
 
 /**
@@ -12,7 +13,7 @@ const { toWait } = require("./results.js");
  * @import { OpenQueue } from "./open.js"
  */
 
-const FILTER_FIELDS = new Set(["sessionId", "status", "signal", "correlationId", "key", "brief"]);
+const FILTER_FIELDS = new Set(["sessionId", "status", "signal", "correlationId", "key", "approver", "brief"]);
 const PAGE_FIELDS = new Set([...FILTER_FIELDS, "idPrefix", "limit", "cursor"]);
 const [DEFAULT_LIMIT, MAX_LIMIT] = [50, 500];
 /** How many waits `list` asks for at a time. */
@@ -35,21 +36,26 @@ function readFilter(args) {
   };
 }
 
+/** An `approver` with no value must not pass for none: that would list what is waiting for anyone.
+ * @param {OpenQueue} queue @param {{ approver?: unknown }} args */
+const readApprover = (queue, args) => personNamed(queue, readFilledName("approver", args.approver));
+
 /** @param {{ brief?: unknown }} args */
 const readBrief = ({ brief }) => read.optional(read.readBoolean, "brief", brief) ?? false;
 
 /** @param {OpenQueue} queue @param {api.WaitFilter | undefined} given */
-async function* list({ link }, given) {
+async function* list(queue, given) {
   const args = read.optional(read.readObject, "filter", given) ?? {};
   read.refuseUnknown("list", args, FILTER_FIELDS);
   const [filter, brief] = [readFilter(args), readBrief(args)];
+  const approver = "approver" in args ? await readApprover(queue, args) : undefined;
   // Under a session or an address, a wait moves forward as it changes, so a loop that cancels them would meet each again.
   const seen = filter.sessionId || filter.address || filter.correlationId ? new Set() : undefined;
   let cursor;
   do {
     /** @type {{ cursor?: object, waits: unknown[] }} */
-    const found = await link.call({
-      list: { filter, limit: LIST_LIMIT, cursor, brief, takesMoved: seen !== undefined },
+    const found = await queue.link.call({
+      list: { filter: { ...filter, approver }, limit: LIST_LIMIT, cursor, brief, takesMoved: seen !== undefined },
     });
     cursor = found.cursor;
     for (const wait of found.waits.map(toWait)) {
@@ -79,7 +85,7 @@ function readIdPrefix(field, value) {
 }
 
 /** @param {OpenQueue} queue @param {api.PageArgs | undefined} given */
-async function page({ link }, given) {
+async function page(queue, given) {
   const args = read.optional(read.readObject, "args", given) ?? {};
   read.refuseUnknown("page", args, PAGE_FIELDS);
   const idPrefix = read.optional(readIdPrefix, "idPrefix", args.idPrefix);
@@ -89,11 +95,14 @@ async function page({ link }, given) {
     throw codedError("ERR_OUT_OF_RANGE", `limit must be a whole number from 1 to ${MAX_LIMIT}, got ${limit}`);
   }
 
-  const [text, tag] = [read.optional(read.readString, "cursor", args.cursor), tagOf(filter)];
+  const [text, tag] = [read.optional(read.readString, "cursor", args.cursor), tagOf([filter, args.approver])];
+  const approver = "approver" in args ? await readApprover(queue, args) : undefined;
   let cursor = text === undefined ? undefined : parseCursor(text, tag);
   const found = [];
   for (let scripts = 0; scripts < MAX_SCRIPTS && found.length < limit; scripts++) {
-    const result = await link.call({ list: { filter, limit: limit - found.length, cursor, brief: readBrief(args) } });
+    const result = await queue.link.call({
+      list: { filter: { ...filter, approver }, limit: limit - found.length, cursor, brief: readBrief(args) },
+    });
     found.push(...result.waits.map(toWait));
     cursor = result.cursor;
     if (!cursor || result.isFull) break;

@@ -22,6 +22,7 @@ const OPTIONS = new Set([
   "maxRequestBytes",
   "sealKeys",
   "log",
+  "groupsOf",
   "subscriber",
   "minReplicas",
   "replicaTimeoutMs",
@@ -70,7 +71,17 @@ function openQueue(options) {
   );
   const subscriber = read.optional((_, value) => readSubscriber(value, redis), "subscriber", options.subscriber);
   const messages = subscriber && { subscriber, channel: rk(`waits:{${name}}:wake`) };
-  return { name, key: keys[0], native, log, messages, link: new Link(native, keys[0], { redis, rk, log }, replicated) };
+  /** @type {((person: string) => any) | undefined} */
+  const groupsOf = read.optional(read.readFunction, "groupsOf", options.groupsOf);
+  return {
+    groupsOf,
+    name,
+    key: keys[0],
+    native,
+    log,
+    messages,
+    link: new Link(native, keys[0], { redis, rk, log }, replicated),
+  };
 }
 
 module.exports = { openQueue };

@@ -5,7 +5,9 @@ const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
 const { reportLimit } = require("../events/resource-limit.js");
 const { channels, trace } = require("../events/tracing.js");
+const { answer, reassign } = require("./approvals.js");
 const argument = require("./arguments.js");
+const { CONDITION_FIELDS, readCondition } = require("./condition.js");
 const { erase } = require("./erase.js");
 const { list, page } = require("./listing.js");
 const { openQueue } = require("./open.js");
@@ -18,17 +20,7 @@ const { Worker } = require("./worker.js");
  * @import { OpenQueue } from "./open.js"
  */
 
-const PARK_FIELDS = new Set([
-  "envelope",
-  "meta",
-  "signal",
-  "correlationId",
-  "on",
-  "need",
-  "unless",
-  "timeoutMs",
-  "deadline",
-]);
+const PARK_FIELDS = new Set(["envelope", "meta", ...CONDITION_FIELDS]);
 const SIGNAL_FIELDS = new Set(["signal", "correlationId", "data", "retainMs", "by", "waitId"]);
 const EXPIRY_FIELDS = new Set(["timeoutMs", "deadline"]);
 const NOTE_FIELDS = new Set(["by", "reason"]);
@@ -42,9 +34,12 @@ const summarizePark = (result) =>
 const summarizeSignal = ({ duplicate, released }) => ({ outcome: duplicate ? "duplicate" : "delivered", released });
 
 /** @param {OpenQueue} queue @param {any} args */
-async function park({ name, link }, args) {
+async function park({ name, link, groupsOf }, args) {
   read.refuseUnknown("park", read.readObject("args", args), PARK_FIELDS);
-  const [condition, envelope] = [argument.readCondition(args), read.readObject("envelope", args.envelope)];
+  const [condition, envelope] = [
+    readCondition(args, groupsOf !== undefined),
+    read.readObject("envelope", args.envelope),
+  ];
   const texts = [argument.readJson("envelope", envelope)];
   if (args.meta !== undefined) texts.push(argument.readJson("meta", args.meta));
   const sessionId = read.refuseEmpty("envelope.actor.sessionId", envelope.actor?.sessionId);
@@ -90,11 +85,21 @@ async function signal({ name, link }, args) {
 /** @param {OpenQueue} queue @param {any} handler @param {any} options */
 async function drain(queue, handler, options) {
   const abortSignal = read.optional(read.readAbortSignal, "abortSignal", options?.abortSignal);
-  const worker = new Worker(queue, handler, options, true);
-  const close = () => worker.handle("close");
-  if (abortSignal?.aborted) close();
-  abortSignal?.addEventListener("abort", close);
-  return await worker.ended.finally(() => abortSignal?.removeEventListener("abort", close));
+  const total = { handled: 0, failed: 0 };
+  // `onNotice` may make a wait due after the worker has found none, and a handler may make a notice due.
+  for (let isBusy = true; isBusy;) {
+    const worker = new Worker(queue, handler, options, true);
+    const close = () => worker.stop();
+    if (abortSignal?.aborted) close();
+    abortSignal?.addEventListener("abort", close);
+    const { handled, failed, noticed } = await worker.ended.finally(() =>
+      abortSignal?.removeEventListener("abort", close),
+    );
+    total.handled += handled;
+    total.failed += failed;
+    isBusy = noticed > 0 && !abortSignal?.aborted;
+  }
+  return total;
 }
 
 /** @param {api.WaitsOptions} options @returns {any} */
@@ -126,6 +131,9 @@ exports.createWaits = function createWaits(options) {
     name: queue.name,
     park: (args) => park(queue, args),
     signal: (args) => signal(queue, args),
+    approve: (id, args) => answer(queue, "approve", id, args),
+    reject: (id, args) => answer(queue, "reject", id, args),
+    reassign: (id, args) => reassign(queue, id, args),
     drain: (handler, drainOptions) => drain(queue, handler, drainOptions),
     get,
     list: (filter) => list(queue, filter),

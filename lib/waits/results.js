@@ -9,6 +9,11 @@ function toWait(wait) {
   wait.parkedAt = iso(wait.parkedAt);
   wait.deadline = iso(wait.deadline);
   for (const signal of wait.signals) signal.at = iso(signal.at);
+  if (wait.approval) {
+    const { steps, rejectedBy = [] } = wait.approval;
+    for (const answer of steps.flatMap((/** @type {any} */ step) => step.approvedBy).concat(rejectedBy))
+      answer.at = iso(answer.at);
+  }
   return wait;
 }
 

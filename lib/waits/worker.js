@@ -13,6 +13,7 @@ const { readOptions } = require("./arguments.js");
 const { Clock } = require("./clock.js");
 const { messageFor } = require("./handler-errors.js");
 const { HandlerRun } = require("./handler-run.js");
+const { Notices } = require("./notices.js");
 const { toWait } = require("./results.js");
 
 /** @import * as api from "./index.js" */
@@ -26,7 +27,7 @@ const NUMBERS = /** @type {const} */ ([
   "handlerTimeoutMs",
   "graceMs",
 ]);
-const WORK_OPTIONS = new Set([...NUMBERS, "onTimeout", "onVeto"]);
+const WORK_OPTIONS = new Set([...NUMBERS, "onTimeout", "onVeto", "onNotice"]);
 const DRAIN_OPTIONS = new Set([...WORK_OPTIONS, "abortSignal"]);
 
 /** The workers that have not ended. @type {Set<Worker>} */
@@ -43,6 +44,8 @@ class Worker extends AsyncResource {
   #handler;
   #onTimeout;
   #onVeto;
+  #notices;
+  #graceMs;
   #setting;
   #clock = new Clock();
   /** @type {Map<number, HandlerRun>} */
@@ -78,6 +81,10 @@ class Worker extends AsyncResource {
     }
     this.#onTimeout = given.onTimeout;
     this.#onVeto = read.optional(read.readFunction, "onVeto", given.onVeto);
+    const onNotice = read.optional(read.readFunction, "onNotice", given.onNotice);
+    this.#notices =
+      onNotice &&
+      new Notices(queue, onNotice, this.#clock, { log: (line) => this.#log(line), onIdle: () => this.handle("wake") });
     const numbers = Object.fromEntries(
       NUMBERS.map((name) => [name, read.optional(read.readNumber, name, given[name])]),
     );
@@ -89,19 +96,22 @@ class Worker extends AsyncResource {
         ...times,
         isDrain,
         takesVetoes: this.#onVeto !== undefined,
+        takesNotices: onNotice !== undefined,
         channel: messages?.channel,
       }),
     );
     const timeoutMs = Number.isFinite(numbers.handlerTimeoutMs) ? numbers.handlerTimeoutMs : undefined;
-    this.#setting = { queue: queue.name, clock: this.#clock, timeoutMs };
+    this.#setting = { queue: queue.name, clock: this.#clock, timeoutMs, hasGroupsOf: queue.groupsOf !== undefined };
+    this.#graceMs = numbers.graceMs;
     this.key = queue.key;
 
-    /** @type {Promise<{ handled: number, failed: number }>} */
-    this.ended = new Promise((resolve, reject) => {
-      this.#finish = ({ handled, failed, trouble }) => {
-        if (!trouble) resolve({ handled, failed });
-        else reject(trouble.kind === "failed" ? this.#lastError : codedError(trouble.code, trouble.message));
-      };
+    /** @type {Promise<{ handled: number, failed: number, noticed: number }>} */
+    this.ended = new Promise((resolve) => (this.#finish = resolve)).then(async ({ handled, failed, trouble }) => {
+      if (trouble) this.#notices?.stop(this.#graceMs);
+      await this.#notices?.idle();
+      if (trouble) throw trouble.kind === "failed" ? this.#lastError : codedError(trouble.code, trouble.message);
+      if (isDrain && this.#notices?.error) throw this.#notices.error;
+      return { handled, failed, noticed: this.#notices?.count ?? 0 };
     });
     openWorkers.add(this);
     queue.link.expectExchange(this);
@@ -111,8 +121,14 @@ class Worker extends AsyncResource {
     });
   }
 
-  async close() {
+  /** Stops claiming waits and taking notices. */
+  stop() {
+    this.#notices?.stop(this.#graceMs);
     this.handle("close");
+  }
+
+  async close() {
+    this.stop();
     await Promise.all([this.ended, this.#stopListening?.()]);
   }
 
@@ -200,6 +216,8 @@ class Worker extends AsyncResource {
         return this.#start(action.run, toWait(action.wait));
       case "abort":
         return this.#runs.get(action.run)?.abort(action.code, action.message);
+      case "notices":
+        return this.#notices?.start(action.courier);
       case "log":
         return this.#log(action);
       case "finish":
@@ -217,8 +235,8 @@ class Worker extends AsyncResource {
       this.handle({ ended: { run: number, ending } }, result);
     });
     this.#runs.set(number, run);
-    const onSignal = wait.vetoed ? this.#onVeto : this.#handler;
-    void run.start(wait.cause === "signal" ? onSignal : this.#onTimeout, wait);
+    const onDecision = wait.vetoed ? this.#onVeto : this.#handler;
+    void run.start(wait.cause === "timeout" ? this.#onTimeout : onDecision, wait);
   }
 
   /**

@@ -3,7 +3,7 @@
 
 /** @import { BriefWait, WaitAddress, WaitCondition } from "../waits/index.js" */
 
-/** @param {WaitAddress} a @param {WaitAddress} b */
+/** @param {Partial<WaitAddress>} a @param {WaitAddress} b */
 const isSameAddress = (a, b) => a.signal === b.signal && a.correlationId === b.correlationId;
 
 /** @param {readonly WaitAddress[]} addresses @param {WaitAddress} address */
@@ -14,8 +14,10 @@ const includes = (addresses, address) => addresses.some((other) => isSameAddress
  * @param {BriefWait} wait
  * @returns {WaitCondition}
  */
-function conditionOf({ condition, signal, correlationId, cause, envelope }) {
-  const on = envelope ? [{ signal, correlationId }] : [];
+function conditionOf({ condition, signal, correlationId, cause, envelope, approval }) {
+  if (approval && (signal === undefined || approval.unless))
+    return { on: [], need: 1, unless: approval.unless ?? [], heard: [] };
+  const on = envelope ? [/** @type {WaitAddress} */ ({ signal, correlationId })] : [];
   return condition ?? { on, need: 1, unless: [], heard: cause === "signal" ? on : [] };
 }
 

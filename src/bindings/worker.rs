@@ -43,6 +43,7 @@ pub struct WorkerArgs {
     pub grace_ms: Option<f64>,
     pub is_drain: bool,
     pub takes_vetoes: bool,
+    pub takes_notices: bool,
     pub channel: Option<String>,
     /// By the worker's own clock.
     pub now: f64,
@@ -62,6 +63,7 @@ pub fn create_worker(queue: Opaque<Queue>, args: WorkerArgs) -> Either<Opaque<Wo
         grace_ms: args.grace_ms,
         is_drain: args.is_drain,
         takes_vetoes: args.takes_vetoes,
+        takes_notices: args.takes_notices,
         channel: args.channel,
     });
     or_fault(settings.map(|settings| {

@@ -78,12 +78,6 @@ impl Address {
     }
 }
 
-/// The digest of `[intentHash, signal, correlationId]`, or without an address that of `[intentHash]`.
-pub fn wait_id(intent_hash: &Digest, address: Option<&Address>) -> String {
-    let hash = intent_hash.as_str();
-    digest(address.map_or_else(|| format!("[\"{hash}\"]"), |it| format!("[\"{hash}\",{}", &it.name()[1..])), 32)
-}
-
 /// A text that cannot be an id is sent as the empty one, which no wait has.
 pub fn checked_id(id: &Text) -> &str {
     id.as_str().filter(|id| id.len() == 32 && id.bytes().all(|byte| byte.is_ascii_hexdigit())).unwrap_or_default()

@@ -263,7 +263,7 @@ impl<'a, H: Host> Batch<'a, H> {
             } else if !answer.is_refused() || access == Access::Read && format::is_old(&format) {
                 pending.settle(Ok(answer));
             } else {
-                let needs_keys = access >= Access::Claim;
+                let needs_keys = access >= Access::Sign;
                 let verdict = &mut verdicts[usize::from(needs_keys)];
                 if verdict.is_none() {
                     let prepare = async |caller: &Caller<H>| migrate::prepare(caller, &format, needs_keys).await;

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! header   status version born listened parkedAt deadline missing attempt cause flags takenUntil lease session key
+//!          and, once it has had an approval, a space and the digests of the inboxes that it is in
 //! slots    for each: a role, a digest, perhaps " seq at size name note" of the signal heard there, and a tab
 //! log      the history since the last commit: for each entry a letter, its time after the park, and a space
 //! record   JSON
@@ -15,7 +16,8 @@ use crate::host::to_json;
 
 /// A wait lists this many signals. Beyond that, it drops the oldest of its earlier cycles.
 const MAX_SIGNALS: usize = 32;
-const CAUSES: [(&str, Cause); 3] = [("s", Cause::Signal), ("v", Cause::Veto), ("t", Cause::Timeout)];
+const CAUSES: [(&str, Cause); 5] =
+    [("s", Cause::Signal), ("v", Cause::Veto), ("t", Cause::Timeout), ("a", Cause::Approval), ("r", Cause::Rejection)];
 
 /// Whatever cannot be read is left empty, which fails verification.
 pub fn decode(id: &str, text: &str) -> Wait {
@@ -144,11 +146,16 @@ pub fn encode(wait: &Wait) -> Text {
     let lease = wait.lease.as_ref().map(Lease::to_string).unwrap_or_default();
     let lines = format!(
         "{} {version} {born} {listened} {parked_at} {deadline:013} {missing} {attempt} {cause} {flags} {taken_until} \
-         {lease} {session} {key}\n{}\n\n",
+         {lease} {session} {key}{}\n{}\n\n",
         wait.status.name(),
+        encode_inboxes(wait),
         encode_slots(&wait.slots),
     );
     Text::concat(&[lines.as_bytes(), encode_record(&wait.slots, wait.record.clone()).as_bytes()])
+}
+
+pub fn encode_inboxes(wait: &Wait) -> String {
+    wait.inboxes().map(|digests| format!(" {digests}")).unwrap_or_default()
 }
 
 pub fn encode_slots(slots: &[Slot]) -> String {

@@ -2,9 +2,12 @@
 
 use serde::Deserialize;
 
-use super::address::{Address, AddressArgs};
+use super::address::{Address, AddressArgs, digest};
+use super::approval::Approval;
+use super::approval::policy::{Policy, PolicyArgs};
 use super::limits::{self, Number};
 use super::model::Slot;
+use crate::canonical::Digest;
 use crate::host::{Code, Failure};
 
 const MAX_ADDRESSES: usize = 32;
@@ -41,6 +44,7 @@ pub struct ConditionArgs {
     on: Option<Vec<AddressArgs>>,
     need: Option<Number>,
     unless: Option<Vec<AddressArgs>>,
+    approval: Option<PolicyArgs>,
     expiry: Expiry,
 }
 
@@ -49,6 +53,7 @@ pub struct Condition {
     on: Vec<Address>,
     pub(super) need: u32,
     unless: Vec<Address>,
+    pub(super) policy: Option<Policy>,
     pub(super) expiry: Expiry,
     /// Whether the caller gave `on` or `unless`, even an empty one.
     has_lists: bool,
@@ -62,7 +67,8 @@ impl Condition {
         };
         let on = args.address.as_ref().map_or_else(|| list("on", &args.on), |it| Ok(vec![Address::plain(it)?]))?;
         let unless = list("unless", &args.unless)?;
-        if on.is_empty() {
+        let policy = args.approval.as_ref().map(Policy::new).transpose()?;
+        if on.is_empty() && policy.is_none() {
             return Err(Code::InvalidArgValue.with("on must hold at least one address"));
         }
         if on.len() + unless.len() > MAX_ADDRESSES {
@@ -75,17 +81,27 @@ impl Condition {
             }
         }
         let Number(need) = args.need.unwrap_or(Number(1.0));
-        if !(1.0..=on.len() as f64).contains(&need) || need.fract() != 0.0 {
+        if !(1.0..=on.len().max(1) as f64).contains(&need) || need.fract() != 0.0 {
             let expected = format!("a whole number from 1 to {}, the length of on", on.len());
             return Err(Code::OutOfRange.for_number("need", &expected, need));
         }
         let has_lists = args.on.is_some() || args.unless.is_some();
-        Ok(Self { on, need: need as u32, unless, expiry: args.expiry.check()?, has_lists })
+        Ok(Self { on, need: need as u32, unless, policy, expiry: args.expiry.check()?, has_lists })
     }
 
-    /// The address that is part of the wait's id. With `on` or `unless`, the id comes from the intent alone.
-    pub(super) fn id_address(&self) -> Option<&Address> {
-        self.on.first().filter(|_| !self.has_lists)
+    /// The digest of `[intentHash, signal, correlationId]`, or with `on` or `unless` that of `[intentHash]`. With an
+    /// approval it covers the whole condition, so that a park with another policy is never taken for a duplicate.
+    pub(super) fn wait_id(&self, intent_hash: &Digest) -> String {
+        let rest = match (&self.policy, self.on.first().filter(|_| !self.has_lists)) {
+            (Some(policy), _) => {
+                let mut unless: Vec<String> = self.unless.iter().map(Address::name).collect();
+                unless.sort();
+                format!(",{},[{}]]", policy.identity().to_utf8(), unless.join(","))
+            }
+            (None, Some(address)) => format!(",{}", &address.name()[1..]),
+            (None, None) => "]".into(),
+        };
+        digest(format!("[\"{}\"{rest}", intent_hash.as_str()), 32)
     }
 
     pub(super) fn stored_need(&self) -> Option<u32> {
@@ -93,7 +109,8 @@ impl Condition {
     }
 
     pub(super) fn bytes(&self) -> usize {
-        self.on.iter().chain(&self.unless).map(|address| address.0.len() + address.1.len()).sum()
+        self.on.iter().chain(&self.unless).map(|address| address.0.len() + address.1.len()).sum::<usize>()
+            + self.policy.as_ref().map_or(0, |policy| policy.identity().len())
     }
 
     pub(super) fn slots(&self) -> Vec<Slot> {
@@ -109,8 +126,13 @@ impl Condition {
     }
 }
 
-/// What a wait's seal covers of its condition. For one address alone, this is its name.
-pub(super) fn sealed_text<'a>(slots: impl Iterator<Item = &'a Slot> + Clone, need: u32) -> String {
+/// What a wait's seal covers of its condition. For one address alone, this is its name. An approval has a seal of its
+/// own, so here it is only named.
+pub(super) fn sealed_text<'a>(
+    slots: impl Iterator<Item = &'a Slot> + Clone,
+    need: u32,
+    approval: Option<&Approval>,
+) -> String {
     let names = |of_vetoes| -> Vec<String> {
         slots
             .clone()
@@ -119,8 +141,11 @@ pub(super) fn sealed_text<'a>(slots: impl Iterator<Item = &'a Slot> + Clone, nee
             .map(Address::name)
             .collect()
     };
-    match (&names(false)[..], &names(true)[..]) {
+    let addresses = match (&names(false)[..], &names(true)[..]) {
         ([name], []) if need == 1 => name.into(),
         (on, unless) => format!(r#"{{"on":[{}],"need":{need},"unless":[{}]}}"#, on.join(","), unless.join(",")),
-    }
+    };
+    let of_approval =
+        |it: &Approval| format!("{} {} ", if it.ending.is_some() { "after" } else { "approval" }, it.first_revision);
+    approval.map(of_approval).unwrap_or_default() + &addresses
 }

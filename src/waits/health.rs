@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 
+use super::approval::notices;
 use super::batch::Caller;
 use super::migrate;
 use super::model::Status;
@@ -31,6 +32,7 @@ struct Health {
     overdue: u64,
     oldest_due_ms: u64,
     longest_running_ms: u64,
+    unsent_notices: u64,
 }
 
 /// A run whose lease has been renewed is in the index. Among the others, the oldest have the leases that end soonest.
@@ -49,10 +51,27 @@ pub async fn health(caller: &Caller<'_, impl Host>) -> Result<Text, Failure> {
     let since = |time: Option<u64>| time.map_or(0, |time| moment.now.saturating_sub(time));
     Ok(to_json(&Health {
         paused: moment.is_paused || migrate::is_paused(caller).await?,
+        unsent_notices: unsent_notices(caller, moment.now).await?,
         overdue: counts?.iter().map(Answer::count).sum(),
         oldest_due_ms: since(firsts.iter().flat_map(Answer::scored).map(|(score, _)| score.max(0) as u64).min()),
         longest_running_ms: since(
             runs.iter().flat_map(|row| &row.wait.lease).map(|it| it.started_at).filter(|&at| at > 0).min(),
         ),
     }))
+}
+
+/// The set has an entry for each wait. The notices of the first waits are counted, and each further wait counts as one.
+async fn unsent_notices(caller: &Caller<'_, impl Host>, now: u64) -> Result<u64, Failure> {
+    let before = now.saturating_sub(OVERDUE_MS);
+    let range = ["-inf", &before.to_string(), "LIMIT", "0", "100"];
+    let reads =
+        [Operation::command("ZCOUNT", "notices", &range[..2]), Operation::command("ZRANGEBYSCORE", "notices", &range)];
+    let answers = caller.send_all(reads).await?;
+    let (waits, ids) = (answers[0].count(), answers[1].strings());
+    if waits == 0 {
+        return Ok(0);
+    }
+    let loaded = row::load(caller, &ids.iter().map(String::as_str).collect::<Vec<_>>(), Depth::State).await?;
+    let counted: usize = loaded.rows.iter().map(|row| notices::count_due(&row.wait, before, now)).sum();
+    Ok(waits.saturating_sub(loaded.count as u64) + counted as u64)
 }

@@ -1,16 +1,19 @@
 //! Finds waits a page at a time, in the narrowest part of the index or the sets that a filter allows.
 
+use std::collections::BTreeSet;
+
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
 
 use super::address::{Address, AddressArgs, correlation_digest, key_prefix, session_digest};
+use super::approval::Person;
 use super::batch::Caller;
 use super::codec::number;
 use super::limits::{self, Number};
 use super::migrate;
 use super::model::{Status, Wait};
 use super::row::{self, Depth, Row};
-use super::script::{Access, Operation};
+use super::script::{Access, Moment, Operation};
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Host, Verbatim, to_json};
 
@@ -29,6 +32,7 @@ pub struct Filter {
     pub address: Option<AddressArgs>,
     pub correlation_id: Option<Text>,
     pub key: Option<Text>,
+    pub approver: Option<Person>,
     pub ended_before: Option<Number>,
 }
 
@@ -88,7 +92,7 @@ impl<'a> Selection<'a> {
         narrow.or_else(|| (!is_by_status).then(|| format!("i{}", id_prefix.as_deref().unwrap_or_default())))
     }
 
-    fn matches(&self, wait: &Wait, place: &str) -> bool {
+    fn matches(&self, wait: &Wait, place: &str, now: u64) -> bool {
         let correlation_id = self.filter.correlation_id.as_ref();
         let slot = wait.current_slots().find(|slot| {
             self.address.as_ref().is_none_or(|digest| *digest == slot.digest)
@@ -105,6 +109,7 @@ impl<'a> Selection<'a> {
         // A wait whose header is unreadable is known only by its entry.
         let is_blank = wait.born == 0 && wait.parked_at == 0 && !place.starts_with('i');
         self.status.is_none_or(|status| status == wait.status)
+            && self.filter.approver.as_ref().is_none_or(|person| person.may_approve(wait, now))
             && wait.id.starts_with(self.filter.id_prefix.as_deref().unwrap_or_default())
             && (is_blank
                 || (slot.is_some() || self.address.is_none() && correlation_id.is_none())
@@ -125,6 +130,29 @@ fn id_in(place: &str) -> &str {
     place.get(place.len().saturating_sub(32)..).unwrap_or_default()
 }
 
+/// Merges a person's inbox with those of their groups. A place there is a deadline and an id.
+async fn inbox_places(
+    caller: &Caller<'_, impl Host>,
+    person: &Person,
+    place: Option<&str>,
+    limit: &str,
+) -> Result<(Vec<String>, Moment), Failure> {
+    // Any answer has Redis's time, so the waits that have expired can be skipped.
+    let moment = caller.send(Operation::command("ZCARD", "waiting", &[""; 0])).await?.moment;
+    let from = format!("{:013}~", moment.now).max(place.unwrap_or_default().into());
+    let ranges = person.inboxes().map(|inbox| {
+        let prefix = format!("(p{}", inbox.digest());
+        Operation::command(
+            "ZRANGEBYLEX",
+            "index",
+            &[&*format!("{prefix}{from}"), &format!("{prefix}~"), "LIMIT", "0", limit],
+        )
+    });
+    let entries = caller.send_all(ranges).await?.into_iter().flat_map(|answer| answer.strings());
+    let places: BTreeSet<String> = entries.filter_map(|entry| entry.get(17..).map(Into::into)).collect();
+    Ok((places.into_iter().collect(), moment))
+}
+
 /// The places after the cursor's, and the cursor as it is from the first page on.
 async fn places(
     caller: &Caller<'_, impl Host>,
@@ -135,7 +163,10 @@ async fn places(
     let (place, limit) = (cursor.as_ref().and_then(|cursor| cursor.place.as_deref()), (SCAN + 1).to_string());
     loop {
         let was_old = is_old();
-        let (mut places, moment, max_score) = if let Some(prefix) = selection.prefix(was_old) {
+        let (mut places, moment, max_score) = if let Some(person) = &selection.filter.approver {
+            let (places, moment) = inbox_places(caller, person, place, &limit).await?;
+            (places, moment, None)
+        } else if let Some(prefix) = selection.prefix(was_old) {
             // A place from before a migration starts the listing again.
             let from = format!("({}", place.filter(|place| place.starts_with(&prefix)).unwrap_or(&prefix));
             let from = if place.is_none() { format!("[{prefix}") } else { from };
@@ -194,7 +225,7 @@ pub async fn find(
             let Some(wait) = waits.next_if(|wait| wait.id == id_in(place)) else { continue };
             let joined = if takes_moved || place.starts_with(['i', 'k']) { wait.born } else { wait.listened };
             let is_new = !found.waits.iter().any(|(_, other)| other.id == wait.id);
-            if joined <= found.cursor.seq && is_new && selection.matches(&wait, place) {
+            if joined <= found.cursor.seq && is_new && selection.matches(&wait, place, loaded.moment.now) {
                 found.waits.push((place.clone(), wait));
             }
         }
@@ -222,7 +253,7 @@ pub async fn page(
     depth: Depth,
     takes_moved: bool,
 ) -> Result<Text, Failure> {
-    let Found { waits, mut cursor, .. } = find(caller, filter, cursor, limit.max(1), takes_moved).await?;
+    let Found { waits, mut cursor, now } = find(caller, filter, cursor, limit.max(1), takes_moved).await?;
     let ids: Vec<&str> = waits.iter().map(|(_, wait)| wait.id.as_str()).collect();
     let (mut rows, mut count): (Vec<Row>, usize) = (Vec::new(), 0);
     let bytes = |rows: &[Row]| rows.iter().map(Row::bytes).sum::<usize>();
@@ -237,7 +268,7 @@ pub async fn page(
     }
     // A wait may have changed between the two reads.
     let selection = Selection::new(filter)?;
-    rows.retain(|row| selection.matches(&row.wait, ""));
+    rows.retain(|row| selection.matches(&row.wait, "", now));
     let waits = caller.compute(bytes(&rows), move || rows.iter().map(|row| row.describe(depth)).collect()).await;
     Ok(to_json(&Page { waits, cursor: cursor.place.is_some().then_some(cursor), is_full }))
 }

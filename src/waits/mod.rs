@@ -1,13 +1,14 @@
 //! Durable waits. `model.rs` explains the whole system, and is the place to start.
 //!
 //! - What a wait is: `model`, `address`, `condition`, and `codec` for its stored form.
-//! - How it changes: `rules`, and the script in `lua/`.
+//! - How it changes: `rules`, `approval`, and the script in `lua/`.
 //! - How calls reach Redis: `request` runs each, `batch` has them share scripts, and `script` has their operations.
 //! - The calls: `park`, `signal`, `steering`, `listing`, `health`, and `worker`.
 //! - What comes back: `row` fetches and verifies a wait, with `seals`, and `view` writes it for the caller.
 //! - The queue: `queue` has its settings, `format` its version and keys, and `migrate` reads the old formats.
 
 mod address;
+mod approval;
 mod batch;
 mod codec;
 mod condition;

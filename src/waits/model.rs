@@ -3,11 +3,12 @@
 //! # The system in short
 //!
 //! A **wait** is a parked intent. It listens on **addresses**, each in a **slot**, until enough signals, a veto or its
-//! deadline decide it. Then a worker claims it, and holds a **lease** while a handler makes an **attempt**. A handler
-//! that defers begins a new **cycle** of listening.
+//! deadline decide it. In place of signals it may need an **approval** by people. Then a worker claims it, and holds
+//! a **lease** while a handler makes an **attempt**. A handler that defers begins a new **cycle** of listening.
 //!
 //! ```text
 //!   waiting -> ready      signals or the deadline decide it         the script
+//!   waiting -> ready      people approve or reject it               a rule
 //!   ready   -> running    a worker claims it                        the script
 //!   running -> done       its handler returns                       the script
 //!   running -> waiting    its handler defers                        a rule
@@ -34,9 +35,11 @@ use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
 use super::address::Address;
+use super::approval::Approval;
+use super::approval::notices::{Kind, Notices};
 use crate::canonical::Text;
 
-/// A history keeps its first entry and this many of the latest.
+/// A history keeps its first entry, this many of the latest, and every answer and reassignment.
 const LATEST_ENTRIES: usize = 99;
 /// A history keeps the details of its latest errors up to this size, since every change rewrites it.
 const ERROR_BYTES: usize = 128 << 10;
@@ -81,6 +84,8 @@ pub enum Cause {
     Signal,
     Veto,
     Timeout,
+    Approval,
+    Rejection,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -187,6 +192,10 @@ pub struct Record {
     pub refunded: bool,
     /// If the body is large, the part of its envelope that a brief listing shows.
     pub summary: Option<Box<RawValue>>,
+    pub deferred_at: Option<u64>,
+    pub approval: Option<Box<Approval>>,
+    pub approval_seal: Option<String>,
+    pub notices: Option<Box<Notices>>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub history: Vec<Entry>,
 }
@@ -210,6 +219,10 @@ pub enum Event {
     Cancelled,
     Done,
     Erased,
+    Approved,
+    Rejected,
+    Reassigned,
+    NoticeFailed,
 }
 
 /// An entry of a history, as it is stored and as callers get it.
@@ -226,6 +239,12 @@ pub struct Entry {
     pub by: Option<Text>,
     pub reason: Option<Text>,
     pub error: Option<Box<RawValue>>,
+    pub comment: Option<Text>,
+    pub step: Option<usize>,
+    pub revision: Option<u32>,
+    pub from: Option<Text>,
+    pub to: Option<Text>,
+    pub notice: Option<Kind>,
 }
 
 impl Entry {
@@ -272,7 +291,8 @@ impl Wait {
 
     /// The entry that says what this cycle listens for.
     pub fn listening(&self, event: Event, at: u64) -> Entry {
-        let only = self.slots.first().filter(|_| self.current_slots().count() == 1);
+        let only =
+            self.slots.first().filter(|_| self.current_slots().count() == 1 && self.current_approval().is_none());
         Entry { deadline: Some(self.deadline), ..Entry::new(event, at) }.on(only.and_then(|slot| slot.address.as_ref()))
     }
 
@@ -281,7 +301,9 @@ impl Wait {
         let history = &mut self.record.history;
         history.push(entry);
         if history.len() > LATEST_ENTRIES + 1 {
-            history.drain(1..history.len() - LATEST_ENTRIES);
+            let is_lasting =
+                |entry: &Entry| matches!(entry.event, Event::Approved | Event::Rejected | Event::Reassigned);
+            history.extract_if(1..history.len() - LATEST_ENTRIES, |entry| !is_lasting(entry)).for_each(drop);
         }
         let mut bytes = 0;
         for entry in history.iter_mut().rev() {

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
-use super::address::{key_digest, session_digest, wait_id};
+use super::address::{key_digest, session_digest};
+use super::approval::Approval;
 use super::batch::Caller;
-use super::codec::{encode_record, encode_slots, number};
+use super::codec::{encode_inboxes, encode_record, encode_slots, number};
 use super::condition::{Condition, ConditionArgs, Expiry, sealed_text};
 use super::limits;
-use super::model::{Event, Record, Status};
+use super::model::{Event, Record, Status, Wait};
 use super::queue::Settings;
 use super::row::{self, Depth, Row, SMALL_BODY_BYTES, envelope_in};
 use super::script::{Access, Given, Operation};
@@ -89,18 +90,22 @@ fn prepare(condition: &Condition, texts: &[Text], settings: &Settings) -> Result
         body.extend([b",\"meta\":", meta.as_bytes()]);
     }
     body.push(b"}");
-    let (id, body, slots) = (wait_id(&hash, condition.id_address()), Text::concat(&body), condition.slots());
+    let (id, body, slots) = (condition.wait_id(&hash), Text::concat(&body), condition.slots());
     limits::request("the envelope with its meta", body.len(), settings.max_request_bytes)?;
+    let approval = condition.policy.clone().map(|policy| Box::new(Approval::new(policy, None)));
     let seal = || {
-        let condition = &sealed_text(slots.iter(), condition.need);
+        let condition = &sealed_text(slots.iter(), condition.need, approval.as_deref());
         settings.seals.seal(Sealed::Wait { id: &id, condition, body: body.as_bytes() })
     };
     let record = Record {
         need: condition.stored_need(),
         seal: settings.seals.is_sealed().then(seal).flatten(),
         summary: (body.len() > SMALL_BODY_BYTES).then(|| summary(&fields)).flatten(),
+        approval_seal: approval.as_ref().and_then(|approval| approval.seal(&id, &settings.seals)),
+        approval,
         ..Record::default()
     };
+    let wait = Wait { record, ..Wait::default() };
     let (time, is_deadline) = (condition.expiry.deadline(0), matches!(condition.expiry, Expiry::Deadline(_)));
     let arguments = (
         &id,
@@ -111,8 +116,9 @@ fn prepare(condition: &Condition, texts: &[Text], settings: &Settings) -> Result
         time,
         Given(is_deadline.then_some(time)),
         Given(settings.quota),
+        encode_inboxes(&wait),
     );
-    let operation = Operation::new("park", Access::Add, arguments, vec![body, encode_record(&slots, record)]);
+    let operation = Operation::new("park", Access::Add, arguments, vec![body, encode_record(&slots, wait.record)]);
     Ok((id, operation))
 }
 
@@ -122,7 +128,8 @@ fn describe_conflict(first: &Row, envelope: &Text, condition: &Condition) -> Str
     let envelopes = body.as_ref().and_then(envelope_in).zip(second.as_ref().map(|it| Envelope::read(it.root())));
     let canonical = |value: Option<Value>| value.map(Value::canonical);
     let is_other_condition = wait.cycle() == 1
-        && sealed_text(wait.current_slots(), wait.need()) != sealed_text(condition.slots().iter(), condition.need);
+        && sealed_text(wait.current_slots(), wait.need(), None)
+            != sealed_text(condition.slots().iter(), condition.need, None);
     let also = if is_other_condition { " and another condition" } else { "" };
     let difference = match envelopes {
         None => "has been erased or cannot be read, and was parked in another way".into(),
@@ -130,7 +137,7 @@ fn describe_conflict(first: &Row, envelope: &Text, condition: &Condition) -> Str
         Some((a, b)) if canonical(a.intent_hash) != canonical(b.intent_hash) => {
             format!("has another actor, taint, origin, version or resourceRefs{also}")
         }
-        Some(_) => "was parked with another condition: its address, on or unless".into(),
+        Some(_) => "was parked with another condition: its address, on, unless or approval".into(),
     };
     let events = || wait.record.history.iter().map(|entry| entry.event);
     let is_history_whole = events().next() == Some(Event::Parked) && events().count() < 100;

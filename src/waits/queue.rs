@@ -11,8 +11,8 @@ use crate::host::{Code, Failure, Operand};
 pub const DEFAULT_NAME: &str = "default";
 
 /// In the order in which the script takes them.
-const KEYS: [&str; 10] =
-    ["records", "index", "chores", "waiting", "ready", "running", "done", "dead", "cancelled", "timedOut"];
+const KEYS: [&str; 11] =
+    ["records", "index", "chores", "waiting", "ready", "running", "done", "dead", "cancelled", "timedOut", "notices"];
 
 #[derive(Default)]
 pub struct QueueOptions {

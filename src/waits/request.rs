@@ -6,6 +6,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::address::checked_id;
+use super::approval::calls::{self, AnswerArgs, Courier, ReassignArgs};
+use super::approval::notices::Delivery;
 use super::batch::{Batch, Caller, join_all};
 use super::codec::number;
 use super::condition::ConditionArgs;
@@ -54,6 +56,24 @@ pub enum Request {
         command: Command,
         note: Note,
     },
+    Answer {
+        id: Text,
+        args: AnswerArgs,
+    },
+    Reassign {
+        id: Text,
+        args: ReassignArgs,
+    },
+    TakeNotices {
+        courier: Courier,
+        room: usize,
+    },
+    SettleNotices {
+        id: Text,
+        courier: Courier,
+        deliveries: Vec<Delivery>,
+        jitter: f64,
+    },
     Pause {
         paused: bool,
     },
@@ -85,7 +105,10 @@ pub async fn run(
 ) -> bool {
     let (batch, deliver) = (Batch::new(host, queue), RefCell::new(deliver));
     let run = async |(place, submission)| {
-        let holds_the_line = matches!(submission, Submission::Call(Request::Steer { .. }, _));
+        let holds_the_line = matches!(
+            submission,
+            Submission::Call(Request::Steer { .. } | Request::Answer { .. } | Request::Reassign { .. }, _)
+        );
         let caller = Caller { batch: &batch, place, holds_the_line };
         let outcome = match submission {
             Submission::Call(Request::Park(args), texts) => park::park(&caller, args, texts).await.map(Response::Json),
@@ -137,6 +160,12 @@ impl Request {
                     expiry.check()?;
                 }
                 to_json(&steering::steer(caller, checked_id(&id), &command, &note).await?.is_changed)
+            }
+            Self::Answer { id, args } => calls::answer(caller, checked_id(&id), args).await?,
+            Self::Reassign { id, args } => calls::reassign(caller, checked_id(&id), args).await?,
+            Self::TakeNotices { courier, room } => calls::take_notices(caller, courier, room).await?,
+            Self::SettleNotices { id, courier, deliveries, jitter } => {
+                calls::settle_notices(caller, checked_id(&id), courier, &deliveries, jitter).await?
             }
             Self::Pause { paused } => {
                 let pause = Operation::new("pause", Access::Change, [u8::from(paused)], Vec::new());

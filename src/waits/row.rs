@@ -142,11 +142,12 @@ impl Row {
     pub fn has_true_seal(&self, seals: &Seals) -> bool {
         !seals.is_sealed() || {
             let (wait, body) = (&self.wait, self.body.as_bytes());
-            let condition = &sealed_text(wait.current_slots(), wait.need());
-            seals.accepts(
-                Sealed::Wait { id: &wait.id, condition, body },
-                wait.record.seal.as_deref().unwrap_or_default(),
-            )
+            let (id, approval) = (&wait.id, wait.record.approval.as_deref());
+            let condition = &sealed_text(wait.current_slots(), wait.need(), approval);
+            let [seal, approval_seal] =
+                [&wait.record.seal, &wait.record.approval_seal].map(|it| it.as_deref().unwrap_or_default());
+            seals.accepts(Sealed::Wait { id, condition, body }, seal)
+                && approval.is_none_or(|approval| approval.has_true_seal(id, approval_seal, seals))
         }
     }
 
@@ -181,17 +182,21 @@ impl Row {
         let count =
             |is_veto| self.wait.current_slots().filter(|it| it.signal.is_some() && it.is_veto == is_veto).count();
         let (votes, vetoes, need) = (count(false), count(true), self.wait.need() as usize);
-        match self.wait.cause {
-            Some(Cause::Signal) => vetoes == 0 && votes == need && need >= 1,
-            Some(Cause::Veto) => vetoes == 1,
-            Some(Cause::Timeout) => vetoes == 0 && votes < need,
-            None => false,
-        }
+        let approval = self.wait.current_approval();
+        approval.is_none_or(|approval| approval.bears_out(self.wait.cause))
+            && match self.wait.cause {
+                Some(Cause::Approval | Cause::Rejection) => approval.is_some() && vetoes == 0,
+                Some(Cause::Signal) => vetoes == 0 && votes == need && need >= 1,
+                Some(Cause::Veto) => vetoes == 1,
+                Some(Cause::Timeout) => vetoes == 0 && votes < need,
+                None => false,
+            }
     }
 
-    /// The seals with which a verified wait defers.
-    pub fn reseal(&self, next: &Condition, seals: &Seals) -> Resealed {
-        let (id, condition) = (&self.wait.id, &sealed_text(next.slots().iter(), next.need));
+    /// The approval and the seals with which a verified wait defers.
+    pub fn reseal(&self, next: &Condition, seals: &Seals) -> Result<Resealed, Failure> {
+        let (id, approval) = (&self.wait.id, self.wait.next_approval(next.policy.clone())?);
+        let condition = &sealed_text(next.slots().iter(), next.need, approval.as_deref());
         let reseal = |(slot, signal): (&Slot, &Signal)| {
             let (address, by) =
                 (&slot.address.as_ref()?.name(), &signal.note.by.as_ref().map(quoted).unwrap_or_default());
@@ -204,9 +209,13 @@ impl Row {
             ))
         };
         let Some(wait) = seals.seal(Sealed::Wait { id, condition, body: self.body.as_bytes() }) else {
-            return Resealed::default();
+            return Ok(Resealed { approval, ..Resealed::default() });
         };
-        Resealed { wait: Some(wait), signals: self.wait.heard().into_iter().filter_map(reseal).collect() }
+        let (signals, approval_seal) = (
+            self.wait.heard().into_iter().filter_map(reseal).collect(),
+            approval.as_ref().and_then(|it| it.seal(id, seals)),
+        );
+        Ok(Resealed { wait: Some(wait), signals, approval, approval_seal })
     }
 }
 

@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::condition::{Condition, Expiry};
-use super::model::{Cause, Entry, Event, Lease, Slot, Status, Wait};
+use super::model::{Cause, Entry, Event, Lease, Record, Slot, Status, Wait};
 use super::seals::Resealed;
 use crate::canonical::Text;
 
@@ -57,7 +57,7 @@ pub enum Outcome {
     },
     /// The wait is dead although no handler threw: it failed verification, or it cannot be deferred.
     Kill(Text),
-    Defer(Condition, Resealed),
+    Defer(Box<(Condition, Resealed)>),
     /// No handler saw the wait, so the attempt does not count.
     HandBack {
         delay_ms: u64,
@@ -93,7 +93,7 @@ pub struct Change {
 
 /// `None` if the command does not apply to the wait as it is.
 pub fn apply(wait: &Wait, command: &Command, note: &Note, now: u64) -> Option<Change> {
-    let mut change = Change { wait: wait.clone(), due: None, kept: None, forgotten: Vec::new(), now };
+    let mut change = Change::of(wait, now);
     let noted = |event| Entry { by: note.by.clone(), reason: note.reason.clone(), ..Entry::new(event, now) };
     match (command, wait.status) {
         (Command::Cancel { .. }, Status::Waiting | Status::Ready | Status::Dead) => {
@@ -132,11 +132,15 @@ pub fn apply(wait: &Wait, command: &Command, note: &Note, now: u64) -> Option<Ch
 }
 
 impl Change {
+    pub fn of(wait: &Wait, now: u64) -> Self {
+        Self { wait: wait.clone(), due: None, kept: None, forgotten: Vec::new(), now }
+    }
+
     fn of_attempt(&self, event: Event) -> Entry {
         Entry { attempt: Some(self.wait.attempt), ..Entry::new(event, self.now) }
     }
 
-    fn move_to(&mut self, status: Status, due: u64, entry: impl Into<Option<Entry>>) {
+    pub fn move_to(&mut self, status: Status, due: u64, entry: impl Into<Option<Entry>>) {
         (self.wait.status, self.wait.lease, self.wait.is_renewed, self.due) = (status, None, false, Some(due));
         entry.into().into_iter().for_each(|entry| self.wait.note(entry));
     }
@@ -185,7 +189,7 @@ impl Change {
                     Entry { reason: Some(error.clone()), ..self.of_attempt(Event::Dead) },
                 );
             }
-            Outcome::Defer(condition, resealed) => self.defer(condition, resealed),
+            Outcome::Defer(deferral) => self.defer(&deferral.0, &deferral.1),
         }
     }
 
@@ -221,18 +225,23 @@ impl Change {
         wait.slots.extend(heard.into_iter().map(|slot| Slot { is_past: true, ..slot }));
         (wait.deadline, wait.missing, wait.cause) = (condition.expiry.deadline(self.now), condition.need, None);
         (wait.record.need, wait.record.cycle) = (condition.stored_need(), Some(wait.cycle() + 1));
-        wait.record.seal = resealed.wait.clone();
+        (wait.record.seal, wait.record.deferred_at) = (resealed.wait.clone(), Some(self.now));
+        (wait.record.approval, wait.record.approval_seal) = (resealed.approval.clone(), resealed.approval_seal.clone());
         let (deadline, entry) = (wait.deadline, wait.listening(Event::Deferred, self.now));
         self.move_to(Status::Waiting, deadline, entry);
     }
 
-    /// Removes all that users wrote. The digest of the key stays, so that the key stays taken.
+    /// Removes all that users wrote. The digest of the key stays, so that the key stays taken, and so does who answered.
     fn erase(&mut self, forgets_signals: bool) {
         let wait = &mut self.wait;
         self.forgotten = wait.slots.drain(..).filter(|_| forgets_signals).collect();
-        let strip = |entry: &Entry| Entry { attempt: entry.attempt, ..Entry::new(entry.event, entry.at) };
+        let strip = |&Entry { event, at, attempt, step, revision, ref by, .. }: &Entry| {
+            let by = by.clone().filter(|_| matches!(event, Event::Approved | Event::Rejected));
+            Entry { attempt, step, revision, by, ..Entry::new(event, at) }
+        };
+        let approval = wait.record.approval.as_ref().map(|approval| Box::new(approval.erased()));
         let (history, cycle) = (wait.record.history.iter().map(strip).collect(), wait.record.cycle);
-        wait.record = super::model::Record { history, cycle, ..Default::default() };
+        wait.record = Record { history, cycle, approval, ..Default::default() };
         (wait.is_erased, wait.session) = (true, String::new());
         match wait.status {
             Status::Running if !wait.is_interrupted => self.interrupt(Entry::new(Event::Interrupted, self.now)),

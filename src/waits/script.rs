@@ -35,9 +35,10 @@ const HOT: [&str; 5] = ["park", "signal", "claim", "done", "renew"];
 pub enum Access {
     Read,
     Change,
-    /// It claims waits, so the process must hold the queue's seal keys.
+    /// It makes or checks seals, so the process must hold the queue's seal keys. So must it for those below.
+    Sign,
     Claim,
-    /// It stores a wait or a signal. That needs the keys too, and a full Redis refuses it.
+    /// It stores a wait or a signal. A full Redis refuses it.
     Add,
 }
 

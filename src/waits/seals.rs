@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use super::address::quoted;
+use super::approval::Approval;
 use crate::canonical::{Digest, Text};
 use crate::envelope::SealKeys;
 
@@ -25,6 +26,9 @@ struct Sealer {
 pub struct Resealed {
     pub wait: Option<String>,
     pub signals: HashMap<String, String>,
+    /// The wait's approval from now on, and its seal.
+    pub approval: Option<Box<Approval>>,
+    pub approval_seal: Option<String>,
 }
 
 /// What a seal covers, besides the queue.
@@ -49,6 +53,10 @@ pub enum Sealed<'a> {
         place: &'a str,
         by: &'a str,
         data_digest: &'a str,
+    },
+    Approval {
+        id: &'a str,
+        json: &'a [u8],
     },
     /// As the first release sealed it.
     PrefixedSignal {
@@ -76,6 +84,7 @@ impl Sealer {
             Sealed::KeptSignal { address, place, by, data_digest } => {
                 ("adjudicate-kept-signal-v2", &[address, place, by, data_digest].map(str::as_bytes))
             }
+            Sealed::Approval { id, json } => ("adjudicate-approval-v1", &[id.as_bytes(), json]),
             Sealed::PrefixedSignal { address, data } => ("adjudicate-signal-v1", &[address, data].map(str::as_bytes)),
         };
         let lines = [self.queue.as_bytes()].into_iter().chain(lines.iter().copied());

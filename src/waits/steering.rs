@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use super::address::{Address, checked_id};
+use super::approval::notices;
 use super::batch::{Caller, join_all};
 use super::listing::{self, Cursor, Filter};
 use super::model::Wait;
@@ -33,23 +34,37 @@ pub async fn steer(
     steer_from(caller, id, loaded.rows.pop().map(|row| row.wait), loaded.moment.now, command, note).await
 }
 
-/// As `steer`, for a wait that was read at `now`. A command that does not apply is committed too, with no change. That
-/// proves that the wait was still as the rule saw it, after the calls that were made before this one.
+/// As `steer`, for a wait that was read at `now`.
 async fn steer_from(
+    caller: &Caller<'_, impl Host>,
+    id: &str,
+    wait: Option<Wait>,
+    now: u64,
+    command: &Command,
+    note: &Note,
+) -> Result<Steered, Failure> {
+    let rule = |wait: Option<&Wait>, now| Ok(wait.and_then(|wait| rules::apply(wait, command, note, now)));
+    commit_rule(caller, id, wait, now, Access::Change, rule).await
+}
+
+/// Applies a rule to a wait that was read at `now`, and again whenever the commit is overtaken. A rule that changes
+/// nothing is committed too. That proves that the wait was still as the rule saw it, after the calls before this one.
+pub async fn commit_rule(
     caller: &Caller<'_, impl Host>,
     id: &str,
     mut wait: Option<Wait>,
     mut now: u64,
-    command: &Command,
-    note: &Note,
+    access: Access,
+    mut rule: impl FnMut(Option<&Wait>, u64) -> Result<Option<Change>, Failure>,
 ) -> Result<Steered, Failure> {
     loop {
-        let change = wait.as_ref().and_then(|wait| rules::apply(wait, command, note, now));
+        let mut change = rule(wait.as_ref(), now)?;
         // A call that changes nothing must not be what upgrades a queue.
         if change.is_none() && format::is_old(&caller.batch.queue.format.borrow()) {
             return Ok(Steered { wait, is_changed: false });
         }
-        let mut answer = caller.send(commit(id, wait.as_ref(), change.as_ref(), now)).await?;
+        let notice_due = change.as_mut().and_then(|change| notices::update(&mut change.wait, now));
+        let mut answer = caller.send(commit(id, wait.as_ref(), change.as_ref(), notice_due, access, now)).await?;
         let texts = std::mem::take(&mut answer.texts);
         let ["overtaken", words] = answer.words() else {
             return Ok(Steered { is_changed: change.is_some(), wait: change.map(|change| change.wait).or(wait) });
@@ -59,7 +74,14 @@ async fn steer_from(
 }
 
 /// A version cannot show a deadline that has just passed, so the commit is guarded by that too.
-fn commit(id: &str, seen: Option<&Wait>, change: Option<&Change>, now: u64) -> Operation {
+fn commit(
+    id: &str,
+    seen: Option<&Wait>,
+    change: Option<&Change>,
+    notice_due: Option<u64>,
+    access: Access,
+    now: u64,
+) -> Operation {
     let guard = seen.map(|wait| format!("{}.{}", wait.born, wait.version)).unwrap_or_default();
     let valid_until = seen.filter(|wait| wait.is_undecided(now)).map(|wait| wait.deadline);
     let offers = change.and_then(|change| change.kept.as_ref()).map(|kept| {
@@ -69,10 +91,17 @@ fn commit(id: &str, seen: Option<&Wait>, change: Option<&Change>, now: u64) -> O
     });
     let forgotten = change.iter().flat_map(|change| &change.forgotten);
     let forgets: Vec<_> = forgotten.map(|slot| (&slot.digest, if slot.is_veto { "veto" } else { "vote" })).collect();
-    let arguments =
-        (id, guard, Given(valid_until), Given(change.and_then(|change| change.due)), Given(offers), forgets);
+    let arguments = (
+        id,
+        guard,
+        Given(valid_until),
+        Given(change.and_then(|change| change.due)),
+        Given(offers),
+        forgets,
+        Given(notice_due),
+    );
     let text = change.map(|change| codec::encode(&change.wait)).unwrap_or_default();
-    Operation::new("commit", Access::Change, arguments, vec![text])
+    Operation::new("commit", access, arguments, vec![text])
 }
 
 /// Does some of the chores that are due. Its answer counts those, and the fan-outs that are unfinished.

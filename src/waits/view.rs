@@ -1,9 +1,13 @@
 //! A wait's JSON, as callers and handlers get it. Its times are in milliseconds.
 
+use std::borrow::Cow;
+
 use serde::Serialize;
 use serde_json::value::RawValue;
 use serde_with::skip_serializing_none;
 
+use super::approval::edited_body;
+use super::approval::view::ApprovalView;
 use super::limits::MAX_NAME_BYTES;
 use super::model::{Cause, Signal, Slot, Status};
 use super::row::{Depth, Row, envelope_in};
@@ -12,19 +16,19 @@ use crate::canonical::{Document, Kind, Text, Value};
 use crate::envelope::Envelope;
 use crate::host::{Verbatim, to_json};
 
-type Json<'a> = Verbatim<&'a [u8]>;
+pub type Json<'a> = Verbatim<&'a [u8]>;
 
 pub const TAMPERED: &str = "park_blob_tampered";
 
 #[derive(Clone, Copy, Serialize)]
 #[serde(rename_all = "camelCase")]
-struct AddressView<'a> {
+pub struct AddressView<'a> {
     signal: &'a Text,
     correlation_id: &'a Text,
 }
 
 impl<'a> AddressView<'a> {
-    fn of(slot: &'a Slot) -> Option<Self> {
+    pub fn of(slot: &'a Slot) -> Option<Self> {
         slot.address.as_ref().map(|address| Self { signal: &address.0, correlation_id: &address.1 })
     }
 }
@@ -36,7 +40,7 @@ struct View<'a> {
     id: &'a str,
     status: Status,
     #[serde(flatten)]
-    address: AddressView<'a>,
+    address: Option<AddressView<'a>>,
     parked_at: u64,
     deadline: u64,
     cycle: u32,
@@ -48,6 +52,7 @@ struct View<'a> {
     envelope: Option<Json<'a>>,
     meta: Option<Json<'a>>,
     condition: Option<ConditionView<'a>>,
+    approval: Option<ApprovalView<'a>>,
     signals: Vec<SignalView<'a>>,
     data: Option<Json<'a>>,
     result: Option<Json<'a>>,
@@ -95,41 +100,73 @@ pub fn summary(envelope: &Envelope) -> Option<Box<RawValue>> {
 impl Row {
     /// For `get` and `list`. An unreadable wait has only its state, and an error.
     pub fn describe(&self, depth: Depth) -> Verbatim<Text> {
-        let (body, empty, tampered) = (Document::parse(&self.body).ok(), Text::default(), TAMPERED.into());
-        let summary = (depth == Depth::Brief)
-            .then(|| self.wait.record.summary.clone().or_else(|| summary(&envelope_in(body.as_ref()?)?)));
-        let view = match &summary {
-            _ if self.wait.is_erased => Some(View { erased: Some(true), ..self.state_view(&empty) }),
-            Some(summary) => summary.as_ref().and_then(|it| self.view(it.get().as_bytes(), None, &empty)),
-            None => body.as_ref().and_then(|body| self.whole_view(body, &empty)),
+        let (wait, empty, tampered) = (&self.wait, Text::default(), TAMPERED.into());
+        let encode = |view: &View| Verbatim(to_json(view));
+        let brief = || {
+            let of_body = || summary(&envelope_in(&Document::parse(&*self.edited_body()?).ok()?)?);
+            let summary = wait.record.summary.clone().or_else(of_body)?;
+            Some(encode(&View {
+                approval: ApprovalView::of(wait, None, false),
+                ..self.view(summary.get().as_bytes(), None, &empty)?
+            }))
         };
-        Verbatim(to_json(&view.unwrap_or_else(|| View { error: Some(&tampered), ..self.state_view(&empty) })))
+        let json = match depth {
+            _ if wait.is_erased => Some(encode(&View {
+                erased: Some(true),
+                approval: ApprovalView::of(wait, None, false),
+                ..self.state_view(&empty)
+            })),
+            Depth::Brief => brief(),
+            _ => Document::parse(&self.body).ok().and_then(|body| self.whole(&body)),
+        };
+        json.unwrap_or_else(|| encode(&View { error: Some(&tampered), ..self.state_view(&empty) }))
     }
 
     /// For a handler, if the wait verifies.
     pub fn verified(&self, seals: &Seals) -> Option<Verbatim<Text>> {
-        let body = Document::parse(&self.body).ok().filter(|body| self.verifies(body, seals))?;
-        self.whole_view(&body, &Text::default()).map(|view| Verbatim(to_json(&view)))
+        self.whole(&Document::parse(&self.body).ok().filter(|body| self.verifies(body, seals))?)
+    }
+
+    fn edited_body(&self) -> Option<Cow<'_, Text>> {
+        edited_body(&self.body, &self.wait.record.approval.iter().flat_map(|it| it.edit(usize::MAX)).collect())
+    }
+
+    /// `None` if a part is unreadable.
+    fn whole(&self, parked: &Document) -> Option<Verbatim<Text>> {
+        let (body, empty) = (self.edited_body()?, Text::default());
+        let edited = if let Cow::Owned(body) = &body { Some(Document::parse(body).ok()?) } else { None };
+        let [envelope, meta] = edited.as_ref().unwrap_or(parked).root().members(["envelope", "meta"]);
+        let requested = edited.as_ref().and_then(|_| envelope_in(parked)?.payload).map(|it| Verbatim(it.source()));
+        let view = self.view(envelope.filter(|envelope| envelope.kind() == Kind::Object)?.source(), meta, &empty)?;
+        Some(Verbatim(to_json(&View { approval: ApprovalView::of(&self.wait, requested, true), ..view })))
     }
 
     fn state_view<'a>(&'a self, empty: &'a Text) -> View<'a> {
         let wait = &self.wait;
         let slot = wait.decider().map(|(slot, _)| slot).or(wait.slots.first());
+        let has_address = wait.current_approval().is_none() || wait.cause == Some(Cause::Veto);
         View {
             id: &wait.id,
             status: wait.status,
-            address: slot.and_then(AddressView::of).unwrap_or(AddressView { signal: empty, correlation_id: empty }),
+            address: has_address.then(|| {
+                slot.and_then(AddressView::of).unwrap_or(AddressView { signal: empty, correlation_id: empty })
+            }),
             parked_at: wait.parked_at,
             deadline: wait.deadline,
             cycle: wait.cycle(),
             attempt: wait.attempt,
-            cause: wait.cause.map(|cause| if cause == Cause::Timeout { "timeout" } else { "signal" }),
-            vetoed: (wait.cause == Some(Cause::Veto)).then_some(true),
+            cause: wait.cause.map(|cause| match cause {
+                Cause::Signal | Cause::Veto => "signal",
+                Cause::Timeout => "timeout",
+                Cause::Approval | Cause::Rejection => "approval",
+            }),
+            vetoed: matches!(wait.cause, Some(Cause::Veto | Cause::Rejection)).then_some(true),
             interrupted: wait.is_interrupted.then_some(true),
             erased: None,
             envelope: None,
             meta: None,
             condition: None,
+            approval: None,
             signals: Vec::new(),
             data: None,
             result: None,
@@ -137,16 +174,14 @@ impl Row {
         }
     }
 
-    fn whole_view<'a>(&'a self, body: &'a Document, empty: &'a Text) -> Option<View<'a>> {
-        let [envelope, meta] = body.root().members(["envelope", "meta"]);
-        self.view(envelope.filter(|envelope| envelope.kind() == Kind::Object)?.source(), meta, empty)
-    }
-
     /// `None` if a part is unreadable.
     fn view<'a>(&'a self, envelope: &'a [u8], meta: Option<Value<'a>>, empty: &'a Text) -> Option<View<'a>> {
         let (wait, decider) = (&self.wait, self.wait.decider());
         let lacks_decider = matches!(wait.cause, Some(Cause::Signal | Cause::Veto)) && decider.is_none();
-        if lacks_decider || wait.slots.is_empty() || wait.slots.iter().any(|slot| slot.address.is_none()) {
+        if lacks_decider
+            || wait.slots.is_empty() && wait.record.approval.is_none()
+            || wait.slots.iter().any(|slot| slot.address.is_none())
+        {
             return None;
         }
         let addresses = |is_veto| wait.current_slots().filter(move |slot| slot.is_veto == is_veto);
@@ -155,7 +190,7 @@ impl Row {
             envelope: Some(Verbatim(envelope)),
             meta: meta.map(|meta| Verbatim(meta.source())),
             // A wait on one address alone has no condition.
-            condition: (wait.current_slots().count() > 1).then(|| ConditionView {
+            condition: (wait.current_slots().count() > 1 && wait.current_approval().is_none()).then(|| ConditionView {
                 on: addresses(false).filter_map(AddressView::of).collect(),
                 need: wait.need(),
                 unless: addresses(true).filter_map(AddressView::of).collect(),

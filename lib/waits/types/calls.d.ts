@@ -8,6 +8,8 @@ export type WaitFilter = {
   readonly status?: WaitStatus;
   /** The `key` of `createEnvelope`, which is the envelope's `nonce`. */
   readonly key?: string | number;
+  /** Only the waits that this person can approve now, soonest deadline first. `undefined` is refused. */
+  readonly approver?: string;
 } & (WaitAddress | { readonly signal?: undefined; readonly correlationId?: WaitAddress["correlationId"] });
 
 /** The arguments of {@link WaitQueue.page}. */
@@ -90,6 +92,8 @@ export interface QueueHealth {
   readonly oldestDueMs: number;
   /** How long the oldest running attempt has taken so far, or 0. */
   readonly longestRunningMs: number;
+  /** How many notices have been due for five seconds. Above 0, no worker with `onNotice` is keeping up. */
+  readonly unsentNotices: number;
 }
 
 // Without this line, a declaration file also exports the types that are not marked `export`.

@@ -1,5 +1,6 @@
 // What a wait listens for, and the arguments and the result of `park`.
 import type { IntentEnvelope } from "../../../index.js";
+import type { ApprovalPolicy } from "./approvals.js";
 import type { WaitStatus } from "./wait.js";
 
 /** An envelope, in the kernel's form or the flat one, with its payload's type. */
@@ -41,6 +42,15 @@ interface Vetoes<Name extends string> {
 
 interface OneAddress<Name extends string> extends WaitAddress<Name>, Vetoes<Name> {
   readonly on?: undefined;
+  readonly approval?: undefined;
+}
+
+interface ByApproval<Name extends string> extends Vetoes<Name> {
+  /** The people who must approve, in place of addresses. */
+  readonly approval: ApprovalPolicy;
+  readonly on?: undefined;
+  readonly signal?: undefined;
+  readonly correlationId?: undefined;
 }
 
 interface SeveralAddresses<Name extends string> extends Vetoes<Name> {
@@ -48,17 +58,21 @@ interface SeveralAddresses<Name extends string> extends Vetoes<Name> {
   readonly on: readonly WaitAddress<Name>[];
   /** How many of `on` decide the wait. It has no default. */
   readonly need: "any" | "all" | number;
+  readonly approval?: undefined;
   readonly signal?: undefined;
   readonly correlationId?: undefined;
 }
 
 /**
- * What a wait listens for, and until when, as `park` and `defer` take it: one address, or `on` with `need`.
+ * What a wait listens for, and until when, as `park` and `defer` take it: one address, `on` with `need`, or an `approval`.
  *
  * @example
- * defer({ on: [ana, bo, cy], need: 2, unless: [rejected], deadline: "2030-01-31T17:00:00Z" });
+ * defer({ on: [paid, verified], need: "all", unless: [refunded], deadline: "2030-01-31T17:00:00Z" });
  */
-export type ConditionArgs<Name extends string = string> = (OneAddress<Name> | SeveralAddresses<Name>) & WaitExpiry;
+export type ConditionArgs<Name extends string = string> = (
+  OneAddress<Name> | SeveralAddresses<Name> | ByApproval<Name>
+) &
+  WaitExpiry;
 
 /** The arguments of {@link WaitQueue.park}. With `on` or `unless`, the wait's id comes from the intent's hash alone. */
 export type ParkArgs<Payload = unknown, Signals = unknown> = ConditionArgs<SignalName<Signals>> & {
@@ -70,7 +84,7 @@ export type ParkArgs<Payload = unknown, Signals = unknown> = ConditionArgs<Signa
 
 /**
  * What {@link WaitQueue.park} rejects with if another wait has this session, kind and key, and this park differs from it
- * in its payload or its address. Nothing was written.
+ * in its payload or its condition. Nothing was written.
  */
 export interface KeyConflictError extends Error {
   readonly code: "ERR_KEY_CONFLICT";

@@ -16,7 +16,11 @@ export type HistoryEvent =
   | "retried"
   | "cancelled"
   | "done"
-  | "erased";
+  | "erased"
+  | "approved"
+  | "rejected"
+  | "reassigned"
+  | "notice_failed";
 
 /** What a handler threw, clipped to 8 KiB in all. */
 export interface RecordedError {
@@ -44,6 +48,16 @@ export interface HistoryEntry {
   readonly by?: string;
   /** The reason that was given with the change, or why a wait is `dead` though its handler did not throw. */
   readonly reason?: string;
-  /** Why the attempt `failed`. */
+  /** Why the attempt or the notice failed. */
   readonly error?: RecordedError;
+  /** With `step` and `revision`: those of an answer. */
+  readonly comment?: string;
+  readonly step?: number;
+  readonly revision?: number;
+  /** Whose place was `reassigned`. */
+  readonly from?: string;
+  /** Who took that place, or whom the notice did not reach. */
+  readonly to?: string;
+  /** The type of the notice that failed. */
+  readonly notice?: string;
 }

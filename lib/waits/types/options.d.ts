@@ -1,6 +1,8 @@
 // The options with which a queue is opened.
 import type { fromIoredis, ParkLogger, ScriptRedis } from "../../../index.js";
 
+type Groups = readonly string[] | ReadonlySet<string> | null | undefined;
+
 /** The options of {@link createWaits}. */
 export interface WaitsOptions {
   /** A node-redis client or cluster, or an adapter such as `fromIoredis(client)`. It is shared: nothing blocks or subscribes on it. */
@@ -25,6 +27,8 @@ export interface WaitsOptions {
    * is sealed from its first write, or never.
    */
   readonly sealKeys?: readonly (string | Uint8Array)[];
+  /** A person's groups, for approvals that name groups. It is asked at each answer and each listing by `approver`. */
+  readonly groupsOf?: (person: string) => Groups | PromiseLike<Groups>;
   /** Where workers report trouble. Default: `process.emitWarning`. */
   readonly log?: ParkLogger;
   /**
@@ -52,3 +56,6 @@ export interface SubscriberClient {
   on(event: any, listener: (...args: any[]) => void): unknown;
   off(event: any, listener: (...args: any[]) => void): unknown;
 }
+
+// Without this line, a declaration file also exports the types that are not marked `export`.
+export {};

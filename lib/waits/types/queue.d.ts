@@ -1,4 +1,5 @@
 // A queue's calls.
+import type { AnswerResult, ApproveOptions, ReassignOptions, RejectOptions } from "./approvals.js";
 import type {
   BriefWaitPage,
   CancelOptions,
@@ -31,6 +32,12 @@ export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, 
   park(args: ParkArgs<Payload, Signals>): Promise<ParkResult>;
   /** Tells every wait on an address, parked before or after, or with `waitId` that wait alone. It is safe to deliver twice. */
   signal(args: SignalArgs<Data, Signals>): Promise<SignalResult>;
+  /** Counts a person's approval towards the current step. The last one needed decides the wait. It is safe to repeat. */
+  approve(id: string, options: ApproveOptions): Promise<AnswerResult<Wait<Payload, Data, Result, Signals>>>;
+  /** Vetoes the wait, for whoever may answer the current step or has approved. It is safe to repeat. */
+  reject(id: string, options: RejectOptions): Promise<AnswerResult<Wait<Payload, Data, Result, Signals>>>;
+  /** Puts `to` in the place of `from`, in each step that `from` has not approved. Gives whether it did. */
+  reassign(id: string, options: ReassignOptions): Promise<boolean>;
   /** Starts a worker, which runs the handler for each wait whose condition was met. Others go to `onTimeout` or `onVeto`. */
   work(
     handler: QueueHandler<Payload, Data, Result, Signals>,
@@ -54,7 +61,7 @@ export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, 
   page(args?: PageArgs & { readonly brief?: false }): Promise<WaitPage<Payload, Data, Result, Signals>>;
   /** With `brief: true` it gives no payload, `meta`, data or result, so large waits do not cut the page short. */
   page(args: PageArgs & { readonly brief?: boolean }): Promise<BriefWaitPage>;
-  /** What has happened to a wait, oldest first: the first entry and the last 99. `null` if there is no such wait. */
+  /** What has happened to a wait, oldest first: the first entry, the last 99, and every answer. `null` if there is no such wait. */
   history(id: string): Promise<HistoryEntry[] | null>;
   /** Waits until the wait is `done`, `dead` or `cancelled`, or for `timeoutMs`. Gives it as it then is, or `null`. */
   outcome(id: string, options: OutcomeOptions): Promise<Wait<Payload, Data, Result, Signals> | null>;

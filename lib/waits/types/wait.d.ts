@@ -1,4 +1,5 @@
 // A wait as callers and handlers get it, and the signals that are sent to it.
+import type { Approval } from "./approvals.js";
 import type { WaitAddress, WaitEnvelope } from "./conditions.js";
 
 /** `done` and `cancelled` are final. A `dead` wait stays until someone retries or cancels it. */
@@ -63,7 +64,7 @@ export interface HeardSignal<Data = unknown, Name extends string = string> exten
 
 // The types that are not exported are aliases. A project that emits declarations can inline an alias, but gets error
 // TS4023 for an interface that it cannot name.
-type WaitFields<Payload, Data, Result> = WaitAddress & {
+type WaitFields<Payload, Data, Result> = Partial<WaitAddress> & {
   /** 32 hex digits that never change. Make each side effect's idempotency key of it, as in `${wait.id}:capture`. */
   readonly id: string;
   readonly status: WaitStatus;
@@ -79,14 +80,16 @@ type WaitFields<Payload, Data, Result> = WaitAddress & {
   /** How many attempts this cycle has had, a running one included: 1 in a handler's first run. */
   readonly attempt: number;
   /** Why the wait stopped listening. Absent while it still listens. */
-  readonly cause?: "signal" | "timeout";
+  readonly cause?: "signal" | "approval" | "timeout";
+  /** Its latest approval, if it has had one. */
+  readonly approval?: Approval<Payload>;
   /** The data of the signal that decided the wait. */
   readonly data?: Data;
   /** Absent for a wait on one address alone. */
   readonly condition?: WaitCondition;
   /** What it has heard over all its cycles, oldest first: the last 32. */
   readonly signals: readonly HeardSignal<Data>[];
-  /** A signal of `unless` decided it. */
+  /** A signal of `unless` or a rejection decided it. */
   readonly vetoed?: true;
   /** It was cancelled or erased while its handler ran, so it may have had effects. */
   readonly interrupted?: true;
@@ -101,8 +104,20 @@ type WaitFields<Payload, Data, Result> = WaitAddress & {
 type RunningFields<Payload, Data> = WaitFields<Payload, Data, never> & {
   readonly status: "running";
   readonly envelope: WaitEnvelope<Payload>;
-  readonly cause: "signal" | "timeout";
+  readonly cause: "signal" | "approval" | "timeout";
 };
+
+type DecidedByPeople<Payload> = {
+  readonly cause: "approval";
+  readonly approval: Approval<Payload>;
+  readonly signal?: undefined;
+  readonly correlationId?: undefined;
+  readonly data?: undefined;
+};
+
+/** A test of `cause` tells whether the wait has an address or an approval. */
+type ByCause<Payload> =
+  (WaitAddress & { readonly cause: "signal" }) | DecidedByPeople<Payload> | { readonly cause?: "timeout" };
 
 /** One member for each declared signal, so that a test of `signal` narrows `data`. */
 type DeclaredSignal<Signals> = {
@@ -110,19 +125,17 @@ type DeclaredSignal<Signals> = {
 }[keyof Signals & string];
 
 type DecidedBySignal<Signals> = {
-  [Name in keyof Signals & string]: { readonly cause: "signal"; readonly signal: Name; readonly data?: Signals[Name] };
+  [Name in keyof Signals & string]: WaitAddress<Name> & { readonly cause: "signal"; readonly data?: Signals[Name] };
 }[keyof Signals & string];
 
 /** A handler's wait is verified and not erased, so it has the data that its signal declares. */
 type DecidedWithData<Signals> = {
-  [Name in keyof Signals & string]: { readonly cause: "signal"; readonly signal: Name } & WithData<Signals[Name]>;
+  [Name in keyof Signals & string]: WaitAddress<Name> & { readonly cause: "signal" } & WithData<Signals[Name]>;
 }[keyof Signals & string];
 
-type NotDecidedBySignal<Signals> = {
-  readonly cause?: "timeout";
-  readonly signal: keyof Signals & string;
-  readonly data?: undefined;
-};
+type NotDecidedBySignal<Payload, Signals> =
+  | DecidedByPeople<Payload>
+  | { readonly cause?: "timeout"; readonly signal?: keyof Signals & string; readonly data?: undefined };
 
 type WithDeclared<Base, Signals> = Omit<Base, "signal" | "data" | "condition" | "signals"> & {
   /** Absent for a wait on one address alone. */
@@ -133,11 +146,12 @@ type WithDeclared<Base, Signals> = Omit<Base, "signal" | "data" | "condition" | 
 
 /**
  * A wait, as `get` and `list` give it. Its address is that of the deciding signal. Until there is one, and on a timeout,
- * it is the first that the wait listens on.
+ * it is the first that the wait listens on. In a cycle with an approval, it has one only if a veto's signal decided it.
  */
 export type Wait<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = unknown extends Signals
-  ? WaitFields<Payload, Data, Result>
-  : WithDeclared<WaitFields<Payload, Data, Result>, Signals> & (DecidedBySignal<Signals> | NotDecidedBySignal<Signals>);
+  ? WaitFields<Payload, Data, Result> & ByCause<Payload>
+  : WithDeclared<WaitFields<Payload, Data, Result>, Signals> &
+      (DecidedBySignal<Signals> | NotDecidedBySignal<Payload, Signals>);
 
 /** A {@link Wait} as a listing with `brief: true` gives it: without its payload, `meta`, data or result. */
 export type BriefWait = Omit<Wait, "envelope" | "meta" | "data" | "result" | "signals"> & {
@@ -153,8 +167,9 @@ export type BriefWait = Omit<Wait, "envelope" | "meta" | "data" | "result" | "si
  * `Signals`, then under the cause `"signal"` a test of `wait.signal` narrows `wait.data`.
  */
 export type QueueRunningWait<Payload = unknown, Data = unknown, Signals = unknown> = unknown extends Signals
-  ? RunningFields<Payload, Data>
-  : WithDeclared<RunningFields<Payload, Data>, Signals> & (DecidedWithData<Signals> | NotDecidedBySignal<Signals>);
+  ? RunningFields<Payload, Data> & ByCause<Payload>
+  : WithDeclared<RunningFields<Payload, Data>, Signals> &
+      (DecidedWithData<Signals> | NotDecidedBySignal<Payload, Signals>);
 
 // Without this line, a declaration file also exports the types that are not marked `export`.
 export {};

@@ -1,5 +1,6 @@
 // Handlers, and the workers that run them.
-import type { ConditionArgs, SignalName } from "./conditions.js";
+import type { Notice } from "./approvals.js";
+import type { ConditionArgs, SignalName, WaitExpiry } from "./conditions.js";
 import type { QueueRunningWait } from "./wait.js";
 
 declare const deferral: unique symbol;
@@ -19,7 +20,10 @@ export interface QueueContext<Signals = unknown> {
    */
   readonly abortSignal: AbortSignal;
   /** Return its result to have this wait listen again. After a timeout, it keeps the votes on addresses that it repeats. */
-  defer(this: void, args: ConditionArgs<SignalName<Signals>>): Deferral;
+  defer(
+    this: void,
+    args: ConditionArgs<SignalName<Signals>> | (Pick<QueueRunningWait, "parkedAt"> & WaitExpiry),
+  ): Deferral;
 }
 
 /** A handler, or an `onTimeout`. What it returns is the wait's result. If it throws, it is run again after a backoff. */
@@ -28,9 +32,9 @@ export type QueueHandler<Payload = unknown, Data = unknown, Result = unknown, Si
   context: QueueContext<Signals>,
 ) => Result | Deferral | void | PromiseLike<Result | Deferral | void>;
 
-/** A worker's `onVeto`. The wait's `signal`, `correlationId` and `data` are the veto's. */
+/** A worker's `onVeto`. Under the cause `"signal"`, the wait's `signal`, `correlationId` and `data` are the veto's. */
 export type VetoHandler<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = (
-  wait: QueueRunningWait<Payload, Data, Signals> & { readonly cause: "signal"; readonly vetoed: true },
+  wait: QueueRunningWait<Payload, Data, Signals> & { readonly cause: "signal" | "approval"; readonly vetoed: true },
   context: QueueContext<Signals>,
 ) => Result | Deferral | void | PromiseLike<Result | Deferral | void>;
 
@@ -55,8 +59,13 @@ export interface WorkOptions<Payload = any, Data = any, Result = any, Signals = 
   readonly handlerTimeoutMs?: number;
   /** How long a closing worker awaits its handlers. Then it fires their `abortSignal`, and waits a second more. Default: for ever. */
   readonly graceMs?: number;
-  /** Runs in place of the handler for a wait that a veto decided. Without it, this worker cancels such a wait. */
+  /** Runs in place of the handler for a wait that a veto or a rejection decided. Without it, this worker cancels such a wait. */
   readonly onVeto?: VetoHandler<Payload, Data, Result, Signals>;
+  /**
+   * Tells one recipient about an approval, at least once. If it throws, it is retried as a handler is. It has `leaseMs` to
+   * finish, and `concurrency` places of its own.
+   */
+  onNotice?(this: void, notice: Notice<Payload, Data, Result, Signals>): unknown;
 }
 
 /** The options of {@link WaitQueue.drain}. */

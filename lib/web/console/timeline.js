@@ -23,6 +23,10 @@ const EVENTS = {
   cancelled: ["Cancelled", "warn"],
   done: ["Done", "good"],
   erased: ["Erased", "warn"],
+  approved: ["Approved", "good"],
+  rejected: ["Rejected", "bad"],
+  reassigned: ["Reassigned"],
+  notice_failed: ["A notice was not delivered", "bad"],
 };
 
 /** @param {RecordedError} error @returns {string} */

@@ -5,7 +5,7 @@
 -- Besides its own results, any operation may answer:
 --   later    it was not run, and must be sent again
 --   format   it cannot run on the queue as it is stored: see format.rs
-local READ, CLAIM = 0, 2 -- of `Access` in script.rs
+local READ, SIGN, CLAIM, ADD = 0, 2, 3, 4 -- of `Access` in script.rs
 local RECEIPT = KEYS[#KEYS]
 local receipt = request.writes and redis.call('GET', RECEIPT)
 local next_earlier = receipt and gmatch(receipt, '[^\n]+')
@@ -17,10 +17,10 @@ local function has_right_format(name, access)
     local suits_old = access == READ and name ~= 'load' or name == 'upgrade' or name == 'watch'
     return suits_old and find(stored_format .. ' ', '^[123]%D')
   end
-  if access < CLAIM or stored_format == request.format then return true end
+  if access < SIGN or stored_format == request.format then return true end
   if stored_format ~= request.formerFormat then return false end
-  -- A worker does not decide whether a new queue is sealed, and nor does a call that stores nothing.
-  if access ~= CLAIM or #stored_format > 1 then
+  -- Only a park or a signal that is stored decides whether a new queue is sealed.
+  if access == ADD or #stored_format > 1 then
     next_format, is_changed = request.format, is_changed or #stored_format > 1
   end
   return true
@@ -56,7 +56,7 @@ if request.writes and is_changed then
       schedule('x' .. concat(closed_ids, '', at, min(at + 31, #closed_ids)), now + request.retentionMs)
     end
     if do_chores and request.calls[#results][1] ~= 'claim' then do_chores(16 + 2 * #results) end
-    if (is_any_due and now or soonest_due) < queue.wakeAt then
+    if (is_any_due and now or max(soonest_due, now)) < queue.wakeAt then
       publish('due')
       -- All the sleepers wake, and each asks again before it sleeps.
       queue.wakeAt = 0
@@ -86,7 +86,7 @@ if request.writes and (is_changed or request.mustWrite) then
   redis.call('SET', RECEIPT, lines, 'EX', '60')
 end
 
-local is_due = request.writes and is_any_due and ' 1\n' or ' 0\n'
+local is_due = request.writes and (is_any_due or soonest_due <= now) and ' 1\n' or ' 0\n'
 reply[1] = request.id
   .. ' '
   .. digits(now)

@@ -5,7 +5,7 @@ local texts = 1
 
 -- Texts: the body, and the record
 -- Result: "parked" or "duplicate" and the status; "conflict" and the id that has the key; or "quota" and a count
-function operations.park(id, session, key, slots, need, timeout_ms, deadline, quota)
+function operations.park(id, session, key, slots, need, timeout_ms, deadline, quota, inboxes)
   local first = sub(slots, 2, 41)
   local found = redis.call('HMGET', RECORDS, 'w:' .. id, 't:' .. id, field_of('a:', first))
   local existing = (waits[id] or found[1]) and load(id)
@@ -39,6 +39,7 @@ function operations.park(id, session, key, slots, need, timeout_ms, deadline, qu
     lease = '',
     session = session,
     key = key,
+    inboxes = inboxes,
     slots = slots,
     log = 'p0 ',
     record = ARGV[texts + 2],

@@ -11,6 +11,11 @@ function operations.load(depth, ids)
   return digits(count) .. concat(rows)
 end
 
+-- Result: the rows of up to `limit` waits whose notices are due
+function operations.due_notices(limit)
+  return match(operations.load('whole', due_members('notices', limit)), '%d+(.*)')
+end
+
 -- Sends one command that reads. Result: a number, or else texts
 function operations.command(name, key, arguments)
   local answer = redis.call(name, fresh(key), unpack(arguments))

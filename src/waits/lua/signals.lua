@@ -46,7 +46,7 @@ end
 local function hear(wait, address, signal, at)
   local role, to = open_slot(wait, address)
   if not role then return false end
-  local prefix, is_only = address_prefix(address), #wait.slots == #address + 2
+  local prefix, is_only = address_prefix(address), #wait.slots + #wait.inboxes == #address + 2
   set_entry(prefix, '-' .. wait.deadline .. wait.id, false)
   set_entry(prefix, signal.name .. ':' .. wait.id, true)
   wait.slots = sub(wait.slots, 1, to - 1) .. signal.stamp .. sub(wait.slots, to)

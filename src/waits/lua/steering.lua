@@ -40,7 +40,7 @@ end
 -- `due` is given if the wait moves. `offers` is given if it begins to listen, and has the stamps of the votes that it
 -- keeps, by address. `forgets` has the arguments for `forget`. Text: the new wait, or nothing to check the guards alone
 -- Result: "stored"; or "overtaken" and the wait's row, if there is one
-function operations.commit(id, guard, valid_until, due, offers, forgets)
+function operations.commit(id, guard, valid_until, due, offers, forgets, notice_due)
   local old = load(id)
   if
     (old and digits(old.born + 0) .. '.' .. digits(old.version + 0) or '') ~= guard
@@ -52,12 +52,15 @@ function operations.commit(id, guard, valid_until, due, offers, forgets)
   if not wait then return 'stored' end
   waits[id] = wait
   change(wait)
-  index_all(old, false)
-  index_all(wait, true)
+  if due or old.slots ~= wait.slots or old.inboxes ~= wait.inboxes or old.flags ~= wait.flags then
+    index_all(old, false)
+    index_all(wait, true)
+  end
   if due then
     set_score(set_of(old), id, false)
     place(wait, due)
   end
+  expect_notices(wait, notice_due)
   if offers then
     wait.listened = next_seq()
     hear_all(wait, function(_, address, role)

@@ -18,6 +18,7 @@ local KEY = {
   dead = KEYS[8],
   cancelled = KEYS[9],
   timedOut = KEYS[10],
+  notices = KEYS[11],
 }
 local RECORDS = KEY.records
 -- Lua's stack takes about 8,000 arguments.

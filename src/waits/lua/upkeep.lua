@@ -29,8 +29,17 @@ function chores.x(ids)
   for at = 1, #ids, 32 do
     local id = sub(ids, at, at + 31)
     local wait = read(id)
-    if wait and IS_CLOSED[wait.status] then
-      local ending = -(redis.call('ZSCORE', KEY[wait.status], id) or -queue.ending)
+    local ending = wait and IS_CLOSED[wait.status] and -(redis.call('ZSCORE', KEY[wait.status], id) or -queue.ending)
+    -- A short retention must not lose a notice, so that gets an hour.
+    if
+      ending
+      and wait.inboxes ~= ''
+      and ending / 1000 + 3600000 > now
+      and redis.call('ZSCORE', fresh('notices'), id)
+    then
+      schedule('x' .. id, now + 1000)
+    elseif ending then
+      if wait.inboxes ~= '' then expect_notices(wait, false) end
       queue.removedEnding = math.floor(max(queue.removedEnding, ending))
       waits[id], changed_waits[id], slots[#slots + 1] = false, nil, wait.slots
       index_all(wait, false)

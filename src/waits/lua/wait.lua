@@ -1,5 +1,5 @@
 -- A wait as the script knows it: its header, its slots and its log. codec.rs describes them, and alone reads the rest.
-local HEADER = '^(%l+) (%d+) (%d+) (%d*) (%d+) (%d+) (%d+) (%d+) (%l?) (%l*) (%d+) (%S*) (%x*) (%x*)\n'
+local HEADER = '^(%l+) (%d+) (%d+) (%d*) (%d+) (%d+) (%d+) (%d+) (%l?) (%l*) (%d+) (%S*) (%x*) (%x*)( ?%x*)\n'
   .. '([^\n]*)\n([^\n]*)\n()'
 -- A slot is a role, an address, and the stamp of the signal that the wait heard there, if it has.
 local SLOT = '(%a)(%x+)([^\t]*)\t'
@@ -15,7 +15,7 @@ local is_any_due, soonest_due, ended_ids, closed_ids = false, math.huge, {}, {}
 local function decode(id, text)
   -- stylua: ignore
   local status, version, born, listened, parked_at, deadline, missing, attempt, cause, flags, taken_until, lease,
-    session, key, slots, log, rest = match(text, HEADER)
+    session, key, inboxes, slots, log, rest = match(text, HEADER)
   -- No true number has more digits, and Lua would round it.
   local longest = status and max(#version, #born, #parked_at, #deadline, #missing, #attempt, #taken_until)
   if not (longest and longest <= 15 and (IS_OPEN[status] or IS_CLOSED[status] or status == 'dead')) then return nil end
@@ -37,6 +37,7 @@ local function decode(id, text)
     lease = lease,
     session = session,
     key = key,
+    inboxes = inboxes,
     slots = slots,
     log = log,
     record = sub(text, rest),
@@ -47,7 +48,7 @@ local function encode(w)
   -- stylua: ignore
   w.text = w.text or w.status .. ' ' .. w.version .. ' ' .. w.born .. ' ' .. w.listened .. ' ' .. w.parked_at .. ' '
     .. w.deadline .. ' ' .. w.missing .. ' ' .. w.attempt .. ' ' .. w.cause .. ' ' .. w.flags .. ' ' .. w.taken_until
-    .. ' ' .. w.lease .. ' ' .. w.session .. ' ' .. w.key .. '\n' .. w.slots .. '\n' .. w.log .. '\n' .. w.record
+    .. ' ' .. w.lease .. ' ' .. w.session .. ' ' .. w.key .. w.inboxes .. '\n' .. w.slots .. '\n' .. w.log .. '\n' .. w.record
   return w.text
 end
 
@@ -92,7 +93,14 @@ local function index_slot(wait, address, stamp, is_present)
   set_entry(address_prefix(address), mark .. wait.id, is_present)
 end
 
+local function index_inboxes(wait, is_present)
+  for at = 2, wait.status == 'waiting' and #wait.inboxes or 0, 16 do
+    set_score('index', 'p' .. sub(wait.inboxes, at, at + 15) .. wait.deadline .. wait.id, is_present and '0')
+  end
+end
+
 local function index_unheard(wait, is_present)
+  index_inboxes(wait, is_present)
   for _, address, stamp in gmatch(wait.slots, SLOT) do
     if stamp == '' then index_slot(wait, address, '', is_present) end
   end
@@ -113,6 +121,7 @@ local function index_all(wait, is_present)
   for _, address, stamp in gmatch(wait.slots, SLOT) do
     index_slot(wait, address, stamp, is_present)
   end
+  index_inboxes(wait, is_present)
   index_session(wait, is_present)
   index_run(wait, is_present)
   if wait.key ~= '' then set_entry('k' .. wait.key, wait.id, is_present) end
@@ -124,9 +133,16 @@ local function set_of(wait)
   return wait.status == 'ready' and wait.cause == 't' and 'timedOut' or wait.status
 end
 
+-- `due` is when a worker should next see which notices the wait calls for, or false.
+local function expect_notices(wait, due)
+  set_score('notices', wait.id, due and digits(due))
+  soonest_due = min(soonest_due, due or soonest_due)
+end
+
 -- Puts the wait in its set. An open wait's score is when it next needs a worker. An ended one's is minus its ending's
 -- number, which is the time in microseconds unless that would repeat or go back.
 local function place(wait, due)
+  if wait.inboxes ~= '' and wait.status ~= 'running' then expect_notices(wait, now) end
   if IS_OPEN[wait.status] then
     set_score(set_of(wait), wait.id, digits(due))
     if wait.status ~= 'ready' then queue.upkeepAt = min(queue.upkeepAt, due) end

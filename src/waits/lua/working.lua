@@ -99,7 +99,7 @@ local function take(worker, lease)
     local id = due[set][reached[set]]
     local wait = due_wait(set, id)
     local risk = wait and find(wait.flags, 's', 1, true) and (wait.attempt + 1 >= worker.maxAttempts and 2 or 1) or 0
-    if wait and wait.cause == 'v' and not worker.takesVetoes then
+    if wait and (wait.cause == 'v' or wait.cause == 'r') and not worker.takesVetoes then
       close(wait, 'cancelled')
       if is_cut then left = left .. 'm' end
     elseif risk > allowed then
@@ -142,7 +142,7 @@ end
 -- Does the upkeep, and claims. `Claim` in worker/exchange.rs describes `worker`. `l:<worker>` has its last claim.
 -- Result: the claim's number; letters; how long the worker may sleep; the queue's count of interrupts; the lapsed
 --   leases; the rows. The letters are m: more is due, s: a suspect was passed over, w: the waits are withheld,
---   p: Redis refuses to publish
+--   p: Redis refuses to publish, n: notices are due
 function operations.claim(worker)
   local field, rows, left, lapsed, sleep_ms = 'l:' .. worker.id, {}, '', {}, '-'
   local last, repeats, lease, ids = match(get(field) or '', '^(%d+) (%d) (%S+) (.*)$')
@@ -173,9 +173,18 @@ function operations.claim(worker)
     if worker.capacity > 0 and worker.channel and not find(left, 'm', 1, true) then
       local wake_at = min(queue.upkeepAt, queue.choresAt, now + worker.sleepMs)
       if queue.paused == 0 and left == '' then wake_at = min(wake_at, first_due('ready'), first_due('timedOut')) end
+      local notice_at = worker.takesNotices and first_due('notices') or now
+      if notice_at > now then wake_at = min(wake_at, notice_at) end
       use_channel(worker.channel)
       sleep_until, sleep_ms = wake_at, digits(max(wake_at - now, 0))
       if is_publish_refused() then left = left .. 'p' end
+    end
+  end
+  for _, id in ipairs(worker.takesNotices and due_members('notices', 1) or {}) do
+    if read(id) then
+      left = left .. 'n'
+    else
+      set_score('notices', id, false)
     end
   end
   return format('%d %s %s %d %s', number, left, sleep_ms, queue.interrupts, concat(lapsed, ',')) .. concat(rows)

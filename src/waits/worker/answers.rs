@@ -63,6 +63,9 @@ impl Worker {
                 None => self.lapsed.push((id, version)),
             }
         }
+        if answer.has_notices && self.closing.is_none() {
+            self.actions.push_back(Action::Notices { courier: self.settings.courier() });
+        }
         let claimed = answer.claimed.len();
         self.take_claims(&mut answer);
         self.check_speed(now);

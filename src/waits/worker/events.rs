@@ -7,6 +7,7 @@ use super::Exchanged;
 use crate::canonical::Text;
 use crate::host::{Code, Level, Verbatim};
 use crate::waits::ConditionArgs;
+use crate::waits::approval::calls::Courier;
 use crate::waits::limits::Number;
 
 #[derive(Deserialize)]
@@ -73,6 +74,10 @@ pub enum Action {
         run: u64,
         code: Code,
         message: &'static str,
+    },
+    /// Notices are due. `lib/waits/notices.js` delivers them, apart from this machine, so that none delays a handler.
+    Notices {
+        courier: Courier,
     },
     Log {
         level: Level,

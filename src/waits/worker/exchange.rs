@@ -35,6 +35,7 @@ pub(super) struct Claim {
     pub is_probe: bool,
     /// The worker has an `onVeto`. Otherwise the script cancels a vetoed wait instead of claiming it.
     pub takes_vetoes: bool,
+    pub takes_notices: bool,
     pub lease_ms: u64,
     pub max_attempts: u32,
     /// Given while the worker's subscriber is listening, to ask for a message if a wait is due within `sleep_ms`.
@@ -96,6 +97,7 @@ pub struct Exchanged {
     pub(super) has_more: bool,
     /// A suspect is due whose risk is above what the exchange allowed.
     pub(super) has_suspect: bool,
+    pub(super) has_notices: bool,
     /// How many waits of the queue have ever been interrupted.
     pub(super) interrupts: u64,
     /// How long the worker may sleep unless a message comes, if it asked for one.
@@ -179,6 +181,7 @@ impl Exchange {
             claimed: join_all(rows.into_iter().map(verify)).await,
             is_withheld,
             has_more: letters.contains('m') || answer.is_refused(),
+            has_notices: letters.contains('n'),
             has_suspect: letters.contains('s'),
             interrupts: number(interrupts),
             sleep_ms: sleep_ms.parse().ok(),

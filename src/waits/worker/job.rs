@@ -140,10 +140,12 @@ impl Job {
             Ending::Deferred(_) if self.row.wait.cycle() >= queue.max_cycles => {
                 Outcome::Kill("cycle_cap_exceeded".into())
             }
-            Ending::Deferred(args) => match Condition::new(&args) {
-                Ok(condition) => Outcome::Defer(condition.clone(), self.row.reseal(&condition, &queue.seals)),
-                Err(refusal) => Outcome::Kill(refusal.message().into()),
-            },
+            Ending::Deferred(args) => {
+                match Condition::new(&args).and_then(|next| Ok((self.row.reseal(&next, &queue.seals)?, next))) {
+                    Ok((resealed, next)) => Outcome::Defer(Box::new((next, resealed))),
+                    Err(refusal) => Outcome::Kill(refusal.message().into()),
+                }
+            }
         }));
     }
 
@@ -154,7 +156,7 @@ impl Job {
             Some(Report::Rule(Outcome::Fail { error, details, .. })) => {
                 error.len() + details.as_ref().map_or(0, |details| details.get().len())
             }
-            Some(Report::Rule(Outcome::Defer(condition, _))) => condition.bytes(),
+            Some(Report::Rule(Outcome::Defer(deferral))) => deferral.0.bytes(),
             _ => 0,
         }
     }

@@ -160,6 +160,7 @@ impl Worker {
                 does_upkeep: purpose == Purpose::Work,
                 is_probe: purpose == Purpose::Probe,
                 takes_vetoes: settings.takes_vetoes,
+                takes_notices: settings.takes_notices,
                 lease_ms: settings.lease_ms as u64,
                 max_attempts: settings.max_attempts,
                 channel: settings.channel.clone().filter(|_| self.is_subscribed),

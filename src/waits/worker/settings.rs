@@ -1,6 +1,7 @@
 //! A worker's options, and the delays that follow from them.
 
 use crate::host::Failure;
+use crate::waits::approval::calls::Courier;
 use crate::waits::limits;
 
 const MAX_CONCURRENCY: u32 = 1000;
@@ -22,6 +23,8 @@ pub struct WorkOptions {
     pub is_drain: bool,
     /// It has an `onVeto`.
     pub takes_vetoes: bool,
+    /// It has an `onNotice`.
+    pub takes_notices: bool,
     /// Where its subscriber listens, if it has one.
     pub channel: Option<String>,
 }
@@ -36,6 +39,7 @@ pub struct WorkSettings {
     pub(super) grace_ms: Option<f64>,
     pub(super) is_drain: bool,
     pub(super) takes_vetoes: bool,
+    pub(super) takes_notices: bool,
     pub(super) channel: Option<String>,
 }
 
@@ -57,8 +61,14 @@ impl WorkSettings {
             grace_ms: finite(options.grace_ms).map(|ms| span("graceMs", ms)).transpose()?,
             is_drain: options.is_drain,
             takes_vetoes: options.takes_vetoes,
+            takes_notices: options.takes_notices,
             channel: options.channel,
         })
+    }
+
+    pub(super) fn courier(&self) -> Courier {
+        let Self { concurrency, lease_ms, max_attempts, backoff_ms, .. } = *self;
+        Courier { concurrency, lease_ms, max_attempts, backoff_ms }
     }
 
     /// The pause after this many failed exchanges in a row. It stays short enough to renew a lease in time.
