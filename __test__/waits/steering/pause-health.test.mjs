@@ -4,7 +4,7 @@ import { ANA, HOUR, NONE } from "../../support/queue.mjs";
 import { describeSetups, stalledRun } from "../../support/waits-setups.mjs";
 import { aborted, fail, heldRun, parkMany } from "./scenes.mjs";
 
-const HEALTHY = { paused: false, overdue: 0, oldestDueMs: 0, longestRunningMs: 0 };
+const HEALTHY = { paused: false, overdue: 0, oldestDueMs: 0, longestRunningMs: 0, unsentNotices: 0 };
 
 describeSetups(
   ({ open }) => {

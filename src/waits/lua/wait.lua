@@ -48,7 +48,8 @@ local function encode(w)
   -- stylua: ignore
   w.text = w.text or w.status .. ' ' .. w.version .. ' ' .. w.born .. ' ' .. w.listened .. ' ' .. w.parked_at .. ' '
     .. w.deadline .. ' ' .. w.missing .. ' ' .. w.attempt .. ' ' .. w.cause .. ' ' .. w.flags .. ' ' .. w.taken_until
-    .. ' ' .. w.lease .. ' ' .. w.session .. ' ' .. w.key .. w.inboxes .. '\n' .. w.slots .. '\n' .. w.log .. '\n' .. w.record
+    .. ' ' .. w.lease .. ' ' .. w.session .. ' ' .. w.key .. w.inboxes .. '\n' .. w.slots .. '\n' .. w.log
+    .. '\n' .. w.record
   return w.text
 end
 
