@@ -13,7 +13,7 @@ const ESCALATE_FIELDS = new Set(["afterMs", "people", "groups"]);
 const STEP_FIELDS = new Set(["people", "groups", "need", "escalate"]);
 const POLICY_FIELDS = new Set(["requestedBy", "steps", "editable", "remindEveryMs", ...STEP_FIELDS]);
 const APPROVE_FIELDS = new Set(["by", "comment", "revision", "edit"]);
-const REJECT_FIELDS = new Set(["by", "comment"]);
+const REJECT_FIELDS = new Set(["by", "comment", "revision"]);
 const REASSIGN_FIELDS = new Set(["from", "to", "by", "reason"]);
 /** An edit is stored with the wait's state, which every change rewrites. */
 const MAX_EDIT_BYTES = 64 << 10;
@@ -128,8 +128,8 @@ const summarize = ({ accepted, duplicate, reason }) => ({
 async function answer(queue, call, givenId, given) {
   const options = readOptions(call, given, call === "approve" ? APPROVE_FIELDS : REJECT_FIELDS);
   const [id, name] = [readName("id", givenId), readFilledName("by", options.by)];
-  const revision = read.optional(read.readNumber, "revision", options.revision) ?? 1;
-  if (!Number.isInteger(revision) || revision < 1 || revision >= 2 ** 32) {
+  const revision = read.optional(read.readNumber, "revision", options.revision);
+  if (revision !== undefined && !(Number.isInteger(revision) && revision >= 1 && revision < 2 ** 32)) {
     throw codedError("ERR_OUT_OF_RANGE", `revision must be a whole number, 1 or more, got ${revision}`);
   }
   const args = {

@@ -82,6 +82,7 @@ describeSetups(({ open }) => {
     await q.approve("ana");
     await q.drain((_, { defer }) => defer({ approval: { people: ["ana", "dan"] }, timeoutMs: HOUR }));
     expect([await q.approve("ana"), await q.approve("dan", { revision: 2 })]).toEqual(["changed", "requester"]);
+    expect(await q.reject("ana", { revision: 1 })).toBe("changed");
     expect(await q.approve("ana", { revision: 2 })).toBe("accepted");
     await q.drain((_, { defer }) => defer({ ...ADDRESS, timeoutMs: HOUR }));
     await q.signal();
@@ -96,6 +97,7 @@ describeSetups(({ open }) => {
     expect(JSON.stringify([wait, history])).not.toMatch(/secret|dan/);
     expect(wait.approval.steps[0].approvedBy).toMatchObject([{ by: "ana", at: iso(START) }]);
     expect(history).toContainEqual(expect.objectContaining({ event: "approved", by: "ana" }));
+    expect(await q.approve("ana", { edit: { "items.0.note": "secret" } })).toBe("duplicate");
   });
 });
 
@@ -142,10 +144,17 @@ test("reassign puts a person in another's place, unless that breaks the policy",
   expect((await q.waits.history(q.id))[2]).toMatchObject({ event: "reassigned", from: "bo", to: "eve", by: "admin" });
 });
 
+test("a step is not reassigned to someone who has approved another", async () => {
+  const q = await asking(memoryQueue, { steps: [{ people: ["ana", "bo"] }, { people: ["cy"] }] });
+  await q.approve("ana");
+  await expect(q.waits.reassign(q.id, { from: "cy", to: "ana", by: "admin" })).rejects.toThrow("counts once");
+});
+
 test.for([
   [{ approval: { people: ["ana", "Ana"], need: 2 } }, "ERR_INVALID_ARG_VALUE"],
   [{ approval: { requestedBy: "ana", people: ["ana"] } }, "ERR_INVALID_ARG_VALUE"],
   [{ approval: { steps: [{ people: ["ana"] }, { people: ["ana"] }] } }, "ERR_INVALID_ARG_VALUE"],
+  [{ approval: { people: ["f\u00e9", "fe\u0301"], need: 2 } }, "ERR_INVALID_ARG_VALUE"],
   [{ approval: { steps: [] } }, "ERR_INVALID_ARG_VALUE"],
   [{ approval: { people: ["ana"], ned: 2 } }, "ERR_INVALID_ARG_VALUE"],
   [{ approval: { people: Array.from({ length: 257 }, (_, n) => `${n}`) } }, "ERR_LIMIT_EXCEEDED"],

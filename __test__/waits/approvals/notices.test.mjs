@@ -55,6 +55,15 @@ describeSetups(({ open }) => {
     expect((await q.waits.history(q.id)).at(-1)).toMatchObject(failure);
   });
 
+  test("a wait that is retried before its death is reported does not report it", async () => {
+    const q = await asking(open, { requestedBy: "dan", people: ["ana"] });
+    await q.approve("ana");
+    await q.drain(() => Promise.reject(new FatalError("closed account")));
+    await q.waits.pause();
+    await q.waits.retry(q.id);
+    expect(await q.notices()).toEqual([]);
+  });
+
   test("a reassigned step asks the new person", async () => {
     const q = await asking(open, { people: ["ana"] });
     await q.notices();

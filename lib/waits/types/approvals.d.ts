@@ -77,6 +77,8 @@ export interface RejectOptions {
   readonly by: string;
   /** At most 1 KiB. */
   readonly comment?: string;
+  /** The revision that the person saw. With it, an old button cannot reject a later approval of the wait. */
+  readonly revision?: number;
 }
 
 /** The options of {@link WaitQueue.approve}. */

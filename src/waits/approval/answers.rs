@@ -23,7 +23,7 @@ pub struct AnswerArgs {
     pub approves: bool,
     pub by: Person,
     pub comment: Option<Text>,
-    pub revision: u32,
+    pub revision: Option<u32>,
     pub edit: Edit,
 }
 
@@ -76,8 +76,11 @@ pub fn answer(wait: &Wait, body: &Text, args: &AnswerArgs, now: u64) -> Result<O
     let has_approved = earlier.is_some_and(|at| approval.approvals[at].by == *name);
     let is_same_edit =
         |at: usize| edits::is_same(&approval.approvals[at].edit, &edits::changes(approval, at, body, &args.edit));
-    let is_same_approval = args.approves && has_approved && !has_rejected && earlier.is_some_and(is_same_edit);
-    if is_same_approval && args.revision >= approval.first_revision || !args.approves && has_rejected {
+    let is_same_approval =
+        args.approves && has_approved && !has_rejected && (wait.is_erased || earlier.is_some_and(is_same_edit));
+    // A rejection holds across edits, but an old button cannot reject a later approval.
+    let seen = args.revision.unwrap_or(if args.approves { 1 } else { u32::MAX });
+    if is_same_approval && (seen >= approval.first_revision || wait.is_erased) || !args.approves && has_rejected {
         return Ok(None);
     }
 
@@ -97,7 +100,7 @@ pub fn answer(wait: &Wait, body: &Text, args: &AnswerArgs, now: u64) -> Result<O
         return Err(Refusal::NotAnApprover);
     }
     let revision = approval.revision();
-    if args.approves && args.revision != revision {
+    if args.approves && seen != revision || seen < approval.first_revision {
         return Err(Refusal::Changed);
     }
 
@@ -155,6 +158,9 @@ pub fn reassign(wait: &Wait, args: &ReassignArgs, now: u64) -> Result<Option<Cha
         }
     }
     policy.check()?;
+    if is_changed && approval.approval_of(to).is_some() {
+        return Err(Code::InvalidArgValue.with("to has approved already, and a person counts once"));
+    }
     if !approval.recipients(step, wait.began_at(), now).contains(&Recipient::Person(to.clone())) {
         notices::forget_asking(&mut change.wait, to);
     }

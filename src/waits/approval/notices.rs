@@ -76,7 +76,7 @@ pub struct Delivery {
 
 impl Notices {
     fn add(&mut self, kind: Kind, to: &Recipient, question: Option<Question>, due: u64) {
-        let sent = self.asked.iter().find(|it| it.to == *to).and_then(|it| it.sent.clone());
+        let sent = self.asked.iter().find(|it| it.to == *to && kind != Kind::Asked).and_then(|it| it.sent.clone());
         self.count = self.count.wrapping_add(1);
         self.unsent.push(Notice {
             number: self.count,
@@ -112,9 +112,14 @@ pub fn update(wait: &mut Wait, now: u64) -> Option<u64> {
     let question = step.map(|step| (approval.first_revision, step));
     let recipients = step.map(|step| approval.recipients(step, wait.began_at(), now)).unwrap_or_default();
 
+    let ended = Some(wait.status).filter(|status| status.is_closed() || *status == Status::Dead);
     notices.unsent.retain(|notice| {
-        let is_wanted = notice.question == question && recipients.contains(&notice.to);
-        notice.question.is_none() || is_wanted || notice.taken && notice.due > now
+        let is_wanted = match notice.kind {
+            Kind::Asked | Kind::Reminder => notice.question == question && recipients.contains(&notice.to),
+            Kind::Closed => true,
+            Kind::Ended => ended.is_some(),
+        };
+        is_wanted || notice.taken && notice.due > now
     });
     // `closed` waits for an ask that is on its way, so that it comes second and has what that returned.
     for at in 0..notices.asked.len() {
@@ -138,7 +143,6 @@ pub fn update(wait: &mut Wait, now: u64) -> Option<u64> {
         }
     }
 
-    let ended = Some(wait.status).filter(|status| status.is_closed() || *status == Status::Dead);
     if std::mem::replace(&mut notices.ended, ended) != ended && ended.is_some() {
         let approvers = approval.approvals.iter().map(|answer| &answer.by).filter(|_| wait.status == Status::Dead);
         for to in approval.policy.requested_by.iter().chain(approvers).cloned().map(Recipient::Person) {

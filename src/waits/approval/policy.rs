@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 use serde_with::skip_serializing_none;
+use unicode_normalization::UnicodeNormalization;
 
 use crate::canonical::Text;
 use crate::host::{Code, Failure, to_json};
@@ -71,12 +72,14 @@ struct StepArgs {
     escalate: Option<Box<StepArgs>>,
 }
 
-/// Names that differ only in letter case or outer spaces are one person.
+/// Names that differ only in letter case, outer spaces or Unicode form are one person.
 pub fn folded(name: &Text) -> String {
     name.to_utf8()
         .trim_matches(|letter: char| letter.is_whitespace() || letter == '\u{feff}')
         .to_lowercase()
         .to_uppercase()
+        .nfc()
+        .collect()
 }
 
 pub fn same_person(a: &Text, b: &Text) -> bool {

@@ -37,7 +37,7 @@ function chores.x(ids)
       and ending / 1000 + 3600000 > now
       and redis.call('ZSCORE', fresh('notices'), id)
     then
-      schedule('x' .. id, now + 1000)
+      schedule('x' .. id, now + 10000)
     elseif ending then
       if wait.inboxes ~= '' then expect_notices(wait, false) end
       queue.removedEnding = math.floor(max(queue.removedEnding, ending))
