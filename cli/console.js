@@ -10,7 +10,7 @@ const { noteOf } = require("./steering.js");
 const { complain, print, printJson } = require("./terminal.js");
 const { misuse } = require("./usage.js");
 
-const RIGHTS = { canSteer: true, canSignal: true, canErase: true, canSeeContents: true };
+const RIGHTS = { canSteer: true, canSignal: true, canErase: true, canReassign: true, canSeeContents: true };
 
 /** Digests have one length, which a comparison in constant time needs. @param {string} text */
 const digestOf = (text) => createHash("sha256").update(text).digest();

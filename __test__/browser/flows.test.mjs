@@ -1,5 +1,5 @@
 // What people do in a browser, with scripts off, through to its effect in the queue.
-import { toNodeListener } from "@adjudicate/runtime/web";
+import { toFastifyHook, toNodeListener } from "@adjudicate/runtime/web";
 import express from "express";
 import Fastify from "fastify";
 import { expect, onTestFinished, test } from "vitest";
@@ -35,9 +35,9 @@ const MOUNTS = {
         .use(express.urlencoded({ extended: true }))
         .use(PATH, listener),
     ),
-  Fastify(listener) {
+  Fastify(_, handler) {
     const app = Fastify({ forceCloseConnections: true, routerOptions: { ignoreTrailingSlash: true } });
-    app.all(PATH, { onRequest: (request, reply) => void listener(request.raw, reply.hijack().raw) }, () => {});
+    app.all(PATH, { onRequest: toFastifyHook(handler) }, () => {});
     onTestFinished(() => app.close());
     return app.listen({ host: "127.0.0.1", port: 0 });
   },
@@ -54,7 +54,7 @@ test.for(Object.keys(MOUNTS).flatMap((name) => [PATH, `${PATH}/`].map((path) => 
   async ([name, path]) => {
     const it = site(client);
     const ids = [await it.parkNew(), await it.parkNew(), await it.parkNew()];
-    const page = await open((await MOUNTS[name](toNodeListener(it.handler))) + path);
+    const page = await open((await MOUNTS[name](toNodeListener(it.handler), it.handler)) + path);
     await press(page, it.name);
     for (const id of ids.slice(1)) await page.getByLabel(`Select ${id.slice(0, 8)}`).check();
     expect(await press(page, "Cancel selected")).toContain("Cancel 2 waits?");
@@ -97,9 +97,15 @@ test("a wait is found, signalled, given more time and erased, and then its sessi
   expect(await confirm(page, "Send the signal")).toContain("Heard 1 of the 2 needed");
   expect(await it.lastEvent(id)).toMatchObject({ event: "heard", ...BO, by: "sam" });
   await press(page, "Move deadline");
-  await page.getByLabel("New deadline in").fill("30");
+  const day = new Date(Date.now() + 72 * HOUR).toISOString().slice(0, 10);
+  for (const [label, value] of [
+    ["Date", day],
+    ["Time", "17:00"],
+    ["Time zone", "America/Sao_Paulo"],
+  ])
+    await page.getByLabel(label, { exact: true }).fill(value);
   await confirm(page, "Move the deadline");
-  expect(Math.round((Date.parse((await it.lastEvent(id)).deadline) - Date.now()) / HOUR)).toBe(30);
+  expect((await it.lastEvent(id)).deadline).toBe(`${day}T20:00:00.000Z`);
   await press(page, "Erase");
   expect(await confirm(page, "Yes, erase")).toContain("This wait was erased");
   await page.goto(page.url().replace(id, other));

@@ -22,8 +22,16 @@ async function pagesWith(text) {
   await it.signal({ ...on[0], waitId: id, by: text, data: text });
   await it.waits.reschedule(id, { timeoutMs: 1e7 }, { by: text, reason: text });
 
+  const steps = [{ people: [text, `${text}2`], need: 2 }, { groups: [text] }];
+  const asked = await it.approval(
+    { requestedBy: `${text}3`, steps, editable: { cents: "lower" } },
+    {},
+    { ...fields, nonce: "a", payload: { cents: 9 } },
+  );
+  await it.waits.approve(asked, { by: text, comment: text, edit: { cents: 5 } });
+
   const home = await serve(toNodeListener(it.handler));
-  const describe = () => ({ title: text, rows: [[text, text]] });
+  const describe = () => ({ title: text, rows: [[text, text]], labels: { cents: { label: text } } });
   const baseUrl = await serve(toNodeListener(it.linksWith({ describe }).handler));
   const link = (address) =>
     it.linksWith({ baseUrl }).url({
@@ -43,25 +51,28 @@ async function pagesWith(text) {
     { id, action: "signal", cycle: 1, address: 1 },
     { id, action: "reschedule" },
     { id, action: "erase-session" },
+    { id: asked },
+    { id: asked, action: "reassign" },
     { id: "none" },
   ].map((view) => `${home}/?${new URLSearchParams({ queue: it.name, ...view })}`);
   const question = it.linksWith({ baseUrl }).url({ id, by: `${text}2`, choices: [{ label: text, ...on[1] }] });
-  return [home, ...views, question, link(on[0]), baseUrl];
+  const inbox = await serve(toNodeListener(it.linksWith({ describe, identify: () => `${text}2` }).handler));
+  const approvals = [text, `${text}2`, "nobody"].map((by) => it.linksWith({ baseUrl }).url({ id: asked, by }));
+  return [home, ...views, inbox, ...approvals, question, link(on[0]), baseUrl];
 }
 
 test.for([
   ["light", { width: 1200, height: 800 }],
   ["dark", PHONE],
-])("in %s, no page has a serious accessibility finding, or breaks its own policy", async ([colorScheme, viewport]) => {
+])("in %s, no page has an accessibility finding, or breaks its own policy", async ([colorScheme, viewport]) => {
   const urls = await pagesWith("refund");
   const page = await open(urls[0], { javaScriptEnabled: true, colorScheme, viewport });
   for (const url of urls) {
     await page.goto(url);
     expect(await page.evaluate("getComputedStyle(document.body).margin")).toBe("0px");
     const { violations } = await page.evaluate(`${axe.source}; axe.run()`);
-    const serious = violations.filter(({ impact }) => impact === "serious" || impact === "critical");
     expect(
-      serious.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
+      violations.map(({ id, nodes }) => `${id}: ${nodes[0].html}`),
       url,
     ).toEqual([]);
   }

@@ -7,7 +7,14 @@ import { onTestFinished } from "vitest";
 import { envelopeFor } from "./envelopes.mjs";
 import { QUORUM, REJECTED, queue, voteOf } from "./queue.mjs";
 
-export const ADMIN = { by: "sam", canSteer: true, canSignal: true, canErase: true, canSeeContents: true };
+export const ADMIN = {
+  by: "sam",
+  canSteer: true,
+  canSignal: true,
+  canErase: true,
+  canReassign: true,
+  canSeeContents: true,
+};
 export const SECRET = "s".repeat(32);
 /** Requests for this address go straight to a handler, and never to a socket. */
 const BASE = "http://127.0.0.1/a/b";
@@ -23,8 +30,9 @@ export async function serve(listener) {
 /** Follows a redirect as a browser does. Gives `{ status, headers, url, html, text }`. */
 export async function visit(handler, url, form, headers) {
   const init = form && { method: "POST", body: new URLSearchParams(form) };
-  const response = await handler(new Request(url, { ...init, headers }));
-  if (response.status === 303) return visit(handler, new URL(response.headers.get("location"), url).href);
+  const response = await handler(new Request(url, { ...init, headers, redirect: "manual" }));
+  if (response.status === 303)
+    return visit(handler, new URL(response.headers.get("location"), url).href, undefined, headers);
   const html = await response.text();
   const text = html.replace(/<style>.*<\/style>|<[^>]*>/g, "").replace(/\s+/g, " ");
   return { status: response.status, headers: response.headers, url, html, text };
@@ -35,11 +43,22 @@ export const choicesOf = (name) => [
   { label: "Reject", ...REJECTED },
 ];
 
-export const describeWait = ({ envelope }) => ({ title: "Refund?", rows: [["Amount", envelope.payload.amount]] });
+export const describeWait = ({ envelope }) => ({
+  title: "Refund?",
+  rows: [["Amount", envelope.payload.amount]],
+  labels: { amount: { label: "Euros", decimals: 2 } },
+});
+
+export const POLICY = {
+  requestedBy: "dan",
+  steps: [{ people: ["ana", "bo", "cy"], need: 2 }, { groups: ["finance"] }],
+  editable: { amount: "lower", note: "any" },
+};
+export const groupsOf = (person) => (person === "fay" ? ["finance"] : []);
 
 /** A test may change `person.rights` between requests. */
 export function site(client, options) {
-  const subject = queue(client, { quotaPerSession: Infinity, ...options });
+  const subject = queue(client, { quotaPerSession: Infinity, groupsOf, ...options });
   const { waits, name } = subject;
   const person = { rights: ADMIN };
   const handler = createConsole({ queues: [waits], authorize: async () => person.rights });
@@ -55,6 +74,8 @@ export function site(client, options) {
     links,
     linksWith,
     parkNew,
+    approval: (approval = POLICY, args, fields) =>
+      parkNew({ approval, signal: undefined, correlationId: undefined, ...args }, fields),
     quorum: (args, fields) => parkNew({ ...QUORUM, ...args }, fields),
     async dead(args, message = "declined") {
       const id = await subject.ready(args);

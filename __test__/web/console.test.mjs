@@ -12,6 +12,7 @@ const client = useClient();
 const idsIn = ({ html }) => [...html.matchAll(/href="[^"]*id=(\w{32})"/g)].map(([, id]) => id);
 const hiddenIn = ({ html }) =>
   Object.fromEntries([...html.matchAll(/type="hidden" name="(\w+)" value="([^"]*)"/g)].map(([, ...pair]) => pair));
+const LATER = { date: `${new Date().getFullYear() + 2}-01-31`, time: "17:00", zone: "America/Sao_Paulo" };
 
 async function running(it) {
   const [id, held] = [await it.ready(), gate()];
@@ -25,7 +26,8 @@ describe.for([
   ["cancel", "canSteer", (it) => it.quorum(), {}, "cancelled"],
   ["retry", "canSteer", (it) => it.dead(), {}, "retried"],
   ["interrupt", "canSteer", running, {}, "interrupted"],
-  ["reschedule", "canSteer", (it) => it.quorum(), { amount: "3", unit: "days" }, "rescheduled"],
+  ["reschedule", "canSteer", (it) => it.quorum(), LATER, "rescheduled"],
+  ["reassign", "canReassign", (it) => it.approval(), { from: "ana", to: "eve" }, "reassigned"],
   ["signal", "canSignal", (it) => it.quorum(), { cycle: "1", address: "1" }, "heard"],
   ["erase", "canErase", (it) => it.quorum(), {}, "erased"],
   ["erase-session", "canErase", (it) => it.quorum(), { count: "1" }, "erased"],
@@ -97,8 +99,9 @@ test.for([
   [{ action: "erase-session", count: 0, reason: "ok" }, "more waits than when you were asked"],
   [{ action: "signal", cycle: 1, address: 0, reason: "ok", data: '{"comment":1}' }, "comment is the reason"],
   [{ action: "constructor" }, "no such action"],
-  [{ action: "reschedule", amount: "-1", unit: "days" }, "a minute to ten years"],
-  [{ action: "reschedule", amount: "1", unit: "constructor" }, "a minute to ten years"],
+  [{ action: "reschedule", ...LATER, date: "2020-01-31" }, "a minute to ten years"],
+  [{ action: "reschedule", ...LATER, zone: "Mars/Olympus" }, "a zone such as"],
+  [{ action: "reschedule", date: "2030-03-31", time: "02:30", zone: "Europe/Paris" }, "a time that exists"],
   [{ action: "signal", cycle: 1, address: 0, reason: "ok", data: "[1" }, "JSON object"],
   ...[
     ['{"charge":12345678901234567890}', "data.charge"],
@@ -164,20 +167,84 @@ test("retrying all is done once for each question, and not at all with a bad cur
   expect([(await it.post({ ...form, cursor: "junk" })).status, (await it.waits.stats()).dead]).toEqual([400, 2]);
   await it.post(form);
   await it.dead();
-  expect((await it.post(form)).text).toContain("Nothing changed");
+  await it.post(form);
   expect(await it.waits.stats()).toMatchObject({ dead: 3 });
 });
 
-test("retrying all says how far it came when Redis fails half way", async () => {
+test("retrying all says so when Redis fails half way", async () => {
   const it = site(client);
-  for (let count = 0; count < 2; count++) await it.dead();
+  await it.dead();
   const form = hiddenIn(await it.get({ action: "retry-all" }));
-  const retry = vi.fn().mockImplementationOnce(it.waits.retry).mockRejectedValue(new Error("closed"));
+  const retry = () => Promise.reject(new Error("closed"));
   const handler = createConsole({ queues: [{ ...it.waits, retry }], authorize: () => ADMIN });
   expect(await visit(handler, "http://127.0.0.1/", form)).toMatchObject({
     status: 503,
-    text: expect.stringContaining("It retried 1 wait"),
+    text: expect.stringContaining("cut short"),
   });
+});
+
+test("both clicks on a confirmation are told all that it did", async () => {
+  const it = site(client, { clock: { now: Date.now() } });
+  await Promise.all(Array.from({ length: 299 }, () => it.ready()));
+  const id = await it.dead();
+  for (const [asking, words] of [
+    [{ action: "retry-all" }, "Retried 300 waits."],
+    [{ action: "cancel", id }, "Cancelled 1 wait."],
+    [{ action: "erase-session", id }, "Erased 300 waits."],
+  ]) {
+    const form = { ...hiddenIn(await it.get(asking)), reason: "ok" };
+    it.clock.now += 1000;
+    for (const { text } of [...(await Promise.all([it.post(form), it.post(form)])), await it.post(form)])
+      expect(text).toContain(words);
+  }
+});
+
+test("one person cannot send two signals of a quorum, even at once, but can veto", async () => {
+  const it = site(client);
+  const id = await it.quorum();
+  const send = (address) => it.post({ action: "signal", id, cycle: 1, address, reason: "ok" });
+  const pages = await Promise.all([send(0), send(1)]);
+  expect(pages.filter(({ text }) => text.includes("Someone else must send the next"))).toHaveLength(1);
+  await send(3);
+  expect(await it.waits.get(id)).toMatchObject({ vetoed: true, signals: [{ by: "sam" }, { by: "sam" }] });
+});
+
+test("a paused queue says so before a signal and after", async () => {
+  const it = site(client);
+  const form = { action: "signal", id: await it.parkNew(), cycle: 1, address: 0, reason: "ok" };
+  await it.waits.pause();
+  for (const { text } of [await it.get(form), await it.post(form)]) expect(text).toContain("This queue is paused");
+});
+
+test("a retry says how long ago the handler first ran", async () => {
+  const it = site(client, { clock: { now: Date.now() - 75 * HOUR } });
+  expect((await it.get({ action: "retry", id: await it.dead() })).text).toContain("It first ran 3 days ago");
+});
+
+test("an approval is shown, its comments only with canSeeContents, and cannot be answered", async () => {
+  const it = site(client);
+  const id = await it.approval();
+  await it.waits.approve(id, { by: "ana", comment: "hush" });
+  expect((await it.get()).text).toContain("1 of 3 approvals");
+  expect((await it.get({ id })).text).toMatch(/Step 1 1 of 2.*Approved by ana.*hush/);
+  it.person.rights = { ...ADMIN, canSeeContents: false };
+  expect((await it.get({ id })).html).not.toMatch(/hush|action=(signal|approve)/);
+});
+
+test("a search and an erasure cover every queue, and each result says what matched", async () => {
+  const [it, other] = [site(client), site(client)];
+  const handler = createConsole({ queues: [it.waits, other.waits], authorize: () => ADMIN });
+  const ids = [await it.parkNew({ correlationId: "ord_9001" }), await other.parkNew({}, { nonce: "ord_9001" })];
+  const page = await visit(handler, "http://127.0.0.1/?find=ord_9001");
+  expect([idsIn(page), [...page.html.matchAll(/"Matched">([^<]*)/g)].map(([, name]) => name)]).toEqual([
+    ids,
+    ["correlation id", "key"],
+  ]);
+  const question = await visit(handler, `http://127.0.0.1/?queue=${it.name}&action=erase-session&id=${ids[0]}`);
+  expect((await visit(handler, question.url, { ...hiddenIn(question), reason: "asked" })).text).toContain(
+    "Erased 2 waits",
+  );
+  expect((await other.waits.get(ids[1])).erased).toBe(true);
 });
 
 test("an interrupt leaves a wait that is no longer running", async () => {
@@ -260,10 +327,16 @@ test("the overview says what is wrong", async () => {
   const it = site(client);
   expect((await it.overview()).text).toContain("Nothing is overdue");
   await it.dead();
-  const health = async () => ({ paused: true, overdue: 2, oldestDueMs: 3 * HOUR, longestRunningMs: HOUR });
+  const health = async () => ({
+    paused: true,
+    unsentNotices: 3,
+    overdue: 2,
+    oldestDueMs: 3 * HOUR,
+    longestRunningMs: HOUR,
+  });
   const handler = createConsole({ queues: [{ ...it.waits, health }], authorize: () => ADMIN });
   expect((await visit(handler, "http://127.0.0.1/")).text).toMatch(
-    /is paused.*2 waits are overdue, by up to 3 hours.*1 wait is dead.*running for 60 minutes/,
+    /is paused.*3 notices to people.*2 waits are overdue, by up to 3 hours.*1 wait is dead.*running for 60 minutes/,
   );
 });
 
@@ -295,15 +368,6 @@ describe("the list", () => {
       page = next && (await visit(it.handler, new URL(next, page.url)));
     }
     expect(seen.sort()).toEqual(ids.sort());
-  });
-
-  test("offers the search by id where a session has the same digits", async () => {
-    const it = site(client);
-    const id = await it.parkNew();
-    const other = await it.parkNew({}, { actor: { sessionId: id.slice(0, 6) } });
-    const page = await it.get({ find: id.slice(0, 6) });
-    const href = /href="([^"]*)">Find ids/.exec(page.html)[1].replaceAll("&amp;", "&");
-    expect([page, await visit(it.handler, new URL(href, page.url))].map(idsIn)).toEqual([[other], [id]]);
   });
 
   test("offers the next page after one that came back empty", async () => {
@@ -374,7 +438,7 @@ test.for([
 ])("%s asks again if the wait has run and is %s since the question", async ([action, ending, handler, event]) => {
   const it = site(client);
   const id = await it.parkNew(BO);
-  const confirm = (page) => it.post({ ...hiddenIn(page), reason: "ok", amount: "0.5", unit: "hours" });
+  const confirm = (page) => it.post({ ...hiddenIn(page), reason: "ok", ...LATER });
   const question = await it.get({ action, id });
   await it.signal(BO);
   await it.drain(handler);
@@ -385,9 +449,14 @@ test.for([
   expect(await it.lastEvent(id)).toMatchObject({ event });
 });
 
-test("the deadline's input allows a part of its unit", async () => {
+test("a deadline is typed and shown in a zone, and a refused one stays in the form", async () => {
   const it = site(client);
-  expect((await it.get({ action: "reschedule", id: await it.quorum() })).html).toMatch(/min="0"\s+step="any"/);
+  const form = { action: "reschedule", id: await it.quorum(), ...LATER };
+  expect((await it.post({ ...form, date: "2020-01-31" })).html).toMatch(
+    /value="2020-01-31".*value="17:00".*value="America.Sao_Paulo"/s,
+  );
+  expect((await it.post(form)).text).toMatch(/Jan 31, \d+, 5:00 PM GMT-3/);
+  expect((await it.waits.get(form.id)).deadline).toBe(`${LATER.date}T20:00:00.000Z`);
 });
 
 test.for([

@@ -2,7 +2,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createInterface } from "node:readline";
-import { createConsole, toNodeListener } from "@adjudicate/runtime/web";
+import { createConsole, toFastifyHook, toNodeListener } from "@adjudicate/runtime/web";
 import express from "express";
 import fastify from "fastify";
 import { createClient } from "redis";
@@ -29,6 +29,8 @@ describe.for([
     [{ origin: "http://127.0.0.1" }, 200],
     [{ "sec-fetch-site": "same-origin", origin: "https://shop.example" }, 200],
     [{ origin: "http://shop.example", "x-forwarded-host": "shop.example" }, 200],
+    [{ origin: "http://shop.example", "x-forwarded-host": "Shop.example:80" }, 200],
+    [{ origin: "http://shop.example", "x-forwarded-host": "shop.example:443" }, 403],
   ])("answers a POST with %j by %i, and strict headers", async ([headers, status, more]) => {
     const it = site(client);
     const id = await it.quorum();
@@ -113,14 +115,21 @@ test("the other entries load nothing of it", async () => {
   expect(await node(["-e", source], { env: { FORCE_COLOR: "0" } })).toBe("0\n");
 });
 
-test("Fastify serves the last slash once that path has its route too", async () => {
-  const [app, listener] = [fastify(), toNodeListener(site(client).handler)];
-  for (const path of ["/admin/waits", "/admin/waits/"]) {
-    app.all(path, { onRequest: (request, reply) => void listener(request.raw, reply.hijack().raw) }, () => {});
-  }
+test("on Fastify, the headers of other hooks are sent", async () => {
+  const app = fastify().addHook(
+    "onRequest",
+    async (_, reply) => void reply.header("strict-transport-security", "max-age=1"),
+  );
+  app.addHook("onSend", async (_, reply) => void reply.header("set-cookie", "a=1"));
+  app.all("/", { onRequest: toFastifyHook(site(client).handler) }, () => {});
   await app.ready();
-  const origin = await serve(app.routing);
-  for (const end of ["", "/"]) expect((await fetch(`${origin}/admin/waits${end}`)).status).toBe(200);
+  const response = await fetch(await serve(app.routing));
+  expect(Object.fromEntries(response.headers)).toMatchObject({
+    "strict-transport-security": "max-age=1",
+    "set-cookie": "a=1",
+    "x-frame-options": "DENY",
+  });
+  expect(await response.text()).toContain("Nothing is overdue");
 });
 
 test("the command's console sends whoever lacks its token to the printed URL", async () => {

@@ -1,4 +1,5 @@
 // Approval links: what they hold, what they send, and what they answer.
+import { createHmac } from "node:crypto";
 import { expect, test } from "vitest";
 import { ANA, BO, CY, HOUR, QUORUM, REJECTED } from "../support/queue.mjs";
 import { useClient } from "../support/redis.mjs";
@@ -80,11 +81,36 @@ test("an answer of an earlier round does not pass for a click that was dropped",
   expect((await it.open(url, { ...APPROVE, cycle: 2, after })).text).toMatch(/decided by others.*was not recorded/);
 });
 
+test("the same button with another comment is not called recorded", async () => {
+  const it = site(client);
+  const url = it.linkFor(await it.quorum(), "ana");
+  await it.open(url, APPROVE);
+  expect((await it.open(url, { ...APPROVE, comment: "More" })).text).toMatch(/already answered.*was not recorded/);
+});
+
+test("an approved request whose handler has failed for good says so", async () => {
+  const it = site(client);
+  const { url } = await it.open(it.linkFor(await it.parkNew(ANA), "ana"), APPROVE);
+  await it.drain(() => Promise.reject(new Error("declined")), { maxAttempts: 1 });
+  expect((await it.open(url)).text).toContain("approved, and could not be carried out");
+});
+
+test("a signed link of the last release still votes", async () => {
+  const it = site(client);
+  const id = await it.quorum();
+  const body = Buffer.from(JSON.stringify({ queue: it.name, id, by: "ana", choices: choicesOf("ana") })).toString(
+    "base64url",
+  );
+  const signature = createHmac("sha256", SECRET).update(`adjudicate approval link 1\n${body}`).digest("hex");
+  expect((await it.open(`http://127.0.0.1/?link=${body}.${signature}).`, APPROVE)).text).toContain("is recorded");
+});
+
 test("two buttons of one link that are pressed at once are one vote", async () => {
   const it = site(client);
   const id = await it.quorum();
   const url = it.links.url({ id, by: "ana", choices: [ANA, BO].map((address) => ({ label: "Yes", ...address })) });
-  await Promise.all([it.open(url, APPROVE), it.open(url, REJECT)]);
+  const pages = await Promise.all([it.open(url, APPROVE), visit(it.linksWith().handler, url, REJECT)]);
+  expect(pages.filter(({ text }) => text.includes("was not recorded"))).toHaveLength(1);
   expect(await it.waits.get(id)).toMatchObject({ status: "waiting", signals: [{ by: "ana" }] });
 });
 

@@ -49,4 +49,4 @@ function readCondition(args, hasGroupsOf) {
   return { on, need: readNeed(args.need, on.length), unless, expiry: readExpiry(args) };
 }
 
-module.exports = { CONDITION_FIELDS, readCondition };
+module.exports = { CONDITION_FIELDS, readAddresses, readCondition };

@@ -7,7 +7,7 @@ const { reportLimit } = require("../events/resource-limit.js");
 const { channels, trace } = require("../events/tracing.js");
 const { answer, reassign } = require("./approvals.js");
 const argument = require("./arguments.js");
-const { CONDITION_FIELDS, readCondition } = require("./condition.js");
+const { CONDITION_FIELDS, readAddresses, readCondition } = require("./condition.js");
 const { erase } = require("./erase.js");
 const { list, page } = require("./listing.js");
 const { openQueue } = require("./open.js");
@@ -21,7 +21,7 @@ const { Worker } = require("./worker.js");
  */
 
 const PARK_FIELDS = new Set(["envelope", "meta", ...CONDITION_FIELDS]);
-const SIGNAL_FIELDS = new Set(["signal", "correlationId", "data", "retainMs", "by", "waitId"]);
+const SIGNAL_FIELDS = new Set(["signal", "correlationId", "data", "retainMs", "by", "waitId", "onceAmong"]);
 const EXPIRY_FIELDS = new Set(["timeoutMs", "deadline"]);
 const NOTE_FIELDS = new Set(["by", "reason"]);
 const CANCEL_FIELDS = new Set([...NOTE_FIELDS, "interrupt"]);
@@ -75,9 +75,11 @@ async function signal({ name, link }, args) {
     throw codedError("ERR_INVALID_ARG_VALUE", "retainMs does not go with waitId: such a signal is never remembered");
   }
   const { by } = argument.readNote({ by: args.by });
+  const onceAmong = read.optional(readAddresses, "onceAmong", args.onceAmong);
+  if (onceAmong && !(waitId && by)) throw codedError("ERR_INVALID_ARG_VALUE", "onceAmong needs waitId and by");
   const texts = args.data === undefined ? [] : [argument.readJson("data", args.data)];
 
-  const send = () => link.call({ signal: { address, retainMs, waitId, by } }, texts);
+  const send = () => link.call({ signal: { address, retainMs, waitId, by, onceAmong } }, texts);
   if (channels.signal.hasSubscribers === false) return await send();
   return await trace(channels.signal, { queue: name, ...address, ...(waitId && { waitId }) }, send, summarizeSignal);
 }

@@ -1,31 +1,51 @@
 // The one way to make markup. Whatever goes into the template is escaped, unless the template made it.
 "use strict";
 
+/** @typedef {import("./locale.js").Locale} Locale */
+
+/** It is written out only with its page, so a value may be a function of that page's locale. */
 class Markup {
-  /** @param {string} source */
-  constructor(source) {
-    this.source = source;
+  /** @param {readonly string[]} parts @param {unknown[]} values Each follows the part with its index. */
+  constructor(parts, values = []) {
+    this.parts = parts;
+    this.values = values;
   }
 }
 
 /** @type {Record<string, string>} */
 const ENTITIES = { "&": "&amp;", "<": "&lt;", ">": "&gt;", '"': "&quot;", "'": "&#39;" };
-/** Markup's own characters, controls other than white space, lone surrogates, and those that reorder text. */
-const UNSAFE = /[&<>"'\p{Cs}\u202a-\u202e\u2066-\u2069]|(?![\t\n]|\r\n)\p{Cc}/gu;
+const INVISIBLE = /(?![\t\n]|\r\n)[\p{Cc}\p{Cf}\p{Cs}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\u2800]/u;
+const SCRIPTS = "Arab Syrc Nkoo Mong Deva Beng Guru Gujr Orya Taml Telu Knda Mlym Sinh Mymr Khmr".split(" ");
+const JOINING = `[[${SCRIPTS.map((script) => `\\p{Script=${script}}`).join("")}]&&[\\p{L}\\p{M}]]`;
+/** The second group is an invisible character that joins neither an emoji nor letters of a script that needs it. */
+const NEEDED_OR_INVISIBLE = new RegExp(
+  `(\\p{RGI_Emoji}|${JOINING}[\\u200c\\u200d](?=${JOINING}))|(${INVISIBLE.source})`,
+  "gv",
+);
 
 /** @param {string} character */
-const escape = (character) => ENTITIES[character] ?? `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
-
-/** @param {unknown} value @returns {string} */
-function render(value) {
-  if (value instanceof Markup) return value.source;
-  if (Array.isArray(value)) return value.map(render).join("");
-  return value === undefined || value === null || value === false ? "" : String(value).replace(UNSAFE, escape);
+function escape(character) {
+  const hex = Number(character.codePointAt(0)).toString(16).padStart(4, "0");
+  return hex.length > 4 ? `\\u{${hex}}` : `\\u${hex}`;
 }
 
-/** The template's indentation is left out. @param {TemplateStringsArray} parts @param {unknown[]} values */
-const html = (parts, ...values) =>
-  new Markup(parts.map((part, at) => part.replace(/\n\s*/g, "\n") + render(values[at])).join(""));
+/** Two texts that differ must not look the same, so what cannot be seen becomes an escape. @param {string} whole */
+const visible = (whole) =>
+  INVISIBLE.test(whole) ? whole.replace(NEEDED_OR_INVISIBLE, (_, needed, other) => needed ?? escape(other)) : whole;
+
+/** The template's indentation is left out. @param {unknown} value @param {Locale} locale @returns {string} */
+function render(value, locale) {
+  if (value instanceof Markup) {
+    return value.parts.map((part, at) => part.replace(/\n\s*/g, "\n") + render(value.values[at], locale)).join("");
+  }
+  if (typeof value === "function") return render(value(locale), locale);
+  if (Array.isArray(value)) return value.map((item) => render(item, locale)).join("");
+  if (value === undefined || value === null || value === false) return "";
+  return visible(String(value)).replace(/[&<>"']/g, (character) => ENTITIES[character]);
+}
+
+/** @param {TemplateStringsArray} parts @param {unknown[]} values */
+const html = (parts, ...values) => new Markup(parts, values);
 
 /** @param {string} whole @param {number} most */
 const clip = (whole, most) => (whole.length > most ? `${whole.slice(0, most - 1).replace(/\p{Cs}$/u, "")}…` : whole);
@@ -45,7 +65,7 @@ function query(fields) {
 /** @param {string} name @param {unknown} value */
 const hidden = (name, value) => value !== undefined && html`<input type="hidden" name="${name}" value="${value}" />`;
 
-/** A description list of the rows that have a value. @param {readonly (readonly [unknown, unknown])[]} rows */
+/** A description list of the rows that have a value. @param {readonly (readonly unknown[])[]} rows */
 const facts = (rows) =>
   html`<dl>
     ${rows.map(
@@ -56,4 +76,4 @@ const facts = (rows) =>
     )}
   </dl>`;
 
-module.exports = { Markup, clip, facts, hidden, html, query, text };
+module.exports = { Markup, clip, facts, hidden, html, query, render, text, visible };

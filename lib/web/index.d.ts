@@ -4,16 +4,26 @@ import type { SignalName, Wait, WaitAddress, WaitEnvelope, WaitQueue } from "../
 /** A standard Fetch handler. It rejects only if one of your own functions throws, or gives what it must not. */
 export type FetchHandler = (request: Request) => Promise<Response>;
 
+type MaybePromise<T> = T | PromiseLike<T>;
+
+/** Gives a tag such as `"pt-BR"` and a zone such as `"America/Sao_Paulo"`. Default: by `Accept-Language`, and UTC. */
+export type LocaleOf = (
+  request: Request,
+  by: string,
+) => MaybePromise<{ readonly language?: string; readonly timeZone?: string } | null | undefined>;
+
 /** A person at the console. A right is off unless it is `true`. */
 export interface ConsoleUser {
   /** Who they are, for the history of all that they do. At most 1 KiB. */
   readonly by: string;
   /** Pausing, retrying, cancelling, and moving a deadline. */
   readonly canSteer?: boolean;
-  /** Sending one of a wait's signals. Whoever may send them all is a quorum alone, so a function can allow only some. */
+  /** Sending one of a wait's signals. A person can send one address of `on` in a cycle. A function can allow only some. */
   readonly canSignal?: boolean | ((wait: Wait, address: WaitAddress) => boolean | PromiseLike<boolean>);
   /** Erasing a wait or a session, which also cancels what is open. */
   readonly canErase?: boolean;
+  /** Putting another person in an approver's place. */
+  readonly canReassign?: boolean;
   /** Seeing payloads, `meta`, data, results, reasons and errors. Without it they are not in the response. */
   readonly canSeeContents?: boolean;
 }
@@ -27,6 +37,8 @@ export interface ConsoleOptions {
   readonly queues: readonly WaitQueue<any, any, any, any>[];
   /** Runs for every request. It must not read the body. */
   readonly authorize: (request: Request) => ConsoleAccess | PromiseLike<ConsoleAccess>;
+  /** The person's time zone. The console is in English. */
+  readonly locale?: LocaleOf;
 }
 
 /**
@@ -47,12 +59,14 @@ export declare function createConsole(options: ConsoleOptions): FetchHandler;
 export interface WaitDescription {
   readonly title: string;
   readonly rows?: readonly (readonly [label: string, text: string | number])[];
+  /** By editable path. With `decimals: 2`, a number of cents is shown and typed as euros. */
+  readonly labels?: Readonly<Record<string, { readonly label: string; readonly decimals?: number }>>;
 }
 
 /** A button on an approver's page, and the signal that it sends. */
 export interface LinkChoice<Name extends string = string> extends WaitAddress<Name> {
   readonly label: string;
-  /** The signal's data is `{ ...data, comment }`. Whoever holds the link can read it. */
+  /** The signal's data is `{ ...data, comment }`. */
   readonly data?: Readonly<Record<string, unknown>>;
 }
 
@@ -60,24 +74,32 @@ export interface LinkChoice<Name extends string = string> extends WaitAddress<Na
 export interface LinkArgs<Name extends string = string> {
   /** The wait's id. */
   readonly id: string;
-  /** Who the link is for. It is the `by` of their signal. */
-  readonly by: string;
-  /** At least one. No two may have the same address and data. */
-  readonly choices: readonly LinkChoice<Name>[];
+  /** Who the link is for. With `identify` and no `choices`, leave it out to make a link for a group or a channel. */
+  readonly by?: string;
+  /** For a wait on signals. No two may have the same address and data. */
+  readonly choices?: readonly LinkChoice<Name>[];
 }
 
 /** The options of {@link createLinks}. */
 export interface LinksOptions<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> {
   readonly waits: WaitQueue<Payload, Data, Result, Signals>;
-  /** Secrets of 32 bytes or more: the first signs, and any opens. */
+  /** Secrets of 32 bytes or more: the first encrypts, and any opens. */
   readonly secrets: readonly (string | Uint8Array)[];
   /** The address at which approvers reach `handler`. */
   readonly baseUrl: string | URL;
-  /** Called only while the wait is undecided. `link` says who is asked, and on which of the wait's addresses. */
+  /** Called only for someone who can answer, or has answered an approval. `link` says who that is. */
   readonly describe: (
     wait: Wait<Payload, Data, Result, Signals> & { readonly envelope: WaitEnvelope<Payload> },
-    link: LinkArgs<SignalName<Signals>>,
+    link: Required<LinkArgs<SignalName<Signals>>>,
   ) => WaitDescription | PromiseLike<WaitDescription>;
+  /**
+   * Who is signed in. Nothing means 403, and a `Response`, such as a redirect to a login, is sent. With it, a forwarded link
+   * lends nobody its vote, and `baseUrl` is that person's inbox.
+   */
+  readonly identify?: (request: Request) => MaybePromise<string | Response | false | null | undefined>;
+  readonly locale?: LocaleOf;
+  /** By language tag, sentences that add a language or replace ours. `lib/web/messages.js` has their keys. */
+  readonly messages?: Readonly<Record<string, Readonly<Record<string, string>>>>;
   /** Anything but `true` means 403, and a `Response` is sent as it is. Default: whoever holds a link can use it. */
   readonly authorize?: (
     request: Request,
@@ -87,7 +109,7 @@ export interface LinksOptions<Payload = unknown, Data = unknown, Result = unknow
 
 /** What {@link createLinks} gives. */
 export interface Links<Signals = unknown> {
-  /** A signed link for one person and one wait. It stores nothing, and works while the wait can hear a choice. */
+  /** An encrypted link to one wait. It stores nothing. */
   url(this: void, args: LinkArgs<SignalName<Signals>>): string;
   /** Mount it at `baseUrl`. */
   readonly handler: FetchHandler;
@@ -98,16 +120,32 @@ export interface Links<Signals = unknown> {
  *
  * @example
  * const links = createLinks({ waits, secrets, baseUrl: "https://shop.example/approve", describe });
- * const url = links.url({ id, by: "ana@shop.example", choices: [{ label: "Approve", ...approved }] });
+ * const url = links.url({ id, by: "ana@shop.example" });
  */
 export declare function createLinks<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown>(
   options: LinksOptions<Payload, Data, Result, Signals>,
 ): Links<Signals>;
 
 /**
- * Fits a Fetch handler to `node:http`, Express, or Fastify's `raw` objects. If the handler rejects, the error goes to
+ * Fits a Fetch handler to `node:http` or Express. If the handler rejects, the error goes to
  * Express's `next`. Without one, the answer is 500 and the error is a process warning.
  */
 export declare function toNodeListener(
   handler: (request: Request) => Response | PromiseLike<Response>,
 ): (request: IncomingMessage, response: ServerResponse, next?: (error: unknown) => void) => Promise<void>;
+
+/**
+ * Fits a Fetch handler to Fastify, as a route's `onRequest` hook. It sends through `reply`, so other hooks' headers are kept.
+ *
+ * @example
+ * app.all("/admin/waits", { onRequest: toFastifyHook(handler) }, () => {});
+ */
+export declare function toFastifyHook(
+  handler: (request: Request) => Response | PromiseLike<Response>,
+): (
+  request: { raw: IncomingMessage },
+  reply: { header(name: string, value: string): unknown; code(status: number): any },
+) => Promise<unknown>;
+
+// Without this line, a declaration file also exports the types that are not marked `export`.
+export {};

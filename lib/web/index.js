@@ -4,3 +4,4 @@
 exports.createConsole = require("./console/handler.js").createConsole;
 exports.createLinks = require("./links/handler.js").createLinks;
 exports.toNodeListener = require("./node-listener.js").toNodeListener;
+exports.toFastifyHook = require("./node-listener.js").toFastifyHook;

@@ -38,13 +38,33 @@ function toRequest(incoming) {
   }
 }
 
+/** @param {Incoming} incoming @param {(request: Request) => Response | PromiseLike<Response>} handler */
+async function responseTo(incoming, handler) {
+  const request = toRequest(incoming);
+  try {
+    return request ? await handler(request) : new Response("Bad request", { status: 400 });
+  } finally {
+    // What is left of the body would hold up the connection's next request.
+    incoming.resume();
+  }
+}
+
+/** @type {typeof import("./index.js").toFastifyHook} */
+exports.toFastifyHook = function toFastifyHook(handler) {
+  read.readFunction("handler", handler);
+  return async ({ raw }, reply) => {
+    const response = await responseTo(raw, handler);
+    for (const [name, value] of response.headers) reply.header(name, value);
+    return reply.code(response.status).send(Buffer.from(await response.arrayBuffer()));
+  };
+};
+
 /** @type {typeof import("./index.js").toNodeListener} */
 exports.toNodeListener = function toNodeListener(handler) {
   read.readFunction("handler", handler);
   return async (incoming, outgoing, next) => {
     try {
-      const request = toRequest(incoming);
-      const response = request ? await handler(request) : new Response("Bad request", { status: 400 });
+      const response = await responseTo(incoming, handler);
       const body = Buffer.from(await response.arrayBuffer());
       for (const [name, value] of response.headers) {
         if (name === "set-cookie") outgoing.appendHeader(name, value);
@@ -59,9 +79,6 @@ exports.toNodeListener = function toNodeListener(handler) {
       process.emitWarning("[web] A handler failed", { detail: inspect(error) });
       if (!outgoing.headersSent) outgoing.writeHead(500, { "content-type": "text/plain", "cache-control": "no-store" });
       outgoing.end("The server failed. Its log says why.");
-    } finally {
-      // What is left of the body would hold up the connection's next request.
-      incoming.resume();
     }
   };
 };

@@ -7,12 +7,25 @@
 const read = require("../arguments.js");
 const { messageOf } = require("../errors.js");
 const { warnOnce } = require("../warnings.js");
+const { html } = require("./html.js");
+const { say } = require("./locale.js");
 const { Refusal } = require("./response.js");
 
 /** @import { WaitQueue } from "../waits/index.js" */
 
 const READS = /** @type {const} */ (["get", "page", "history", "stats", "health"]);
-const CHANGES = /** @type {const} */ (["signal", "cancel", "retry", "reschedule", "pause", "unpause", "erase"]);
+const CHANGES = /** @type {const} */ ([
+  "signal",
+  "approve",
+  "reject",
+  "reassign",
+  "cancel",
+  "retry",
+  "reschedule",
+  "pause",
+  "unpause",
+  "erase",
+]);
 const ANSWER_MS = 4000;
 
 /** @typedef {Pick<WaitQueue, "name" | (typeof READS)[number] | (typeof CHANGES)[number]>} Queue */
@@ -20,16 +33,13 @@ const ANSWER_MS = 4000;
 /** @param {string} name The queue's. @param {any} cause @param {boolean} isChange */
 function refusalOf(name, cause, isChange) {
   if (/^ERR_(INVALID_ARG_|OUT_OF_RANGE|LIMIT_EXCEEDED)/.test(cause?.code)) {
-    return new Refusal(400, "This cannot be done", `${messageOf(cause)}.`);
+    return new Refusal(400, say("refused"), html`<span lang="en">${messageOf(cause)}.</span>`);
   }
   warnOnce(`web ${name} ${cause?.code}`, `[web] A call on the queue "${name}" failed: ${messageOf(cause)}`);
   if (cause?.code === "ERR_QUEUE_FORMAT") {
-    return new Refusal(500, "This server is not set up for the queue", "Nothing changed. Its log says why.", { cause });
+    return new Refusal(500, say("misconfigured"), say("misconfiguredAdvice"), { cause });
   }
-  const advice = isChange
-    ? "What you sent may or may not have been recorded. Open the page again in a moment to see."
-    : "Redis is down, or refused the request. Try again in a moment.";
-  return new Refusal(503, "The service is unavailable", advice, { cause });
+  return new Refusal(503, say("unavailable"), say(isChange ? "unknownOutcome" : "unavailableAdvice"), { cause });
 }
 
 /** @param {string} field @param {any} waits @returns {Queue} */

@@ -1,6 +1,7 @@
 // What both handlers ask of a request: a known method, and for a change, our own origin and a small form.
 "use strict";
 
+const { ENGLISH, say } = require("./locale.js");
 const { Refusal, refusalPage, respond } = require("./response.js");
 
 const MOST_BODY_BYTES = 64 * 1024;
@@ -16,44 +17,54 @@ function isFromOwnOrigin({ headers, url }) {
   if (origin === null) return true;
   // Over plain HTTP a browser sends only `Origin`. No form can set the header by which a proxy names the host.
   const host = headers.get("x-forwarded-host")?.split(",")[0].trim() ?? headers.get("host") ?? new URL(url).host;
-  return URL.canParse(origin) && new URL(origin).host === host.toLowerCase();
+  const own = `${origin.split(":")[0]}://${host}`;
+  return URL.canParse(origin) && URL.canParse(own) && new URL(origin).host === new URL(own).host;
 }
 
 /** @param {Request} request */
 async function readForm(request) {
   if (!isFromOwnOrigin(request)) {
-    throw new Refusal(403, "This came from another site", "Nothing changed. Open the page itself, and try again.");
+    throw new Refusal(403, say("otherSite"), say("tryAgain"));
   }
   if (!/^application\/x-www-form-urlencoded\s*(;|$)/i.test(request.headers.get("content-type") ?? "")) {
-    throw new Refusal(415, "This is not a form", "Nothing changed. Send application/x-www-form-urlencoded.");
+    throw new Refusal(415, say("refused"), say("tryAgain"));
   }
   const chunks = [];
   let size = 0;
   for await (const chunk of request.body ?? []) {
     size += chunk.length;
-    if (size > MOST_BODY_BYTES) throw new Refusal(413, "This is too long", "Nothing changed. Go back, and shorten it.");
+    if (size > MOST_BODY_BYTES) throw new Refusal(413, say("tooLong"), say("tryAgain"));
     chunks.push(chunk);
   }
   return new URLSearchParams(Buffer.concat(chunks).toString());
 }
 
+/** The application's own response. Under 307 or 308, a browser would post the form to the login. @param {Request} request @param {Response} response */
+const passOn = ({ method }, response) =>
+  method === "POST" && [307, 308].includes(response.status)
+    ? new Response(null, { status: 303, headers: response.headers })
+    : response;
+
 /**
  * Makes a page of each refusal, and leaves the body out of an answer to `HEAD`.
- * @param {(request: Request) => Promise<Response>} serve
+ * @param {(request: Request, setting: { locale: import("./locale.js").Locale }) => Promise<Response | import("./response.js").Page>} serve
+ *   It sets the page's locale as soon as it knows it.
  * @returns {import("./index.js").FetchHandler}
  */
 const fetchHandler = (serve) => async (request) => {
-  const response = await serve(request).catch((error) => {
-    if (error instanceof Refusal) return respond(refusalPage(error));
+  const setting = { locale: ENGLISH };
+  const answer = await serve(request, setting).catch((error) => {
+    if (error instanceof Refusal) return refusalPage(error);
     throw error;
   });
+  const response = answer instanceof Response ? answer : respond(answer, setting.locale);
   return request.method === "HEAD" ? new Response(null, response) : response;
 };
 
 /** Whether it asks for a change. It refuses a method that is neither that nor a read. @param {Request} request */
 function isChange({ method }) {
   if (method === "GET" || method === "HEAD" || method === "POST") return method === "POST";
-  throw new Refusal(405, "This method is not allowed", "These pages take GET, HEAD and POST.");
+  throw new Refusal(405, say("refused"), say("tryAgain"));
 }
 
-module.exports = { fetchHandler, isChange, readForm };
+module.exports = { fetchHandler, isChange, passOn, readForm };

@@ -163,7 +163,9 @@ async fn places(
     let (place, limit) = (cursor.as_ref().and_then(|cursor| cursor.place.as_deref()), (SCAN + 1).to_string());
     loop {
         let was_old = is_old();
-        let (mut places, moment, max_score) = if let Some(person) = &selection.filter.approver {
+        let (mut places, moment, max_score) = if let Filter { approver: Some(person), id_prefix: None, .. } =
+            selection.filter
+        {
             let (places, moment) = inbox_places(caller, person, place, &limit).await?;
             (places, moment, None)
         } else if let Some(prefix) = selection.prefix(was_old) {

@@ -19,6 +19,7 @@ pub struct SignalArgs {
     retain_ms: Option<Number>,
     wait_id: Option<Text>,
     by: Option<Text>,
+    once_among: Option<Vec<AddressArgs>>,
 }
 
 #[derive(Serialize)]
@@ -61,10 +62,13 @@ fn prepare(args: SignalArgs, data: Text, settings: &Settings) -> Result<(String,
         Some(settings.seals.seal(sealed)? + data_digest)
     };
     let seal = settings.seals.is_sealed().then(seal).flatten().unwrap_or_default();
+    let rivals = args.once_among.iter().flatten().map(|it| Ok(Address::plain(it)?.digest()));
+    let (rivals, by) = (rivals.collect::<Result<Vec<_>, Failure>>()?.join(" "), args.by.as_ref().map(quoted));
+    let sender = format!(" {{\"by\":{}", by.unwrap_or_default());
     let note = SignalNote { by: args.by, seal, direct: wait_id.is_some(), ..SignalNote::default() }.to_string();
     let digest = address.digest();
     let operation = match wait_id {
-        Some(id) => Operation::new("signal_one", Access::Add, (&digest, id, note), vec![data]),
+        Some(id) => Operation::new("signal_one", Access::Add, (&digest, id, note, rivals, sender), vec![data]),
         None => Operation::new("signal", Access::Add, (&digest, retain_ms, note), vec![data]),
     };
     Ok((digest, operation))

@@ -19,7 +19,7 @@ const COVERED = ["format 1", "condition", "vetoed", "lost message", "outcome"].c
 const PLANTED = {
   "stale result": ["wait and wait.status == 'running' and wait.lease == lease", "wait"],
   "veto paid": ["(role == 'u' or signal.mark ~= 'e') and signal", "role ~= 'u' and signal"],
-  "vote counted twice": ["and 'duplicate' or '0'\n  end\n  local signal", "and '1' or '0'\n  end\n  local signal"],
+  "vote counted twice": ["and 'duplicate' or '0'\n  end\n  for role", "and '1' or '0'\n  end\n  for role"],
   "history is impossible": ["change(wait, 't', tonumber(wait.deadline))", "change(wait)"],
 };
 

@@ -16,6 +16,8 @@ type SignalFields<Data> = WaitAddress & {
   readonly by?: string;
   /** Sends it to this wait alone, and does not remember it, so that an old link cannot approve a newer request. `undefined` is refused. */
   readonly waitId?: string;
+  /** With `waitId` and `by`: it is a duplicate if, in this cycle, the wait has heard this person on any of these addresses. */
+  readonly onceAmong?: readonly WaitAddress[];
 };
 
 /** `data` may be left out only where its type allows `undefined`. */

@@ -30,7 +30,7 @@ async function readRequest({ queue, user, fields }) {
   return { name, action, ids, waits, origin };
 }
 
-/** @param {Visit} visit @param {string} [problem] */
+/** @param {Visit} visit @param {unknown} [problem] */
 async function confirm(visit, problem) {
   const { action, ids, waits, origin } = await readRequest(visit);
   const reached = waits.filter(action.appliesTo);
@@ -46,7 +46,8 @@ async function confirm(visit, problem) {
 async function setPaused({ queue, user }, name) {
   demand(user.canSteer);
   await queue.health();
-  return redirect(query({ did: name, to: queue.name, changed: Number(await queue[name]()) }));
+  await queue[name]();
+  return redirect(query({ did: name, to: queue.name }));
 }
 
 /** @param {Visit} visit */
@@ -66,10 +67,11 @@ async function act(visit) {
     // The queue decides whether it still applies, since the waits may have changed again.
     const changed =
       waits.length > 0 || action.ids === "none" ? await action.run(visit, waits, { by: visit.user.by, reason }) : 0;
-    return redirect(query({ ...origin, did: name, changed, missed: Math.max(ids.length - changed, 0) }));
+    const [missed, zone] = [Math.max(ids.length - changed, 0), visit.fields.get("zone") ?? undefined];
+    return redirect(query({ ...origin, did: name, changed, missed, zone }));
   } catch (error) {
     if (error instanceof Refusal && error.status === 400)
-      return { ...(await confirm(visit, error.message)), status: 400 };
+      return { ...(await confirm(visit, error.advice)), status: 400 };
     throw error;
   }
 }

@@ -3,10 +3,12 @@
 
 const { addressesOf, canHear, conditionOf, includes, isUndecided } = require("../condition.js");
 const { clip, hidden, html, text } = require("../html.js");
+const { findChangedNumber } = require("../json-numbers.js");
+const { DAY, MINUTE, date, time } = require("../locale.js");
 const { Refusal } = require("../response.js");
-const { DAY, HOUR, MINUTE, some, time } = require("../words.js");
-const { findChangedNumber } = require("./json-numbers.js");
+const { deadlineInputs, readDeadline } = require("./deadline.js");
 const { sessionOf } = require("./summary.js");
+const { some } = require("./words.js");
 
 /**
  * @import { BriefWait, BriefWaitPage, ChangeOptions, HistoryEvent, Wait } from "../../waits/index.js"
@@ -16,8 +18,9 @@ const { sessionOf } = require("./summary.js");
  * @property {string} question
  * @property {unknown} effect
  * @property {unknown} [inputs]
+ * @property {string} [asked] The last change that the question covers, if that is not one of its waits'.
  * @typedef {object} Action
- * @property {"canSteer" | "canSignal" | "canErase"} right
+ * @property {"canSteer" | "canSignal" | "canErase" | "canReassign"} right
  * @property {string} [label] Its button on a wait's page.
  * @property {string} verb Its button on the confirmation.
  * @property {string} done How its outcome begins.
@@ -30,15 +33,11 @@ const { sessionOf } = require("./summary.js");
  * @property {(visit: Visit, waits: Wait[], note: ChangeOptions) => Promise<number>} run Gives how many changed.
  */
 
-/** @type {Record<string, number>} */
-const UNIT_MS = { minutes: MINUTE, hours: HOUR, days: DAY };
 const BATCH = 100;
+/** How many ids the form of "Retry all" carries. */
+const MOST_NAMED = 500;
 const ERASURE = "All that users wrote is deleted, and what is still open is cancelled. It cannot be undone.";
 const ERASURE_HINT = "It outlasts the erasure, so put no personal data in it.";
-const RETRY = "The handler runs again, with fresh attempts. What it does cannot be undone from here.";
-
-/** @param {Promise<boolean>[]} changes */
-const countChanged = async (changes) => (await Promise.all(changes)).filter(Boolean).length;
 
 /** @param {string} advice */
 const badInput = (advice) => new Refusal(400, "This cannot be done", advice);
@@ -58,20 +57,56 @@ async function chosenAddress({ user, fields }, wait) {
   return address;
 }
 
-/** @param {Visit["queue"]} queue @param {string} id */
-const lastChange = async (queue, id) => (await queue.history(id))?.at(-1)?.at;
+/** The times of the waits' entries, oldest first. @param {Visit["queue"]} queue @param {{ id: string }[]} waits @param {HistoryEvent} [event] */
+async function timesOf(queue, waits, event) {
+  const entries = (await Promise.all(waits.map(({ id }) => queue.history(id)))).flatMap((history) => history ?? []);
+  return entries.flatMap((entry) => (event && entry.event !== event ? [] : entry.at)).sort();
+}
 
-/** @param {Visit["queue"]} queue @param {string} sessionId */
-async function countSession(queue, sessionId) {
+/** By Redis's clock. @param {Visit["queue"]} queue @param {{ id: string }[]} waits */
+const lastChange = async (queue, waits) => (await timesOf(queue, waits)).at(-1);
+
+/**
+ * Gives how many of the waits this confirmation has changed. After a double click the browser shows the second answer,
+ * so what the first click changed counts too.
+ * @param {Visit} visit @param {{ id: string }[]} waits @param {HistoryEvent} event @param {ChangeOptions} note
+ * @param {(id: string) => Promise<boolean>} change
+ */
+async function changeEach({ queue, fields }, waits, event, { by, reason }, change) {
+  const asked = fields.get("asked");
+  /** @param {string} id */
+  const since = async (id) => (asked && (await queue.history(id))?.filter(({ at }) => at > asked)) || [];
+  const changes = waits.map(async ({ id }) => {
+    // A wait that has died again since the question is not the one that was asked about.
+    const isCovered = event !== "retried" || !(await since(id)).some((entry) => entry.event === "retried");
+    return (
+      (isCovered && (await change(id))) ||
+      (await since(id)).some((it) => it.event === event && it.by === by && it.reason === reason)
+    );
+  });
+  return (await Promise.all(changes)).filter(Boolean).length;
+}
+
+/** @param {Visit["queue"]} queue @param {{ id: string }[]} waits */
+async function retryEffect(queue, waits) {
+  const [first] = await timesOf(queue, waits, "started");
+  return html`The handler runs again, with fresh attempts. What it does cannot be undone from here.
+  ${first && html`It first ran <b>${time(first)}</b>. Providers forget an idempotency key after about a day: after that, check first that nothing was paid.`}`;
+}
+
+/** @param {Visit} visit @param {string} sessionId */
+async function countSession({ queues }, sessionId) {
   const ids = new Set();
-  /** @type {string | null} */
-  let cursor = null;
-  do {
-    /** @type {BriefWaitPage} */
-    const page = await queue.page({ sessionId, limit: BATCH, cursor, brief: true });
-    for (const { id } of page.waits) ids.add(id);
-    cursor = page.cursor;
-  } while (cursor);
+  for (const queue of queues) {
+    /** @type {string | null} */
+    let cursor = null;
+    do {
+      /** @type {BriefWaitPage} */
+      const page = await queue.page({ sessionId, limit: BATCH, cursor, brief: true });
+      for (const { id } of page.waits) ids.add(`${queue.name} ${id}`);
+      cursor = page.cursor;
+    } while (cursor);
+  }
   return ids.size;
 }
 
@@ -117,6 +152,14 @@ function demandSameStep({ fields }, waits) {
 /** @param {BriefWait} wait */
 const canCancel = ({ status }) => status === "waiting" || status === "ready" || status === "dead";
 
+/** The people who are named in a step that is not met, and have not approved it. @param {BriefWait} wait */
+function reassignable({ approval }) {
+  const names = (approval?.steps.slice(approval.step ?? Infinity) ?? []).flatMap(({ people, escalate, approvedBy }) =>
+    [...people, ...(escalate?.people ?? [])].filter((name) => !approvedBy.some(({ by }) => by === name)),
+  );
+  return [...new Set(names)];
+}
+
 /** @type {Record<string, Action>} */
 const ACTIONS = {
   retry: {
@@ -127,8 +170,12 @@ const ACTIONS = {
     event: "retried",
     ids: "many",
     appliesTo: ({ status }) => status === "dead",
-    plan: (_, { length }) => ({ count: length, question: `Retry ${some(length, "wait")}?`, effect: RETRY }),
-    run: ({ queue }, waits, note) => countChanged(waits.map(({ id }) => queue.retry(id, note))),
+    plan: async ({ queue }, waits) => ({
+      count: waits.length,
+      question: `Retry ${some(waits.length, "wait")}?`,
+      effect: await retryEffect(queue, waits),
+    }),
+    run: (visit, waits, note) => changeEach(visit, waits, "retried", note, (id) => visit.queue.retry(id, note)),
   },
 
   // The listing of dead waits begins when the person is asked to confirm, and leaves out those that die later. So only
@@ -141,24 +188,29 @@ const ACTIONS = {
     ids: "none",
     appliesTo: () => false,
     async plan({ queue }) {
-      const { waits, cursor } = await queue.page({ status: "dead", limit: 1, brief: true });
-      const [{ dead }, died] = [await queue.stats(), waits[0] && (await lastChange(queue, waits[0].id))];
-      const inputs = [hidden("first", waits[0]?.id), hidden("died", died), hidden("cursor", cursor ?? undefined)];
-      return { count: dead, question: `Retry ${some(dead, "dead wait")}?`, effect: RETRY, inputs };
+      const { waits, cursor } = await queue.page({ status: "dead", limit: MOST_NAMED, brief: true });
+      const [{ dead }, asked] = [await queue.stats(), await lastChange(queue, waits.slice(0, 1))];
+      const inputs = [hidden("first", waits.map(({ id }) => id).join("")), hidden("cursor", cursor ?? undefined)];
+      return {
+        count: dead,
+        question: `Retry ${some(dead, "dead wait")}?`,
+        effect: await retryEffect(queue, waits),
+        inputs,
+        asked,
+      };
     },
-    async run({ queue, fields }, _, note) {
+    async run(visit, _, note) {
+      const { queue, fields } = visit;
       /** @param {string | null} cursor */
       const pageAt = async (cursor) =>
         cursor ? queue.page({ status: "dead", limit: BATCH, cursor, brief: true }) : undefined;
+      /** @param {{ id: string }[]} waits */
+      const retry = (waits) => changeEach(visit, waits, "retried", note, (id) => queue.retry(id, note));
+      const named = (fields.get("first")?.match(/.{32}/g) ?? []).map((id) => ({ id }));
       let [page, retried] = [await pageAt(fields.get("cursor")), 0];
-      // The cursor begins after the first wait, so whether that has died again is checked apart.
-      const first = fields.get("first");
-      const isSameDeath = first && (await lastChange(queue, first)) === fields.get("died");
       try {
-        if (isSameDeath) retried += Number(await queue.retry(first, note));
-        for (; page; page = await pageAt(page.cursor)) {
-          retried += await countChanged(page.waits.map(({ id }) => queue.retry(id, note)));
-        }
+        while (named.length > 0) retried += await retry(named.splice(0, BATCH));
+        for (; page; page = await pageAt(page.cursor)) retried += await retry(page.waits);
         return retried;
       } catch (error) {
         if (!(error instanceof Refusal)) throw error;
@@ -176,26 +228,47 @@ const ACTIONS = {
     event: "rescheduled",
     ids: "one",
     appliesTo: isUndecided,
-    plan: (_, [wait]) => ({
+    plan: ({ fields, timeZone }, [wait]) => ({
       count: 1,
       question: "Move the deadline of 1 wait?",
-      effect: html`It is now ${time(wait.deadline)}. The wait keeps what it has heard.`,
-      inputs: html`${stepInputs([wait])}
-        <div class="row">
-          <label for="amount">New deadline in</label>
-          <input type="number" id="amount" name="amount" min="0" step="any" required />
-          <select name="unit" aria-label="Unit">
-            ${Object.keys(UNIT_MS).map((unit) => html`<option ${unit === "hours" && "selected"}>${unit}</option>`)}
-          </select>
-        </div>`,
+      effect: html`It is now ${date(wait.deadline)}. The wait keeps what it has heard.`,
+      inputs: [stepInputs([wait]), deadlineInputs(fields, wait.deadline, timeZone)],
     }),
     async run(visit, waits, note) {
-      const [{ queue, fields }, [{ id }]] = [visit, waits];
       demandSameStep(visit, waits.filter(isUndecided));
-      const timeoutMs = Number(fields.get("amount")) * UNIT_MS[fields.get("unit") ?? ""];
-      if (!(timeoutMs >= MINUTE && timeoutMs <= 3650 * DAY))
+      const deadline = readDeadline(visit.fields);
+      if (deadline === undefined)
+        throw badInput("Give a date, a time that exists on it, and a zone such as America/Sao_Paulo.");
+      if (deadline < Date.now() + MINUTE || deadline > Date.now() + 3650 * DAY)
         throw badInput("The deadline must be from a minute to ten years away.");
-      return Number(await queue.reschedule(id, { timeoutMs }, note));
+      return Number(await visit.queue.reschedule(waits[0].id, { deadline: new Date(deadline) }, note));
+    },
+  },
+
+  reassign: {
+    right: "canReassign",
+    label: "Reassign",
+    verb: "Reassign",
+    done: "Reassigned",
+    event: "reassigned",
+    ids: "one",
+    appliesTo: (wait) => isUndecided(wait) && reassignable(wait).length > 0,
+    plan: ({ fields }, [wait]) => ({
+      count: 1,
+      question: "Reassign 1 wait?",
+      effect: "Another person takes an approver's place, in each step that the approver has not approved.",
+      inputs: html`<label
+          >Approver
+          <select name="from">
+            ${reassignable(wait).map((name) => html`<option value="${name}" ${name === fields.get("from") && "selected"}>${name}</option>`)}
+          </select></label
+        >
+        <label>New approver <input type="text" name="to" value="${fields.get("to")}" required /></label>`,
+    }),
+    async run({ queue, fields, user }, [{ id }], { reason }) {
+      const [from, to] = [fields.get("from") ?? "", fields.get("to")?.trim() ?? ""];
+      if (from === to) throw badInput("Name another person.");
+      return Number(await queue.reassign(id, { from, to, by: user.by, reason }));
     },
   },
 
@@ -212,7 +285,7 @@ const ACTIONS = {
       if (!address || !canHear(wait, address)) return { count: 0, question: "", effect: "" };
       const { need, heard, unless } = conditionOf(wait);
       const left = need - heard.length - 1;
-      const vote = left > 0 ? `The wait then needs ${left} more` : "That decides the wait, and its handler runs";
+      const vote = left > 0 ? `The wait then needs ${left} more` : "That decides the wait";
       return {
         count: 1,
         question: "Send a signal to 1 wait?",
@@ -221,7 +294,7 @@ const ACTIONS = {
         inputs: html`${["cycle", "address"].map((name) => hidden(name, visit.fields.get(name)))}
           <label
             >Data <span class="soft">(optional, a JSON object)</span
-            ><textarea name="data" rows="3" spellcheck="false">${visit.isPost && visit.fields.get("data")}</textarea>
+            ><textarea name="data" rows="3" spellcheck="false">${visit.fields.get("data")}</textarea>
           </label>`,
       };
     },
@@ -229,7 +302,20 @@ const ACTIONS = {
       const address = await chosenAddress(visit, wait);
       if (!address) return 0;
       const data = { ...readData(visit.fields.get("data") ?? ""), comment: reason };
-      return (await visit.queue.signal({ ...address, waitId: wait.id, by, data })).released;
+      const { on } = conditionOf(wait);
+      const sent = await visit.queue.signal({
+        ...address,
+        waitId: wait.id,
+        by,
+        data,
+        onceAmong: includes(on, address) ? on : [],
+      });
+      const now = sent.duplicate && (await visit.queue.get(wait.id));
+      if (now && canHear(now, address))
+        throw badInput(
+          "You have already sent one of the signals that this wait needs. Someone else must send the next.",
+        );
+      return sent.released;
     },
   },
 
@@ -251,7 +337,7 @@ const ACTIONS = {
     }),
     async run(visit, waits, note) {
       demandSameStep(visit, waits.filter(canCancel));
-      return countChanged(waits.map(({ id }) => visit.queue.cancel(id, note)));
+      return changeEach(visit, waits, "cancelled", note, (id) => visit.queue.cancel(id, note));
     },
   },
 
@@ -291,7 +377,7 @@ const ACTIONS = {
     run: async ({ queue }, [{ id }], note) => (await queue.erase({ id }, note)).erased,
   },
 
-  // The session is named by one of its waits, since a browser would change its line ends and controls in a form.
+  // The form has the session in hex, since a browser would change its line ends and controls.
   "erase-session": {
     right: "canErase",
     label: "Erase session",
@@ -302,24 +388,28 @@ const ACTIONS = {
     isGrave: true,
     reasonHint: ERASURE_HINT,
     appliesTo: (wait) => Boolean(sessionOf(wait)),
-    async plan({ queue }, [wait]) {
+    async plan(visit, [wait]) {
       const sessionId = sessionOf(wait) ?? "";
-      const count = await countSession(queue, sessionId);
+      const count = await countSession(visit, sessionId);
       return {
         count,
         question: `Erase ${some(count, "wait")}?`,
-        effect: html`That is every wait of the session <b>${text(sessionId)}</b> in this queue. ${ERASURE}`,
-        inputs: hidden("count", count),
+        effect: html`That is every wait of the session <b>${text(sessionId)}</b>, in every queue:
+          ${visit.queues.map(({ name }) => name).join(", ")}. ${ERASURE}`,
+        inputs: [hidden("count", count), hidden("session", Buffer.from(sessionId, "utf16le").toString("hex"))],
       };
     },
-    async run({ queue, fields }, [wait], note) {
-      const sessionId = sessionOf(wait);
+    async run(visit, [wait], note) {
+      const [{ queues, fields }, count] = [visit, Number(visit.fields.get("count"))];
+      const sessionId = sessionOf(wait) ?? Buffer.from(fields.get("session") ?? "", "hex").toString("utf16le");
       if (!sessionId) return 0;
-      const isCovered = (await countSession(queue, sessionId)) <= Number(fields.get("count"));
-      if (!isCovered) throw badInput("The session has more waits than when you were asked.");
-      return (await queue.erase({ sessionId }, note)).erased;
+      if (!((await countSession(visit, sessionId)) <= count))
+        throw badInput("The session has more waits than when you were asked.");
+      for (const queue of queues) await queue.erase({ sessionId }, note);
+      // They are all erased now, even if an earlier click erased some.
+      return count;
     },
   },
 };
 
-module.exports = { ACTIONS, badInput };
+module.exports = { ACTIONS, badInput, lastChange };

@@ -4,8 +4,9 @@
 const { MOST_NAME_BYTES } = require("../fields.js");
 const { hidden, html, text } = require("../html.js");
 const { notice } = require("../response.js");
-const { some } = require("../words.js");
-const { sessionOf, statusBadge, waitLink } = require("./summary.js");
+const { lastChange } = require("./actions.js");
+const { PAUSED, sessionOf, statusBadge, waitLink } = require("./summary.js");
+const { some } = require("./words.js");
 
 /**
  * @param {import("./handler.js").Visit} visit
@@ -14,7 +15,7 @@ const { sessionOf, statusBadge, waitLink } = require("./summary.js");
  * @param {import("../../waits/index.js").Wait[]} request.waits Those that the action applies to.
  * @param {number} request.skipped How many more were selected.
  * @param {string} request.back
- * @param {string} [request.problem] What was wrong with the last answer.
+ * @param {unknown} [request.problem] What was wrong with the last answer.
  * @returns {Promise<import("../response.js").Page>}
  */
 exports.confirmPage = async function confirmPage(visit, action, { waits, skipped, back, problem }) {
@@ -42,8 +43,9 @@ exports.confirmPage = async function confirmPage(visit, action, { waits, skipped
   );
   const body = html`<form class="card" method="post">
     <h1>${plan.question}</h1>
-    ${problem && notice("bad", `Nothing changed. ${problem}`)}
+    ${problem && notice("bad", html`Nothing changed. ${problem}`)}
     <p>${plan.effect}</p>
+    ${(await queue.health()).paused && PAUSED}
     ${skipped > 0 && notice("warn", `It leaves out ${some(skipped, "selected wait")}, to which it does not apply.`)}
     ${
       items.length > 0 &&
@@ -52,7 +54,7 @@ exports.confirmPage = async function confirmPage(visit, action, { waits, skipped
       </ul>`
     }
     ${["queue", "action", "status"].map((name) => hidden(name, fields.get(name) ?? undefined))}
-    ${waits.map(({ id }) => hidden("id", id))}${plan.inputs}
+    ${waits.map(({ id }) => hidden("id", id))}${hidden("asked", plan.asked ?? (await lastChange(queue, waits)))}${plan.inputs}
     <label>
       Reason ${!action.reasonHint && html`<span class="soft">(optional)</span>`}
       <input

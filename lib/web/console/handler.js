@@ -5,18 +5,20 @@ const read = require("../../arguments.js");
 const { codedError, messageOf } = require("../../errors.js");
 const { readFields, readList } = require("../fields.js");
 const { html, query, text } = require("../html.js");
+const { ENGLISH, isTimeZone, localeOf } = require("../locale.js");
 const { readQueue } = require("../queue-calls.js");
-const { fetchHandler, isChange, readForm } = require("../request.js");
-const { Refusal, refusalPage, respond } = require("../response.js");
+const { fetchHandler, isChange, passOn, readForm } = require("../request.js");
+const { Refusal, refusalPage } = require("../response.js");
 const { act, confirm } = require("./acting.js");
 const { listPage } = require("./list-page.js");
 const { overviewPage } = require("./overview-page.js");
 const { readUser } = require("./rights.js");
+const { searchPage } = require("./search-page.js");
 const { waitPage } = require("./wait-page.js");
 
 /**
  * @import { Queue } from "../queue-calls.js"
- * @typedef {{ queue: Queue, user: import("./rights.js").User, fields: URLSearchParams, isPost: boolean }} Visit
+ * @typedef {{ queue: Queue, queues: Queue[], user: import("./rights.js").User, fields: URLSearchParams, timeZone: string }} Visit
  *   `fields` are the form's, or else the query's.
  */
 
@@ -48,23 +50,29 @@ function pageOf(visit) {
 
 /** @type {typeof import("../index.js").createConsole} */
 exports.createConsole = function createConsole(options) {
-  readFields("options", options, ["queues", "authorize"]);
+  readFields("options", options, ["queues", "authorize", "locale"]);
   const [queues, authorize] = [readQueues(options.queues), read.readFunction("authorize", options.authorize)];
+  const chooseLocale = read.optional(read.readFunction, "locale", options.locale);
 
-  return fetchHandler(async (request) => {
+  return fetchHandler(async (request, setting) => {
     const access = await authorize(request);
-    if (access instanceof Response) return access;
+    if (access instanceof Response) return passOn(request, access);
     if (!access) throw new Refusal(403, "You have no access", "Sign in, or ask whoever runs this service.");
     const user = readUser(access);
     const isPost = isChange(request);
     const fields = isPost ? await readForm(request) : new URL(request.url).searchParams;
+    // The page after a new deadline shows it in the zone in which it was typed.
+    const [chosen, zone] = [localeOf({}, request, await chooseLocale?.(request, user.by)), fields.get("zone") ?? ""];
+    const { timeZone } = (setting.locale = { ...ENGLISH, timeZone: isTimeZone(zone) ? zone : chosen.timeZone });
+    const find = !isPost && fields.get("find");
     const queue = queues.find(({ name }) => name === fields.get("queue"));
     /** @param {import("../response.js").Page} page */
-    const show = (page) => respond({ ...page, title: `${page.title} · Waits`, header: headerOf(user.by, queue) });
+    const show = (page) => ({ ...page, title: html`${page.title} · Waits`, header: headerOf(user.by, queue) });
     try {
+      if (find) return show(await searchPage({ queue: queue ?? queues[0], queues, user, fields, timeZone }, find));
       if (!isPost && !fields.has("queue")) return show(await overviewPage(queues, user, fields));
       if (!queue) throw new Refusal(404, "There is no such queue", "The overview lists those of this console.");
-      const answer = await (isPost ? act : pageOf)({ queue, user, fields, isPost });
+      const answer = await (isPost ? act : pageOf)({ queue, queues, user, fields, timeZone });
       return answer instanceof Response ? answer : show(answer);
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;

@@ -2,30 +2,24 @@
 "use strict";
 
 const { html } = require("../html.js");
+const { time } = require("../locale.js");
 const { notice } = require("../response.js");
-const { number, some, time } = require("../words.js");
 const { ACTIONS } = require("./actions.js");
 const { headlineOf } = require("./timeline.js");
-
-/** @type {Record<string, [changed: string, unchanged: string]>} */
-const PAUSES = {
-  pause: ["Paused the queue.", "Nothing changed: the queue was paused already."],
-  unpause: ["Unpaused the queue.", "Nothing changed: the queue was not paused."],
-};
+const { number, some } = require("./words.js");
 
 /** What can make an action stop applying. */
-const OVERTAKING = ["heard", "timed_out", "retried", "interrupted", "cancelled", "erased"];
-
-/** A URL may be reloaded or shared, so the notice is given only while it is true.
- * @param {URLSearchParams} fields @param {string} queue @param {boolean} isPaused */
-exports.pauseNotice = function pauseNotice(fields, queue, isPaused) {
-  const [name, hasChanged] = [isPaused ? "pause" : "unpause", fields.get("changed") === "1"];
-  return (
-    fields.get("did") === name &&
-    fields.get("to") === queue &&
-    notice(hasChanged ? "good" : "warn", PAUSES[name][hasChanged ? 0 : 1])
-  );
-};
+const OVERTAKING = [
+  "heard",
+  "approved",
+  "rejected",
+  "reassigned",
+  "timed_out",
+  "retried",
+  "interrupted",
+  "cancelled",
+  "erased",
+];
 
 /**
  * @param {URLSearchParams} fields

@@ -4,9 +4,9 @@
 const { messageOf } = require("../../errors.js");
 const { hidden, html, query, text } = require("../html.js");
 const { Refusal, notice } = require("../response.js");
-const { MINUTE, duration, number, some } = require("../words.js");
-const { pauseNotice } = require("./outcome.js");
-const { STATUSES } = require("./summary.js");
+const { searchForm } = require("./list-page.js");
+const { PAUSED, STATUSES } = require("./summary.js");
+const { duration, number, some } = require("./words.js");
 
 /**
  * @import { QueueHealth, WaitStatus } from "../../waits/index.js"
@@ -14,18 +14,23 @@ const { STATUSES } = require("./summary.js");
  * @import { User } from "./rights.js"
  */
 
-const LONG_RUN_MS = 5 * MINUTE;
+const LONG_RUN_MS = 300_000;
 
 /** @param {number} count */
 const waitsAre = (count) => `${some(count, "wait")} ${count === 1 ? "is" : "are"}`;
 
 /** @param {string} queue @param {number} dead @param {QueueHealth} health */
-function troubles(queue, dead, { paused, overdue, oldestDueMs, longestRunningMs }) {
+function troubles(queue, dead, { paused, overdue, oldestDueMs, longestRunningMs, unsentNotices }) {
   /** @param {WaitStatus} status */
   const see = (status) => html`<a href="${query({ queue, status })}">See what is ${status}</a>`;
   const cure = paused ? "" : " Workers are missing or behind.";
   return [
-    paused && notice("warn", "This queue is paused: no worker takes a wait. Signals and deadlines go on."),
+    paused && PAUSED,
+    unsentNotices > 0 &&
+      notice(
+        "warn",
+        `${some(unsentNotices, "notice")} to people should have gone out. Workers with onNotice are missing or behind.`,
+      ),
     overdue > 0 && notice("warn", `${waitsAre(overdue)} overdue, by up to ${duration(oldestDueMs)}.${cure}`),
     dead > 0 && notice("bad", html`${waitsAre(dead)} dead, until someone retries or cancels. ${see("dead")}`),
     longestRunningMs >= LONG_RUN_MS &&
@@ -48,7 +53,7 @@ async function queueCard(queue, user, fields) {
       <h2><a href="${query({ queue: name })}">${name}</a></h2>
       ${user.canSteer && html`<form method="post">${hidden("queue", name)}<button name="action" value="${action}" aria-label="${label} ${name}">${label}</button></form>`}
     </div>
-    ${pauseNotice(fields, name, health.paused)}
+    ${fields.get("to") === name && fields.get("did") === (health.paused ? "pause" : "unpause") && notice("good", `${health.paused ? "Paused" : "Unpaused"} the queue.`)}
     <ul class="counts">
       ${STATUSES.map(count)}
     </ul>
@@ -68,12 +73,15 @@ exports.overviewPage = async function overviewPage(queues, user, fields) {
         const cause = user.canSeeContents && html`<pre>${text(messageOf(error.cause))}</pre>`;
         return html`<section class="card">
           <h2>${queue.name}</h2>
-          ${notice("bad", `${error.title}. ${error.message}`)}${cause}
+          ${notice("bad", html`${error.title}. ${error.advice}`)}${cause}
         </section>`;
       }),
     ),
   );
-  const body = html`<h1>Queues</h1>
+  const body = html`<div class="row spread">
+      <h1>Queues</h1>
+      ${searchForm()}
+    </div>
     ${cards}`;
   return { title: "Queues", body, status: failures === queues.length ? 503 : 200 };
 };

@@ -11,11 +11,15 @@ const { readName } = require("../fields.js");
 
 /** Only `true` gives a right: the string "false", or a promise that was not awaited, must not. @param {import("../index.js").ConsoleUser} access */
 function readUser(access) {
-  const { by, canSteer, canSignal, canErase, canSeeContents } = read.readObject("authorize's result", access);
+  const { by, canSteer, canSignal, canErase, canReassign, canSeeContents } = read.readObject(
+    "authorize's result",
+    access,
+  );
   return {
     by: readName("authorize's by", by),
     canSteer: canSteer === true,
     canErase: canErase === true,
+    canReassign: canReassign === true,
     canSeeContents: canSeeContents === true,
     canSignal: canSignal === true || typeof canSignal === "function",
     /** @param {Wait} wait @param {WaitAddress} address */
@@ -26,8 +30,8 @@ function readUser(access) {
 
 /** @param {User} user @param {HistoryEntry} entry @returns {HistoryEntry} */
 function visibleEntry(user, entry) {
-  const { at, event, signal, correlationId, deadline, attempt, by } = entry;
-  return user.canSeeContents ? entry : { at, event, signal, correlationId, deadline, attempt, by };
+  const { at, event, signal, correlationId, deadline, attempt, by, from, to } = entry;
+  return user.canSeeContents ? entry : { at, event, signal, correlationId, deadline, attempt, by, from, to };
 }
 
 module.exports = { readUser, visibleEntry };

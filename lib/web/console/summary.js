@@ -3,11 +3,18 @@
 
 const { conditionOf, hasTimedOut } = require("../condition.js");
 const { html, query, text } = require("../html.js");
+const { notice } = require("../response.js");
+const { some } = require("./words.js");
 
 /** @import { BriefWait, WaitAddress, WaitStatus } from "../../waits/index.js" */
 
 /** @type {WaitStatus[]} */
 const STATUSES = ["waiting", "ready", "running", "dead", "done", "cancelled"];
+
+const PAUSED = notice(
+  "warn",
+  "This queue is paused: no handler runs until it is unpaused. Signals and deadlines go on.",
+);
 
 /** @param {BriefWait} wait */
 const kindOf = ({ envelope, erased }) =>
@@ -28,9 +35,15 @@ const addressText = ({ signal, correlationId }, most) =>
 
 /** Such as "1 of 2 signals". @param {BriefWait} wait @param {number} most */
 function progressOf(wait, most) {
-  const { on, need, heard } = conditionOf(wait);
-  if (on.length === 0) return html`<span class="soft">unknown</span>`;
-  if (wait.vetoed) return html`vetoed <small>${text(wait.signal, most)}</small>`;
+  const [{ on, need, heard }, steps] = [conditionOf(wait), wait.approval?.steps ?? []];
+  if (wait.vetoed) return html`vetoed <small>${text(wait.signal ?? wait.approval?.rejectedBy?.by, most)}</small>`;
+  if (on.length === 0) {
+    const [given, needed] = [
+      steps.flatMap(({ approvedBy }) => approvedBy).length,
+      steps.reduce((sum, it) => sum + it.need, 0),
+    ];
+    return needed > 0 ? html`${given} of ${some(needed, "approval")}` : html`<span class="soft">unknown</span>`;
+  }
   if (on.length === 1) return addressText(on[0], most);
   const names = [...new Set(on.map(({ signal }) => signal))].join(", ");
   return html`${heard.length} of ${need} ${need === 1 ? "signal" : "signals"} <small>${text(names, most)}</small>`;
@@ -44,4 +57,4 @@ const waitLink = (queue, wait, most) =>
   html`<a href="${query({ queue, id: wait.id })}">${text(kindOf(wait), most)}</a>
     <small><code>${wait.id.slice(0, 8)}</code></small>`;
 
-module.exports = { STATUSES, addressText, kindOf, progressOf, sessionOf, statusBadge, timeoutBadge, waitLink };
+module.exports = { PAUSED, STATUSES, addressText, kindOf, progressOf, sessionOf, statusBadge, timeoutBadge, waitLink };

@@ -2,7 +2,7 @@
 "use strict";
 
 const { html, text } = require("../html.js");
-const { time } = require("../words.js");
+const { date, time } = require("../locale.js");
 
 /** @import { HistoryEntry, HistoryEvent, RecordedError } from "../../waits/index.js" */
 
@@ -40,19 +40,20 @@ function traceOf({ name, message, code, stack, cause }) {
 }
 
 /** Such as "Cancelled by ana". @param {HistoryEntry} entry */
-function headlineOf({ event, signal, by }) {
+function headlineOf({ event, signal, by, from, to }) {
   const isHeard = event === "heard";
   return html`<b>${EVENTS[event]?.[0] ?? event}</b> ${isHeard && signal && text(signal, 100)}
+    ${from && html`from ${text(from, 100)}`} ${to && html`to ${text(to, 100)}`}
     ${by && html`${isHeard ? "from" : "by"} ${text(by, 100)}`}`;
 }
 
 /** @param {HistoryEntry} entry */
 function item(entry) {
-  const { at, event, attempt, deadline, reason, error } = entry;
+  const { at, event, attempt, deadline, comment, reason = comment, error } = entry;
   return html`<li class="${EVENTS[event]?.[1]}">
     ${headlineOf(entry)}
     <small
-      >${time(at)}${Boolean(attempt) && html` · attempt ${attempt}`}${deadline && html` · deadline ${time(deadline)}`}</small
+      >${time(at)}${Boolean(attempt) && html` · attempt ${attempt}`}${deadline && html` · deadline ${date(deadline)}`}</small
     >
     ${reason && html`<p>“${text(reason)}”</p>`}
     ${

@@ -3,13 +3,15 @@
 
 const { addressesOf, canHear, conditionOf, includes, isSameAddress, isUndecided } = require("../condition.js");
 const { clip, facts, html, query, text } = require("../html.js");
+const { date, deadline, time } = require("../locale.js");
 const { Refusal, notice } = require("../response.js");
-const { number, time } = require("../words.js");
+const { stepList } = require("../steps.js");
 const { ACTIONS } = require("./actions.js");
 const { outcomeNotice } = require("./outcome.js");
 const { visibleEntry } = require("./rights.js");
-const { addressText, kindOf, sessionOf, statusBadge, timeoutBadge } = require("./summary.js");
+const { PAUSED, addressText, kindOf, sessionOf, statusBadge, timeoutBadge } = require("./summary.js");
 const { timeline } = require("./timeline.js");
+const { number } = require("./words.js");
 
 /**
  * @import { Wait } from "../../waits/index.js"
@@ -36,9 +38,10 @@ function jsonBlock(label, value) {
 }
 
 /** The only part of the page, besides the history, that holds what `canSeeContents` covers. @param {Wait} wait */
-function contents({ envelope, meta, signals = [], result, error }) {
+function contents({ envelope, meta, approval, signals = [], result, error }) {
   const blocks = [
     jsonBlock("Payload", envelope?.payload),
+    jsonBlock("Payload as it was requested", approval?.requestedPayload),
     jsonBlock("Meta", meta),
     ...signals.map(({ signal, by, data, dataOmitted }) => {
       const label = html`Data of ${text(signal, 100)} ${by && html`from ${text(by, 100)}`}`;
@@ -63,7 +66,7 @@ function contents({ envelope, meta, signals = [], result, error }) {
 /** @param {Visit} visit @param {Wait} wait */
 async function conditionCard({ queue, user }, wait) {
   const { on, need, heard } = conditionOf(wait);
-  if (on.length === 0) return undefined;
+  if (addressesOf(wait).length === 0) return undefined;
   const items = addressesOf(wait).map(async (address, at) => {
     const isVeto = at >= on.length;
     const isHeard = isVeto ? wait.vetoed && isSameAddress(wait, address) : includes(heard, address);
@@ -89,7 +92,7 @@ async function conditionCard({ queue, user }, wait) {
   return html`<section class="card">
     <div class="row spread">
       <h2>Signals</h2>
-      <span class="soft">Heard ${heard.length} of the ${need} needed</span>
+      ${on.length > 0 && html`<span class="soft">Heard ${heard.length} of the ${need} needed</span>`}
     </div>
     <ul class="items">
       ${await Promise.all(items)}
@@ -122,7 +125,7 @@ const buttons = ({ queue, user }, wait) =>
 exports.waitPage = async function waitPage(visit) {
   const { queue, user, fields } = visit;
   const id = fields.get("id") ?? "";
-  const [wait, entries] = await Promise.all([queue.get(id), queue.history(id)]);
+  const [wait, entries, { paused }] = await Promise.all([queue.get(id), queue.history(id), queue.health()]);
   if (!wait)
     throw new Refusal(
       404,
@@ -134,19 +137,28 @@ exports.waitPage = async function waitPage(visit) {
       <h1>${text(kindOf(wait), 200)} ${statusBadge(wait)} ${timeoutBadge(wait)}</h1>
       <div class="row">${buttons(visit, wait)}</div>
     </div>
-    ${outcomeNotice(fields, history, user.by)}${warnings(wait)}
+    ${outcomeNotice(fields, history, user.by)}${paused && PAUSED}${warnings(wait)}
     <div class="columns">
       <div class="stack">
         <div class="card">
           ${facts([
             ["Id", html`<code>${wait.id}</code>`],
-            ["Session", session && html`<a href="${query({ queue: queue.name, find: session })}">${text(session)}</a>`],
-            ["Parked", time(wait.parkedAt)],
-            ["Deadline", time(wait.deadline)],
+            ["Session", session && html`<a href="${query({ find: session })}">${text(session)}</a>`],
+            ["Key", wait.envelope?.nonce && text(wait.envelope.nonce)],
+            ["Requested by", wait.approval?.requestedBy && text(wait.approval.requestedBy)],
+            ["Parked", date(wait.parkedAt)],
+            ["Deadline", deadline(wait.deadline)],
             ["Cycle", wait.cycle > 1 && wait.cycle],
             ["Attempts", wait.attempt],
           ])}
         </div>
+        ${
+          wait.approval &&
+          html`<section class="card">
+            <h2>Approval</h2>
+            ${stepList(wait.approval, user.canSeeContents)}
+          </section>`
+        }
         ${await conditionCard(visit, wait)}
         ${user.canSeeContents ? contents(wait) : html`<p class="soft">You do not have the right to see payloads, data, results, reasons or errors.</p>`}
       </div>

@@ -15,32 +15,34 @@ const {
 /**
  * @import { HeardSignal, Wait } from "../../waits/index.js"
  * @import { LinkChoice } from "../index.js"
- * @import { Link } from "./token.js"
+ * @typedef {Required<import("./token.js").Link>} ChoiceLink
  * @typedef {object} Answer A signal that this person sent on one of the link's addresses.
  * @property {LinkChoice[]} choices Those that it may have been: none if it was sent by another way, with other data.
  * @property {string} at
+ * @property {unknown} comment
  * @property {boolean} counts Whether it is a vote or the veto of the wait's current cycle.
  * @typedef {object} Standing
- * @property {"open" | "counted" | "taken" | "decided" | "vetoed" | "expired" | "cancelled" | "moved" | "mismatched" | "gone"} state
+ * @property {"open" | "counted" | "taken" | "decided" | "failed" | "vetoed" | "expired" | "cancelled" | "moved" | "mismatched" | "gone"} state
  *   `counted` and `taken` are of an undecided wait: it has this person's vote, or someone else's in its place.
  * @property {Answer[]} answers In every cycle, oldest first.
  * @property {number} needed How many more signals the wait needs.
  */
 
-/** @param {Link} link @param {Wait} wait @param {HeardSignal} signal @returns {Answer} */
+/** @param {ChoiceLink} link @param {Wait} wait @param {HeardSignal} signal @returns {Answer} */
 function answerOf({ choices }, wait, signal) {
-  const { comment: _, ...data } = Object(signal.data);
+  const { comment, ...data } = Object(signal.data);
   const isLatest = wait.signals?.findLast((other) => isSameAddress(other, signal)) === signal;
   return {
     choices: choices.filter(
       (choice) => isSameAddress(choice, signal) && (signal.dataOmitted || isDeepStrictEqual(choice.data ?? {}, data)),
     ),
     at: signal.at,
+    comment,
     counts: isLatest && (wait.vetoed ? isSameAddress(wait, signal) : includes(conditionOf(wait).heard, signal)),
   };
 }
 
-/** @param {Link} link @param {Wait} wait @param {boolean} counts Whether an answer of this person's does. @returns {Standing["state"]} */
+/** @param {ChoiceLink} link @param {Wait} wait @param {boolean} counts Whether an answer of this person's does. @returns {Standing["state"]} */
 function stateOf({ choices }, wait, counts) {
   const { on, heard } = conditionOf(wait);
   if (!wait.envelope) return wait.status === "cancelled" && !wait.vetoed ? "cancelled" : "gone";
@@ -54,12 +56,12 @@ function stateOf({ choices }, wait, counts) {
   // A wait in its first cycle has never deferred, so the link was made with the wrong addresses.
   if (isAtOtherStep) return wait.cycle === 1 ? "mismatched" : "moved";
   if (hasTimedOut(wait)) return "expired";
-  if (!isUndecided(wait)) return "decided";
+  if (!isUndecided(wait)) return wait.status === "dead" ? "failed" : "decided";
   if (counts) return "counted";
   return choices.some((choice) => includes(heard, choice)) ? "taken" : "moved";
 }
 
-/** @param {Link} link @param {Wait | null} wait @returns {Standing} */
+/** @param {ChoiceLink} link @param {Wait | null} wait @returns {Standing} */
 function standingOf(link, wait) {
   if (!wait) return { state: "gone", answers: [], needed: 0 };
   const own = (wait.signals ?? []).filter((signal) => signal.by === link.by && includes(link.choices, signal));

@@ -9,11 +9,15 @@ function operations.fan_out(address, name)
   return digits(holders) .. (is_fanning_out(address, name) and ' ' .. name or '')
 end
 
--- A signal for one wait. Text and result: as for `signal`
-function operations.signal_one(address, id, note)
+-- A signal for one wait. It is a duplicate if a note on one of the addresses `rivals` begins with `sender`.
+-- Text and result: as for `signal`
+function operations.signal_one(address, id, note, rivals, sender)
   local wait, data = load(id), ARGV[texts + 1]
   if not (wait and tonumber(wait.deadline) > now and open_slot(wait, address)) then
     return wait and find(wait.slots, address .. ' ', 1, true) and 'duplicate' or '0'
+  end
+  for role, other, stamp in gmatch(wait.slots, SLOT) do
+    if find(role, '%l') and find(rivals, other, 1, true) and find(stamp, sender, 1, true) then return 'duplicate' end
   end
   local signal = new_signal(0, note, data)
   hear(wait, address, signal, now)

@@ -1,0 +1,49 @@
+// What a person can approve now, soonest deadline first.
+"use strict";
+
+const { html, text } = require("../html.js");
+const { date, say } = require("../locale.js");
+const { notice } = require("../response.js");
+const { standingOf } = require("./approval.js");
+
+/** @import { Visit } from "./handler.js" */
+
+const ROWS = 20;
+
+/** A URL may be reloaded or shared, so this is said only while it is true. @param {Visit} visit @param {string} id */
+async function answeredNotice(visit, id) {
+  const { wait, own, description } = await standingOf(visit, id);
+  const verb = own === wait?.approval.rejectedBy ? "youRejected" : "youApproved";
+  return own && notice("good", html`<b>${say("recorded")}.</b> ${say(verb, { title: description?.title })}`);
+}
+
+/** @param {Visit} visit @param {string} [answeredId] @returns {Promise<import("../response.js").Page>} */
+exports.inboxPage = async function inboxPage(visit, answeredId) {
+  const { queue, by, describe, hrefTo } = visit;
+  const { waits, cursor } = await queue.page({ approver: by, limit: ROWS, cursor: visit.query.get("cursor") });
+  const items = waits
+    .filter(({ envelope }) => envelope)
+    .map(async (wait) => {
+      const requestedBy = wait.approval?.requestedBy;
+      return html`<li>
+        <a href="${hrefTo({ id: wait.id })}">${(await describe(wait)).title}</a>
+        ${requestedBy && html`<small>${say("requestedBy")} ${text(requestedBy, 100)}</small>`}
+        <small>${say("deadline")}: ${date(wait.deadline)}</small>
+      </li>`;
+    });
+  const rows = await Promise.all(items);
+  const body = html`<h1>${say("inbox")}</h1>
+    ${answeredId && (await answeredNotice(visit, answeredId))}
+    <section class="card">
+      ${
+        rows.length > 0
+          ? html`<ul class="items inbox">
+              ${rows}
+            </ul>`
+          : !cursor && html`<p>${say("inboxEmpty")}</p>`
+      }
+      <small>${say("answeringAs", { by: text(by) })}</small>
+    </section>
+    ${cursor && html`<p><a class="button" rel="next" href="${hrefTo({ cursor })}">${say("nextPage")}</a></p>`}`;
+  return { title: say("inbox"), body, isNarrow: true };
+};
