@@ -1,4 +1,11 @@
-import { expect, test } from "vitest";
+import { randomUUID } from "node:crypto";
+import { once } from "node:events";
+import { request } from "node:http";
+import Stripe from "stripe";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { createService } from "../../examples/webhooks/service.mts";
+import { openShop } from "../../examples/webhooks/shop.mts";
+import { succeeded } from "../../examples/webhooks/stripe-events.mts";
 import { node } from "../support/programs.mjs";
 import { redisUrl } from "../support/redis.mjs";
 
@@ -52,4 +59,49 @@ test.each([
    order-8 shipped, for 8000 cents (attempt 2)
 Once each: order-2 shipped, order-3 shipped, order-4 shipped, order-7 paid out, order-8 shipped
 `);
+});
+
+describe("the public route", () => {
+  const secret = "whsec_test";
+  const good = JSON.stringify(succeeded("pi_1", 100));
+  const signed = (payload, timestamp) => Stripe.webhooks.generateTestHeaderString({ payload, secret, timestamp });
+  let shop, service, url;
+
+  beforeAll(async () => {
+    shop = await openShop(redisUrl(), randomUUID());
+    service = createService(shop, secret).listen(0, "127.0.0.1");
+    await once(service, "listening");
+    url = `http://127.0.0.1:${service.address().port}/webhooks/stripe`;
+  });
+  afterAll(() => (service.close(), shop.redis.close()));
+
+  async function post(body, signature = signed(body)) {
+    const response = await fetch(url, { method: "POST", body, headers: { "stripe-signature": signature } });
+    return [response.status, (await response.json()).error];
+  }
+
+  test.each(["", "t=1,v1=", "t=1,v1", "t=,v1=a", "v1=a", "t=1,v1=é", signed(good, 1)])(
+    "answers 400 to the signature %j",
+    async (signature) => expect(await post(good, signature)).toEqual([400, "bad signature"]),
+  );
+
+  test.each([
+    ["a thin event", '{"object":"v2.core.event","type":"v1.billing.meter.no_meter_found"}'],
+    ["an event with no object", '{"object":"event","type":"payment_intent.succeeded"}'],
+    ["an object with no id", JSON.stringify(succeeded(undefined, 100))],
+    ["an id that is too long", JSON.stringify(succeeded("i".repeat(2000), 100))],
+    ["null", "null"],
+    ["broken JSON", "{"],
+  ])("answers 400 to %s, though it is signed", async (_, body) => {
+    expect(await post(body)).toEqual([400, expect.not.stringContaining("signature")]);
+  });
+
+  test("takes a body of 1 MiB, and refuses a longer one before it ends", async () => {
+    expect(await post(good.padEnd(2 ** 20))).toEqual([200, undefined]);
+    const endless = request(url, { method: "POST" });
+    endless.write(Buffer.alloc(2 ** 20 + 1));
+    const [response] = await once(endless, "response");
+    endless.destroy();
+    expect(response.statusCode).toBe(413);
+  });
 });

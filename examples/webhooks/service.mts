@@ -2,12 +2,12 @@
 // Only /webhooks/stripe is for the public. The other routes are for the shop's own agent, and check nobody.
 import { createServer } from "node:http";
 import type { IncomingMessage } from "node:http";
-import { buffer, json } from "node:stream/consumers";
 import { createEnvelope } from "@adjudicate/runtime";
 import Stripe from "stripe";
 import type { Sale, Shop } from "./shop.mts";
 
 const DAY_MS = 86_400_000;
+const MAX_BODY_BYTES = 1024 * 1024;
 
 export interface OrderRequest extends Sale {
   readonly customer: string;
@@ -69,20 +69,63 @@ async function signalEvent({ waits }: Shop, { type: signal, data, id: by }: Stri
   }
 }
 
+/** The sender's fault, so its status is a 4xx. */
+class Refusal extends Error {
+  readonly status: number;
+  constructor(status: number, message: string) {
+    super(message);
+    this.status = status;
+  }
+}
+
+/** Anyone can send a body, and it is read before its signature is checked. So what is past the limit is not kept. */
+const readBody = (request: IncomingMessage) =>
+  new Promise<Buffer>((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    request.on("data", (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes <= MAX_BODY_BYTES) chunks.push(chunk);
+      else reject(new Refusal(413, "body too large"));
+    });
+    request.on("end", () => resolve(Buffer.concat(chunks)));
+    request.on("error", () => reject(new Refusal(400, "body cut short")));
+  });
+
+function parseObject(body: Buffer) {
+  try {
+    const value = JSON.parse(body.toString());
+    if (value && typeof value === "object") return value;
+  } catch {}
+  throw new Refusal(400, "not a JSON object");
+}
+
+function verifyEvent(body: Buffer, signature: string | string[], secret: string): Stripe.Event {
+  try {
+    // The signature is of the very bytes that Stripe sent, so nothing may parse the body first.
+    // This check needs no Stripe client, and without one the package makes no request and sends no telemetry.
+    Stripe.webhooks.signature!.verifyHeader(body, signature, secret, Stripe.webhooks.DEFAULT_TOLERANCE);
+  } catch {
+    // Some bad headers throw a plain Error. A message can quote the end of the secret, so the sender does not get it.
+    throw new Refusal(400, "bad signature");
+  }
+  const event = parseObject(body);
+  // A thin event only points to its object. Set the endpoint to send snapshot events.
+  if (event.object !== "event" || !event.data?.object) throw new Refusal(400, "not a snapshot event");
+  return event;
+}
+
 /** `secret` is the signing secret of the webhook's endpoint. */
 export function createService(shop: Shop, secret: string) {
   async function answer(request: IncomingMessage): Promise<[status: number, body: unknown]> {
     const route = `${request.method} ${request.url}`;
     if (route === "POST /webhooks/stripe") {
-      // The signature is of the very bytes that Stripe sent, so nothing may parse the body first.
-      // This check needs no Stripe client, and without one the package makes no request and sends no telemetry.
-      const signature = request.headers["stripe-signature"] ?? "";
-      const event = Stripe.webhooks.constructEvent(await buffer(request), signature, secret);
+      const event = verifyEvent(await readBody(request), request.headers["stripe-signature"] ?? "", secret);
       // Stripe stops sending an event at the first 2xx, so that must come after Redis has the signal.
       return [200, await signalEvent(shop, event)];
     }
     if (route === "POST /orders" || route === "POST /payouts") {
-      const body = await json(request);
+      const body = parseObject(await readBody(request));
       const result = await (route === "POST /orders"
         ? parkOrder(shop, body as OrderRequest)
         : parkPayout(shop, body as PayoutRequest));
@@ -93,8 +136,9 @@ export function createService(shop: Shop, secret: string) {
 
   return createServer(async (request, response) => {
     const [status, body] = await answer(request).catch((error): [number, unknown] => {
-      // The error's own message can quote the end of the secret, so the sender does not get it.
-      if (error instanceof Stripe.errors.StripeSignatureVerificationError) return [400, { error: "bad signature" }];
+      if (error instanceof Refusal) return [error.status, { error: error.message }];
+      // The queue refused a field, such as an id that is missing or too long.
+      if (/^ERR_(INVALID_ARG_|OUT_OF_RANGE|LIMIT_EXCEEDED)/.test(error.code)) return [400, { error: error.message }];
       // The order already has a wait, with another amount or payment, so trying again cannot help.
       if (error.code === "ERR_KEY_CONFLICT") return [409, { id: error.id, status: error.status }];
       console.error(error);
