@@ -34,6 +34,7 @@ test.for([
   ["13", "from 0 to 12.00"],
   ["-1", "from 0 to 12.00"],
   ["1.000", "written like 12.00"],
+  ["1 0", "written like 12.00"],
   ["", "written like 12.00"],
   ["1e1", "written like 12.00"],
 ])("the amount %j comes back with a message, and all that was typed", async ([typed, words]) => {
@@ -49,6 +50,16 @@ test("a value that cannot be shown as it is, is no edit when it comes back uncha
   const it = await asking(POLICY, {}, { payload });
   await it.as("ana", { ...APPROVE, "edit.amount": "1.234,56", "edit.note": "a\\u200b\r\nb" });
   expect([await it.payload(), (await it.waits.history(it.id)).at(-1).event]).toEqual([payload, "approved"]);
+});
+
+test("an edit of a text keeps its invisible characters, and one that comes too late is shown again", async () => {
+  const it = await asking(POLICY, {}, { payload: { amount: 1, note: "a\u200bb" } });
+  await it.as("ana", { ...APPROVE, "edit.note": "a\\u200bc" });
+  expect((await it.payload()).note).toBe("a\u200bc");
+  expect((await it.as("bo", { ...APPROVE, revision: 2, "edit.note": "tea" })).text).toMatch(
+    /not allowed.*You typed: “tea”/,
+  );
+  expect((await it.as("bo", { ...APPROVE, revision: 2, "edit.amont": "0" })).status).toBe(400);
 });
 
 test("after approving one can only reject, with a comment", async () => {
@@ -101,8 +112,8 @@ test("with identify, a link lends nobody its vote, and an answer leads to the in
   expect(() => it.links.url({ id: it.id, by: undefined })).toThrow("by must be a string");
 });
 
-test("the inbox comes in pages", async () => {
-  const it = await asking(POLICY, { identify: () => "ana" });
+test("the inbox comes in pages, even with a request that cannot be described", async () => {
+  const it = await asking(POLICY, { identify: () => "ana" }, { payload: null });
   await Promise.all(Array.from({ length: 24 }, () => it.approval()));
   const first = await visit(it.links.handler, "http://127.0.0.1/");
   const second = await visit(it.links.handler, new URL(/rel="next" href="([^"]*)"/.exec(first.html)[1], first.url));
@@ -114,6 +125,7 @@ test.for([
   [{}, "pt;q=0, *", "en", /Deadline.*UTC in 59 minutes.*Approve/],
   [{ locale: () => ({ language: "pt", timeZone: "America/Sao_Paulo" }) }, "en", "pt-BR", /BRT.*Aprovar/],
   [{ messages: { de: { approve: "Freigeben" } } }, "de-AT", "de", /Freigeben Reject/],
+  [{ messages: { pt: { approve: "Liberar" } } }, "pt-BR", "pt-BR", /Liberar Rejeitar/],
   [{ messages: { en: { approve: "Pay" } } }, "xx", "en", /Pay Reject/],
 ])("the page is in the reader's language (%#)", async ([options, accepted, language, words]) => {
   const { html, text } = await (await asking(POLICY, options)).as("ana", undefined, { "accept-language": accepted });

@@ -101,6 +101,8 @@ test.for([
   [{ action: "constructor" }, "no such action"],
   [{ action: "reschedule", ...LATER, date: "2020-01-31" }, "a minute to ten years"],
   [{ action: "reschedule", ...LATER, zone: "Mars/Olympus" }, "a zone such as"],
+  [{ action: "reschedule", ...LATER, zone: "BST" }, "a zone such as"],
+  [{ action: "erase-session", count: 1, asked: "2000", reason: "ok" }, "more waits than when you were asked"],
   [{ action: "reschedule", date: "2030-03-31", time: "02:30", zone: "Europe/Paris" }, "a time that exists"],
   [{ action: "signal", cycle: 1, address: 0, reason: "ok", data: "[1" }, "JSON object"],
   ...[

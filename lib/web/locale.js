@@ -52,7 +52,10 @@ function readMessages(given) {
     for (const [key, sentence] of Object.entries(readFields(field, sentences, Object.keys(MESSAGES.en)))) {
       read.readString(`${field}.${key}`, sentence);
     }
-    languages[tag] = { ...languages[tag], ...sentences };
+    // "pt" and "pt-PT" begin as our Portuguese, and "pt" changes that too.
+    const related = Object.keys(MESSAGES).find((own) => own.split("-")[0] === tag.split("-")[0]) ?? tag;
+    for (const each of tag.includes("-") ? [tag] : [tag, related])
+      languages[each] = { ...(languages[each] ?? languages[related]), ...sentences };
   }
   return languages;
 }

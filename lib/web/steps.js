@@ -8,6 +8,16 @@ const { date, say } = require("./locale.js");
 
 const MOST_NAMES = 8;
 
+/** @param {Required<import("../waits/index.js").Approvers>} approvers */
+function namesOf({ people, groups }) {
+  const names = [
+    ...groups.map((group) => say("group", { group: text(group, 60) })),
+    ...people.map((name) => text(name, 60)),
+  ];
+  const rest = names.length > MOST_NAMES && `, +${names.length - MOST_NAMES}`;
+  return [names.slice(0, MOST_NAMES).map((name, at) => [at > 0 && ", ", name]), rest];
+}
+
 /** @param {Approval} approval @param {boolean} hasComments */
 exports.stepList = function stepList({ steps, step: current, rejectedBy }, hasComments) {
   /** @param {"approvedBy" | "rejectedBy"} verb @param {Answer} answer */
@@ -17,11 +27,7 @@ exports.stepList = function stepList({ steps, step: current, rejectedBy }, hasCo
       ${hasComments && comment && html`<p>“${text(comment)}”</p>`}
     </li>`;
   const reached = steps.findIndex(({ approvedBy, need }) => approvedBy.length < need);
-  const items = steps.map(({ people, groups, need, approvedBy }, at) => {
-    const names = [
-      ...groups.map((group) => say("group", { group: text(group, 60) })),
-      ...people.map((name) => text(name, 60)),
-    ];
+  const items = steps.map(({ people, groups, need, escalate, approvedBy }, at) => {
     const answers = [
       ...approvedBy.map((it) => item("approvedBy", it)),
       at === reached && rejectedBy && item("rejectedBy", rejectedBy),
@@ -33,9 +39,7 @@ exports.stepList = function stepList({ steps, step: current, rejectedBy }, hasCo
           >${say("progress", { count: approvedBy.length, need })}</span
         >
       </div>
-      <small
-        >${names.slice(0, MOST_NAMES).map((name, index) => [index > 0 && ", ", name])}${names.length > MOST_NAMES && `, +${names.length - MOST_NAMES}`}</small
-      >
+      <small>${namesOf({ people, groups })}${escalate && ["; ", say("escalates", { names: namesOf(escalate) })]}</small>
       ${
         answers.some(Boolean) &&
         html`<ol class="timeline">

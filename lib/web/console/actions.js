@@ -2,7 +2,7 @@
 "use strict";
 
 const { addressesOf, canHear, conditionOf, includes, isUndecided } = require("../condition.js");
-const { clip, hidden, html, text } = require("../html.js");
+const { clip, hidden, html, text, visible } = require("../html.js");
 const { findChangedNumber } = require("../json-numbers.js");
 const { DAY, MINUTE, date, time } = require("../locale.js");
 const { Refusal } = require("../response.js");
@@ -95,19 +95,19 @@ async function retryEffect(queue, waits) {
 }
 
 /** @param {Visit} visit @param {string} sessionId */
-async function countSession({ queues }, sessionId) {
-  const ids = new Set();
+async function surveySession({ queues }, sessionId) {
+  const parks = new Map();
   for (const queue of queues) {
     /** @type {string | null} */
     let cursor = null;
     do {
       /** @type {BriefWaitPage} */
       const page = await queue.page({ sessionId, limit: BATCH, cursor, brief: true });
-      for (const { id } of page.waits) ids.add(`${queue.name} ${id}`);
+      for (const { id, parkedAt } of page.waits) parks.set(`${queue.name} ${id}`, parkedAt);
       cursor = page.cursor;
     } while (cursor);
   }
-  return ids.size;
+  return { count: parks.size, asked: [...parks.values()].sort().at(-1) ?? "" };
 }
 
 /** @param {string} json */
@@ -265,10 +265,11 @@ const ACTIONS = {
         >
         <label>New approver <input type="text" name="to" value="${fields.get("to")}" required /></label>`,
     }),
-    async run({ queue, fields, user }, [{ id }], { reason }) {
-      const [from, to] = [fields.get("from") ?? "", fields.get("to")?.trim() ?? ""];
-      if (from === to) throw badInput("Name another person.");
-      return Number(await queue.reassign(id, { from, to, by: user.by, reason }));
+    async run({ queue, fields, user }, [wait], { reason }) {
+      const [shown, to] = [fields.get("from") ?? "", fields.get("to")?.trim() ?? ""];
+      const from = reassignable(wait).find((name) => visible(name) === shown) ?? shown;
+      if (!to || from === to) throw badInput("Name another person.");
+      return Number(await queue.reassign(wait.id, { from, to, by: user.by, reason }));
     },
   },
 
@@ -390,9 +391,10 @@ const ACTIONS = {
     appliesTo: (wait) => Boolean(sessionOf(wait)),
     async plan(visit, [wait]) {
       const sessionId = sessionOf(wait) ?? "";
-      const count = await countSession(visit, sessionId);
+      const { count, asked } = await surveySession(visit, sessionId);
       return {
         count,
+        asked,
         question: `Erase ${some(count, "wait")}?`,
         effect: html`That is every wait of the session <b>${text(sessionId)}</b>, in every queue:
           ${visit.queues.map(({ name }) => name).join(", ")}. ${ERASURE}`,
@@ -403,7 +405,8 @@ const ACTIONS = {
       const [{ queues, fields }, count] = [visit, Number(visit.fields.get("count"))];
       const sessionId = sessionOf(wait) ?? Buffer.from(fields.get("session") ?? "", "hex").toString("utf16le");
       if (!sessionId) return 0;
-      if (!((await countSession(visit, sessionId)) <= count))
+      const now = await surveySession(visit, sessionId);
+      if (!(now.count <= count) || now.asked > (fields.get("asked") ?? now.asked))
         throw badInput("The session has more waits than when you were asked.");
       for (const queue of queues) await queue.erase({ sessionId }, note);
       // They are all erased now, even if an earlier click erased some.
@@ -412,4 +415,4 @@ const ACTIONS = {
   },
 };
 
-module.exports = { ACTIONS, badInput, lastChange };
+module.exports = { ACTIONS, MOST_NAMED, badInput, lastChange };

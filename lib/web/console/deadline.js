@@ -26,7 +26,8 @@ function readDeadline(fields) {
   const [typed, zone] = [`${fields.get("date")} ${fields.get("time")?.slice(0, 5)}`, fields.get("zone") ?? ""];
   const asUtc = (/** @type {string} */ wall) => Date.parse(`${wall.replace(" ", "T")}Z`);
   const guess = asUtc(typed);
-  if (Number.isNaN(guess) || !isTimeZone(zone)) return undefined;
+  // An abbreviation is ambiguous: to `Intl`, BST is Bangladesh.
+  if (Number.isNaN(guess) || !/^UTC$|\//i.test(zone) || !isTimeZone(zone)) return undefined;
   const offsets = [guess - DAY, guess + DAY].map((ms) => asUtc(wallTime(ms, zone)) - ms);
   return offsets.map((offset) => guess - offset).find((ms) => wallTime(ms, zone) === typed);
 }

@@ -4,7 +4,7 @@
 const { html } = require("../html.js");
 const { time } = require("../locale.js");
 const { notice } = require("../response.js");
-const { ACTIONS } = require("./actions.js");
+const { ACTIONS, MOST_NAMED } = require("./actions.js");
 const { headlineOf } = require("./timeline.js");
 const { number, some } = require("./words.js");
 
@@ -32,6 +32,8 @@ exports.outcomeNotice = function outcomeNotice(fields, history, by) {
   if (!Object.hasOwn(ACTIONS, name)) return undefined;
   const { done, event } = ACTIONS[name];
   if (changed > 0 && history?.every((entry) => entry.event !== event)) return undefined;
+  if (name === "retry-all" && changed >= MOST_NAMED)
+    return notice("good", `Retried all that you confirmed: at least ${number(changed)} waits.`);
   if (changed > 0 && missed === 0) return notice("good", `${done} ${some(changed, "wait")}.`);
   if (changed > 0)
     return notice(
@@ -41,7 +43,9 @@ exports.outcomeNotice = function outcomeNotice(fields, history, by) {
   const first = history?.findLast((entry) => OVERTAKING.includes(entry.event));
   if (first?.event === event && first.by === by) {
     // The earlier signal may have been another one, so it is not called the same.
-    const words = event === "heard" ? "You have already sent a signal" : "You have already done this";
+    const words =
+      { heard: "You have already sent a signal", reassigned: "You have already reassigned it" }[String(event)] ??
+      "You have already done this";
     return notice("warn", html`Nothing changed this time. ${words}: ${headlineOf(first)}, ${time(first.at)}.`);
   }
   return notice(

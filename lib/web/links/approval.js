@@ -79,6 +79,21 @@ ${form && `\n${form.get("comment") ?? ""}`}</textarea>
   </form>`;
 }
 
+/** What was typed and has no place in the form now, so that it can be copied. @param {Standing} standing @param {URLSearchParams} form */
+function unsent({ wait, isOpen, mayApprove, description }, form) {
+  const isSame = wait && description && mayApprove && form.get("revision") === `${wait.approval.revision}`;
+  const kept = isSame
+    ? fieldsOf(wait, description).flatMap(({ path, isOffered }) => (isOffered ? `edit.${path}` : []))
+    : [];
+  const lost = [...form].filter(
+    ([name, value]) =>
+      value && (name === "comment" ? !(isOpen && description) : name.startsWith("edit.") && !kept.includes(name)),
+  );
+  return (
+    lost.length > 0 && say("youTyped", { text: lost.map(([, value], at) => html`${at > 0 && ", "}“${text(value)}”`) })
+  );
+}
+
 /**
  * The form's first button is disabled, so that Enter in a field approves nothing.
  * @param {Visit} visit
@@ -89,7 +104,8 @@ ${form && `\n${form.get("comment") ?? ""}`}</textarea>
 function pageOf(visit, standing, refused) {
   const { wait, own, isOpen, description } = standing;
   const back = visit.inbox && html`<p><a href="${visit.inbox}">${say("toInbox")}</a></p>`;
-  const problem = refused && notice("bad", html`${say("notRecorded")} ${refused.problem}`);
+  const problem =
+    refused && notice("bad", html`${say("notRecorded")} ${refused.problem} ${unsent(standing, refused.form)}`);
   if (!wait || !description) {
     const [title, detail] = whyNot(visit, standing).map((key) => say(key));
     const body = html`<section class="card">
@@ -127,16 +143,18 @@ async function answer(visit, id, form) {
   const [standing, revision] = [await standingOf(visit, id), Number(form.get("revision") ?? 1)];
   const { wait, description } = standing;
   const comment = form.get("comment")?.replaceAll("\r\n", "\n").trim() || undefined;
-  const { edit, problem } = readEdit(
-    verb === "approve" && wait && description ? fieldsOf(wait, description) : [],
-    form,
-    locale,
-  );
+  const { edit, problem } =
+    verb === "approve" && wait && description ? readEdit(fieldsOf(wait, description), form, locale) : {};
   /** @param {unknown} words */
-  const askAgain = (words) => pageOf(visit, standing, { form, problem: words, status: 400 });
+  const askAgain = (words) =>
+    pageOf(visit, standing, {
+      form,
+      problem: [words, " ", standing.mayApprove && revision !== wait?.approval.revision && say("changed")],
+      status: 400,
+    });
   if (Buffer.byteLength(comment ?? "") > MOST_NAME_BYTES) return askAgain(say("commentTooLong"));
   if (verb === "reject" && !comment) return askAgain(standing.isOpen && description && say("commentNeeded"));
-  if (problem) return askAgain(revision === wait?.approval.revision ? problem : say("changed"));
+  if (problem) return askAgain(revision === wait?.approval.revision && problem);
 
   const result = await (verb === "approve"
     ? queue.approve(id, { by, comment, revision, edit })

@@ -33,6 +33,7 @@ function wordsOf({ state, answers, needed }, answered) {
     taken: ["taken", needs],
     decided: counts ? [answered, "wasDecided"] : ["decided", "nothingMore"],
     failed: [counts ? answered : "decided", "wasFailed"],
+    unfinished: [counts ? answered : "decided", "wasUnfinished"],
     vetoed: counts ? [answered, "youStopped"] : ["decided", "wasStopped"],
     expired: ["expired", "ranOut"],
     cancelled: ["cancelled", "nothingMore"],

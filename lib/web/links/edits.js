@@ -11,6 +11,9 @@ const { say } = require("../locale.js");
  * @typedef {ReturnType<typeof fieldsOf>[number]} Field
  */
 
+/** A longer value might not fit in the form that is posted back. */
+const MOST_OFFERED = 2000;
+
 /** @param {any} payload @param {string} path */
 const valueAt = (payload, path) =>
   path.split(".").reduce((value, name) => (Object.hasOwn(Object(value), name) ? value[name] : undefined), payload);
@@ -49,6 +52,10 @@ function readNumber(typed, { value, decimals }, locale) {
   return findChangedNumber(digits) ? undefined : shifted(digits, decimals ?? 0);
 }
 
+/** Puts back the characters that were shown as escapes. @param {string} typed @param {string} original */
+const unescaped = (typed, original) =>
+  [...new Set(original)].reduce((whole, it) => whole.replaceAll(visible(it), () => it), typed);
+
 /** @param {string} typed */
 function readJson(typed) {
   try {
@@ -64,7 +71,8 @@ function fieldsOf({ envelope, approval }, { labels }) {
   const isUnanswered = approval?.steps[0].approvedBy.length === 0;
   const fields = Object.entries(approval?.editable ?? {}).map(([path, rule]) => {
     const [value, requested] = [envelope?.payload, approval?.requestedPayload].map((payload) => valueAt(payload, path));
-    const isOffered = rule === "any" ? isUnanswered : typeof value === "number";
+    const isOffered =
+      rule === "any" ? isUnanswered && `${JSON.stringify(value)}`.length <= MOST_OFFERED : typeof value === "number";
     const { label = path, decimals } = labels.get(path) ?? {};
     return { path, rule, value, requested, isOffered, label: text(label), decimals };
   });
@@ -106,6 +114,9 @@ function inputOf({ path, rule, value, label, decimals }, locale, form) {
 function readEdit(fields, form, locale) {
   /** @type {Record<string, unknown>} */
   const edit = Object.create(null);
+  const isUnknown = (/** @type {string} */ name) =>
+    name.startsWith("edit.") && !fields.some(({ path }) => name === `edit.${path}`);
+  if ([...form.keys()].some(isUnknown)) return { edit, problem: say("edit_refused") };
   for (const field of fields.filter(({ path }) => form.has(`edit.${path}`))) {
     const { path, rule, value, label, decimals } = field;
     const [shown, typed] = [write(value, decimals, locale), `${form.get(`edit.${path}`)}`.replaceAll("\r\n", "\n")];
@@ -113,13 +124,13 @@ function readEdit(fields, form, locale) {
       // A second click on an edit must repeat it, to be taken for the same answer.
       if (typed.length < 1000) edit[path] = value;
     } else if (typeof value === "number") {
-      const number = (edit[path] = readNumber(typed.replace(/\s/g, ""), field, locale));
+      const number = (edit[path] = readNumber(typed.trim().replace(/(?<=\d)\s(?=\d{3}(?!\d))/g, ""), field, locale));
       const isPart = rule === "lower" && Number.isInteger(value) && !Number.isInteger(number);
       if (number === undefined || isPart) return { edit, problem: say("badNumber", { label, example: shown }) };
       if (rule === "lower" && (number < 0 || number > value))
         return { edit, problem: say("notLower", { label, most: shown }) };
     } else {
-      edit[path] = typeof value === "string" ? typed : readJson(typed);
+      edit[path] = typeof value === "string" ? unescaped(typed, value) : readJson(unescaped(typed, shown));
       if (edit[path] === undefined) return { edit, problem: say("badValue", { label }) };
     }
   }

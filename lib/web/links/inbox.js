@@ -1,6 +1,7 @@
 // What a person can approve now, soonest deadline first.
 "use strict";
 
+const { warnOnce } = require("../../warnings.js");
 const { html, text } = require("../html.js");
 const { date, say } = require("../locale.js");
 const { notice } = require("../response.js");
@@ -9,6 +10,16 @@ const { standingOf } = require("./approval.js");
 /** @import { Visit } from "./handler.js" */
 
 const ROWS = 20;
+
+/** One request that cannot be described must not hide the others. @param {Visit} visit @param {import("../../waits/index.js").Wait} wait */
+const titleOf = ({ describe }, wait) =>
+  describe(wait).then(
+    ({ title }) => title,
+    () => (
+      warnOnce("web describe", `[web] describe failed for the wait ${wait.id}: open its page for the error`),
+      text(wait.envelope?.kind)
+    ),
+  );
 
 /** A URL may be reloaded or shared, so this is said only while it is true. @param {Visit} visit @param {string} id */
 async function answeredNotice(visit, id) {
@@ -19,14 +30,18 @@ async function answeredNotice(visit, id) {
 
 /** @param {Visit} visit @param {string} [answeredId] @returns {Promise<import("../response.js").Page>} */
 exports.inboxPage = async function inboxPage(visit, answeredId) {
-  const { queue, by, describe, hrefTo } = visit;
-  const { waits, cursor } = await queue.page({ approver: by, limit: ROWS, cursor: visit.query.get("cursor") });
+  const { queue, by, hrefTo } = visit;
+  const { waits, cursor } = await queue.page({
+    approver: by,
+    limit: ROWS,
+    cursor: visit.query.get("cursor") || undefined,
+  });
   const items = waits
     .filter(({ envelope }) => envelope)
     .map(async (wait) => {
       const requestedBy = wait.approval?.requestedBy;
       return html`<li>
-        <a href="${hrefTo({ id: wait.id })}">${(await describe(wait)).title}</a>
+        <a href="${hrefTo({ id: wait.id })}">${await titleOf(visit, wait)}</a>
         ${requestedBy && html`<small>${say("requestedBy")} ${text(requestedBy, 100)}</small>`}
         <small>${say("deadline")}: ${date(wait.deadline)}</small>
       </li>`;

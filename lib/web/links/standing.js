@@ -22,7 +22,7 @@ const {
  * @property {unknown} comment
  * @property {boolean} counts Whether it is a vote or the veto of the wait's current cycle.
  * @typedef {object} Standing
- * @property {"open" | "counted" | "taken" | "decided" | "failed" | "vetoed" | "expired" | "cancelled" | "moved" | "mismatched" | "gone"} state
+ * @property {"open" | "counted" | "taken" | "decided" | "failed" | "unfinished" | "vetoed" | "expired" | "cancelled" | "moved" | "mismatched" | "gone"} state
  *   `counted` and `taken` are of an undecided wait: it has this person's vote, or someone else's in its place.
  * @property {Answer[]} answers In every cycle, oldest first.
  * @property {number} needed How many more signals the wait needs.
@@ -56,7 +56,9 @@ function stateOf({ choices }, wait, counts) {
   // A wait in its first cycle has never deferred, so the link was made with the wrong addresses.
   if (isAtOtherStep) return wait.cycle === 1 ? "mismatched" : "moved";
   if (hasTimedOut(wait)) return "expired";
-  if (!isUndecided(wait)) return wait.status === "dead" ? "failed" : "decided";
+  // Of two choices on one address, the one that decided it may have been a no.
+  const isApproval = choices.every((choice, at) => !includes(choices.slice(0, at), choice));
+  if (!isUndecided(wait)) return wait.status !== "dead" ? "decided" : isApproval ? "failed" : "unfinished";
   if (counts) return "counted";
   return choices.some((choice) => includes(heard, choice)) ? "taken" : "moved";
 }
