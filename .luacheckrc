@@ -6,7 +6,6 @@ max_line_length = 120
 -- It makes the globals that scripts read.
 files['src/store/prelude.lua'] = { globals = { 'redis', 'KEYS', 'ARGV', 'unpack' }, read_globals = { 'table.unpack' } }
 
--- count.lua is joined to the front of the other two.
-files['src/defer/count.lua'] = { ignore = { '211/read_count', '211/not_a_count' } }
-files['src/defer/park.lua'] = { read_globals = { 'read_count', 'not_a_count' } }
-files['src/defer/commit.lua'] = files['src/defer/park.lua']
+-- values.lua is joined to the front of the others.
+files['src/defer'] = { read_globals = { 'read_text', 'read_count', 'not_a_count' } }
+files['src/defer/values.lua'] = { ignore = { '211' } }

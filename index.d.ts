@@ -7,7 +7,7 @@ export declare const DEFAULT_MAX_RESUME_CYCLES = 3;
 /** How long resume tokens and counters are kept: 14 days. A parked intent lasts its own `ttlSeconds`. */
 export declare const DEFER_PENDING_TTL_GRACE_SECONDS: number;
 
-/** What park needs of a Redis client. A node-redis client fits as it is. */
+/** What park needs of a Redis client. A node-redis client fits as it is. With no `get` either, a second park replaces the first. */
 export interface ParkRedis {
   incr(key: string): Promise<number>;
   decr(key: string): Promise<number>;
@@ -209,6 +209,8 @@ export interface ParkDeferredIntentArgs<Envelope extends IntentEnvelope = Intent
   readonly rk: (raw: string) => string;
   /** How many parks the session may have outstanding. Default 16; 0 refuses all. */
   readonly quotaPerSession?: number;
+  /** Discards the session's newest intent, which is otherwise kept until it expires. */
+  readonly replace?: boolean;
   readonly log?: ParkLogger;
   /**
    * Left out, the call is atomic wherever the client can run scripts. `false` sends only plain commands. `true`
@@ -244,6 +246,8 @@ export interface ResumeDeferredIntentArgs {
   readonly sessionId: string;
   /** The signal that has come. An intent that waits for another stays parked. */
   readonly signal: string;
+  /** Takes only this intent, so that a repeated webhook cannot resume the next. Default: the newest that waits for `signal`. */
+  readonly intentHash?: string;
   /** A node-redis client or cluster, what `fromIoredis`, `fromUpstash` or `fromGlide` gives, or your own adapter. */
   readonly redis: DeferRedis;
   /** The `rk` that parked the intent. */
@@ -286,7 +290,7 @@ export type ParkVerificationResult =
   | { readonly verified: null; readonly reason: "missing_fields" };
 
 /**
- * Stores an intent until its signal comes. A session holds one: a second park replaces the first.
+ * Stores an intent until its signal comes. The session's earlier intents are kept.
  *
  * @example
  * await parkDeferredIntent({ envelope, signal: "payment.confirmed", ttlSeconds: 900, redis, rk });
@@ -296,7 +300,7 @@ export declare function parkDeferredIntent<Envelope extends IntentEnvelope = Int
 ): Promise<ParkDeferredIntentResult>;
 
 /**
- * Takes the session's parked intent. However often the signal is delivered, one call at most gets it.
+ * Takes one of the session's parked intents. However often the signal is delivered, one call at most gets it.
  * To get the envelope back with the type that it was parked with, name it: `resumeDeferredIntent<Shipment>(args)`.
  *
  * @example

@@ -7,7 +7,7 @@ import { inFlight, timeEach } from "./timing.mjs";
 /** @import { DeferRedis, IntentEnvelope, ParkRedis } from "@adjudicate/runtime" */
 /** @import { Client } from "./server.mjs" */
 
-/** @typedef {import("./contenders.mjs").Runtime | Awaited<ReturnType<typeof import("./twin.mjs").createTwin>>} Runtime */
+/** @typedef {import("./contenders.mjs").Runtime} Runtime */
 
 export const KB = 1024;
 

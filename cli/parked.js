@@ -10,6 +10,8 @@ const { duration, print, printJson, printWrapped, streamedTable } = require("./t
 
 /** Bounds how many blobs are in memory. */
 const SCAN_COUNT = "100";
+/** A hash of 64 digits, a colon and the session follow it. */
+const KEPT = "defer:kept:";
 
 /** @param {string} text */
 const literalPattern = (text) => text.replace(/[\\*?[\]]/g, "\\$&");
@@ -46,14 +48,19 @@ const WHY = {
 /**
  * Runs the real resume on an adapter that reads from Redis and only pretends to write.
  * @param {Invocation} invocation
- * @param {{ key: string, blob: string, sessionId: string, signal: string }} intent
+ * @param {{ blob: string, sessionId: string, signal: string }} intent
  */
-async function rehearse({ connection: { send }, options: { rk, sealKeys } }, { key, blob, sessionId, signal }) {
+async function rehearse({ connection: { send }, options: { rk, sealKeys } }, { blob, sessionId, signal }) {
   /** @type {import("../index.js").DeferRedis} */
   const redis = {
-    get: async (wanted) => (wanted === key ? blob : null),
+    get: async (wanted) =>
+      wanted === rk(deferParkKey(sessionId))
+        ? blob
+        : wanted.startsWith(rk("defer:cycle:"))
+          ? send("GET", wanted)
+          : null,
     set: async (token) => ((await send("EXISTS", token)) ? null : "OK"),
-    incr: async (cycle) => Number(await send("GET", cycle)) + 1 || 1,
+    incr: async () => 1,
     del: async () => 1,
   };
   let logged = {};
@@ -65,7 +72,8 @@ async function rehearse({ connection: { send }, options: { rk, sealKeys } }, { k
 /** `undefined` if the key has gone since the scan. @param {Invocation} invocation @param {string} key */
 async function examine(invocation, key) {
   const { rk } = invocation.options;
-  const sessionId = key.slice(rk(deferParkKey("")).length);
+  const isKept = key.startsWith(rk(KEPT));
+  const sessionId = key.slice(isKept ? rk(KEPT).length + 65 : rk(deferParkKey("")).length);
   /** A key of another type holds no text. @param {string} name */
   const read = (name) =>
     invocation.connection
@@ -79,15 +87,21 @@ async function examine(invocation, key) {
   if (blob === null || left === -2) return undefined;
   const stored = parseOrNothing(blob);
   const [kind, signal] = [stored?.envelope?.kind, stored?.signal].map(textOrNull);
-  const verdict = await rehearse(invocation, { key, blob, sessionId, signal: signal ?? "" });
-  return { sessionId, kind, signal, leftMs: left < 0 ? null : left, quotaUsed: Number(count), ...verdict };
+  const verdict = await rehearse(invocation, { blob, sessionId, signal: signal ?? "" });
+  const kept = isKept && { kept: true, intentHash: textOrNull(stored?.envelope?.intentHash) };
+  return { sessionId, kind, signal, ...kept, leftMs: left < 0 ? null : left, quotaUsed: Number(count), ...verdict };
 }
 
 /** @param {Invocation} invocation */
 async function* parkedIntents(invocation) {
-  const pattern = `${literalPattern(invocation.options.rk(deferParkKey("")))}*`;
-  for await (const keys of scan(invocation.connection, pattern, SCAN_COUNT)) {
-    for (const intent of await Promise.all(keys.map((key) => examine(invocation, key)))) if (intent) yield intent;
+  for (const start of [deferParkKey(""), KEPT]) {
+    for await (const keys of scan(
+      invocation.connection,
+      `${literalPattern(invocation.options.rk(start))}*`,
+      SCAN_COUNT,
+    )) {
+      for (const intent of await Promise.all(keys.map((key) => examine(invocation, key)))) if (intent) yield intent;
+    }
   }
 }
 
@@ -106,6 +120,7 @@ exports.parked = async (invocation) => {
     }
     const cells = [sessionId, kind ?? "?", signal ?? "?", leftMs === null ? "-" : duration(leftMs), `${quotaUsed}`];
     await addRow([...cells, resumes ? "yes" : "no"], resumes ? undefined : "red");
+    if (intent.kept) await printWrapped("  ", `kept, with the intentHash ${intent.intentHash}`);
     if (!resumes) await printWrapped("  ", `${reason}: ${why}`);
   }
   if (!json && count > 0) await print(`${count} parked, of which ${refused} would not resume.`);

@@ -82,7 +82,7 @@ export declare const LONGEST_TEXT: number
 export declare function nextTurn(bridge: Opaque<Bridge>, callId: number): void
 
 /** Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input. */
-export declare function park(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, blobLength: number, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, hasIncrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
+export declare function park(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, blobLength: number, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, replaces: boolean, now: number, get: boolean, incrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
 
 export declare function pendingKey(sessionId: SessionId): Text
 
@@ -122,7 +122,7 @@ export declare enum Request {
 }
 
 /** Resolves with `(parked, reason)`: the value id of the parsed blob if there is one, and the refusal if there is one. */
-export declare function resume(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, sessionId: SessionId, signal: Text, cycleCap: number | undefined | null, verifyHash: Text | undefined | null, incr: boolean, decr: boolean, expire: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
+export declare function resume(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, sessionId: SessionId, signal: Text, intentHash: Text | undefined | null, cycleCap: number | undefined | null, verifyHash: Text | undefined | null, incr: boolean, decr: boolean, expire: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
 
 export declare function resumeHash(intentHash: Text, signal: Text): Text
 

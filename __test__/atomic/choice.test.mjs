@@ -137,7 +137,7 @@ test("a subclass that encodes values sees every one", async () => {
 test("evalIncrCheck keeps park portable, and not resume", async () => {
   const redis = Object.assign(intercepted(server.admin), { evalIncrCheck: async () => 1 });
   await cycle(redis);
-  expect(redis.sent.filter((method) => method !== "eval")).toEqual(["set", "get", "evalSha"]);
+  expect(redis.sent.filter((method) => method !== "eval")).toEqual(["get", "get", "set", "set", "get", "evalSha"]);
 });
 
 test.each([undefined, 1, "OK", ["parked", 1]])("an evalSha that answers %j is given up", async (reply) => {

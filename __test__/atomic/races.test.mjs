@@ -48,11 +48,11 @@ describe.each(clients)("$name", (kind) => {
     expect(await stored(admin, rk)).toEqual({ "defer:count:s": "1" });
   });
 
-  test("a newer park survives the resume of an older one", async () => {
+  test("a resume that a newer park overtakes takes its intent from where it is kept", async () => {
     const { park, resume, keys } = session(redis);
     await park();
-    expect((await resume({ redis: overtakenBy(() => park({ signal: "no" })) })).reason).toBe("signal_mismatch");
-    expect(await admin.mGet([keys.token, keys.cycle, keys.count])).toEqual([null, null, "2"]);
+    expect((await resume({ redis: overtakenBy(() => park({ signal: "no" })) })).resumed).toBe(true);
+    expect(await admin.mGet([keys.cycle, keys.count])).toEqual(["1", "1"]);
     expect((await resume({ signal: "no" })).resumed).toBe(true);
   });
 
@@ -77,7 +77,8 @@ describe.each(clients)("$name", (kind) => {
     expect(await admin.mGet([keys.pending, keys.count])).toEqual([null, "0"]);
   });
 
-  const parking = (park, nonce) => () => park({ envelope: envelopeFor({ nonce }), quotaPerSession: 100 });
+  const parking = (park, nonce) => () =>
+    park({ envelope: envelopeFor({ nonce }), replace: true, quotaPerSession: 100 });
 
   test("a resume that is overtaken twice gets the newest park, and no other", async () => {
     const { park, resume } = session(redis);

@@ -59,3 +59,14 @@ test("seals are checked with the environment's keys", async () => {
   expect((await withKey("a")).code).toBe(0);
   expect(await withKey("b")).toMatchObject({ code: 1, out: expect.stringMatching(/seal\s+is\s+wrong/) });
 });
+
+test("a displaced intent is listed as kept, with its hash", async () => {
+  const { park, rk, intentHash } = session(client);
+  await park();
+  await park({ signal: "other" });
+  const { json } = await cli(["parked", "--json", "--prefix", rk("")]);
+  expect(json).toMatchObject([
+    { signal: "other" },
+    { sessionId: "s", signal: "go", kept: true, intentHash, resumes: true },
+  ]);
+});

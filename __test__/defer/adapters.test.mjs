@@ -31,7 +31,7 @@ test("without expire the cycle is still counted", async () => {
   expect([await client.get(keys.cycle), await client.ttl(keys.cycle)]).toEqual(["1", -1]);
 });
 
-test("the client gets the original's commands, and all have settled when the call does", async () => {
+test("the client gets only the original's kinds of command, and all have settled when the call does", async () => {
   const [calls, unsettled] = [[], new Set()];
   const spy =
     (method) =>
@@ -44,16 +44,23 @@ test("the client gets the original's commands, and all have settled when the cal
       unsettled.delete(args);
       return reply;
     };
-  const { park, resume, keys } = session(Object.fromEntries(Object.keys(adapter()).map((name) => [name, spy(name)])));
+  const { park, resume, keys, rk } = session(
+    Object.fromEntries(Object.keys(adapter()).map((name) => [name, spy(name)])),
+  );
   for (const call of [park, resume]) expect(await call().then(() => unsettled.size)).toBe(0);
   expect(calls).toStrictEqual([
     ["incr", keys.count],
-    ["expire", keys.count, FORTNIGHT],
+    ["get", keys.pending],
+    ["get", rk("defer:displaced:s")],
     ["set", keys.pending, expect.any(String), { EX: 900 }],
+    ["expire", keys.count, FORTNIGHT],
+    ["set", rk("defer:expiry:s"), expect.any(String), { EX: 900 }],
+    ["get", keys.pending],
+    ["get", keys.cycle],
+    ["set", keys.token, expect.any(String), { NX: true, EX: FORTNIGHT }],
     ["get", keys.pending],
     ["incr", keys.cycle],
     ["expire", keys.cycle, FORTNIGHT],
-    ["set", keys.token, expect.any(String), { NX: true, EX: FORTNIGHT }],
     ["del", keys.pending],
     ["decr", keys.count],
   ]);
@@ -89,10 +96,8 @@ test("park stands whatever set answers", async () => {
 });
 
 test("a count that is no number is an error, not a dropped guard", async () => {
-  const { park, resume, keys } = await parked();
-  for (const call of [park, resume]) {
-    await expect(call({ redis: adapter({ incr: async () => undefined }) })).rejects.toThrow("redis.incr");
-  }
+  const { park, keys } = await parked();
+  await expect(park({ redis: adapter({ incr: async () => undefined }) })).rejects.toThrow("redis.incr");
   expect(await client.exists(keys.pending)).toBe(1);
 });
 
@@ -114,7 +119,6 @@ describe.each([
     ["park", "incr", "1"],
     ["park", "set", "2"],
     ["resume", "get", "1"],
-    ["resume", "incr", "1"],
   ])("rejects %s if it is %s", async (call, method, count) => {
     const parking = await parked();
     expect((await rejection(parking[call]({ redis: adapter({ [method]: fail }) }))).reason).toBe(boom);
@@ -122,10 +126,10 @@ describe.each([
     expect((await parking.resume()).resumed).toBe(true);
   });
 
-  test("gives the cycle back if it is the token's write", async () => {
+  test("counts no cycle if it is the token's write", async () => {
     const { resume, keys } = await parked();
     expect((await rejection(resume({ redis: adapter({ set: fail }) }))).reason).toBe(boom);
-    expect(await client.get(keys.cycle)).toBe("0");
+    expect(await client.get(keys.cycle)).toBe(null);
     expect((await resume()).resumed).toBe(true);
   });
 

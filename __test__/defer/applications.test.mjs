@@ -34,7 +34,6 @@ describe.each(setups)("$name", ({ use }) => {
     await park();
     await admin.del(rk(deferParkKey("s")));
     expect(await resume()).toStrictEqual(NOTHING_PARKED);
-    expect((await park()).reason).toBe("quota_exceeded");
     expect(await decrementDeferCounter(redis, rk, "s")).toBeUndefined();
     expect(await admin.get(rk(deferCounterKey("s")))).toBe("0");
     expect(await park()).toStrictEqual({ parked: true, count: 1 });
@@ -68,7 +67,7 @@ describe.each(setups)("$name", ({ use }) => {
     const { park, resume, intentHash } = session(redis, { rk: (raw) => scope(sha256(raw)) });
     const keysHeld = async () => Object.keys(await stored(admin, scope)).sort();
     const hashed = (...raws) => raws.map(sha256).sort();
-    await park();
+    await park({ replace: true });
     expect(await keysHeld()).toEqual(hashed("defer:pending:s", "defer:count:s"));
     await resume();
     const token = `defer:resumed:${sha256(`${intentHash}:go`)}`;

@@ -95,22 +95,21 @@ describe.each(setups)("$name", ({ use }) => {
     expect(await resume()).toStrictEqual({ resumed: false, reason: "no_parked_envelope" });
   });
 
-  test("an intent parked again is a duplicate, until the cycle cap", async () => {
+  test("an intent parked again is a duplicate on its signal, and capped on others", async () => {
     const { park, resume, keys, intentHash, lines } = session(redis);
     const subject = { sessionId: "s", intentHash, signal: "go" };
-    await park();
-    await resume();
-    await park();
-    const token = await admin.get(keys.token);
-    for (const _ of [2, 3]) {
-      expect(await resume()).toStrictEqual({ resumed: false, reason: "duplicate_resume_suppressed", intentHash });
-      expect(lines.at(-1)).toEqual(["info", "[defer-resolver] duplicate resume suppressed", subject]);
-    }
-    await admin.expire(keys.cycle, 500);
-    expect(await resume()).toStrictEqual({ resumed: false, reason: "cycle_cap_exceeded", intentHash });
-    expect(lines.at(-1)).toEqual(["warn", "[defer-resolver] cycle cap exceeded", { ...subject, cycles: 4, cap: 3 }]);
-    expect(await admin.mGet([keys.token, keys.count, keys.cycle])).toEqual([token, "1", "4"]);
-    expect(await admin.exists(keys.pending)).toBe(1);
+    for (const call of [park, resume, park]) await call();
+    expect(await resume()).toStrictEqual({ resumed: false, reason: "duplicate_resume_suppressed", intentHash });
+    expect(lines.at(-1)).toEqual(["info", "[defer-resolver] duplicate resume suppressed", subject]);
+    await admin.set(keys.cycle, "3", { EX: 500 });
+    await park({ signal: "on" });
+    expect(await resume({ signal: "on" })).toStrictEqual({ resumed: false, reason: "cycle_cap_exceeded", intentHash });
+    expect(lines.at(-1)).toEqual([
+      "warn",
+      "[defer-resolver] cycle cap exceeded",
+      { ...subject, signal: "on", cycles: 4, cap: 3 },
+    ]);
+    expect([await admin.get(keys.cycle), await admin.exists(keys.pending)]).toEqual(["4", 1]);
     await expectTtl(keys.cycle, FORTNIGHT);
   });
 

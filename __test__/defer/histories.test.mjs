@@ -19,8 +19,27 @@ function step({ below, chance, pick }) {
   }
   const flaw = pick([{}, {}, {}, {}, { payload: "edited" }, { nonce: undefined }]);
   const envelope = { ...envelopeFor({ actor: { sessionId }, nonce: `n-${below(3)}` }), ...flaw };
-  return ["park", { envelope, signal, quotaPerSession: pick([undefined, undefined, 2]) }];
+  return ["park", { envelope, signal, replace: true, quotaPerSession: pick([undefined, undefined, 2]) }];
 }
+
+/** The baseline, but for its wrong refusals: of a session with no intent, and on the portable path of duplicates. */
+const mended = (isPortable) => ({
+  async parkDeferredIntent(args) {
+    const [counter, pending] = ["count", "pending"].map((name) =>
+      args.rk(`defer:${name}:${args.envelope.actor.sessionId}`),
+    );
+    const isFull = (await client.get(counter)) >= (args.quotaPerSession ?? 16);
+    if (isFull && !(await client.exists(pending))) await client.del(counter);
+    return baseline.parkDeferredIntent(args);
+  },
+  async resumeDeferredIntent(args) {
+    const { envelope } = JSON.parse(await client.get(args.rk(`defer:pending:${args.sessionId}`))) ?? {};
+    const hasToken = await client.exists(
+      args.rk(`defer:resumed:${baseline.deferResumeHash(envelope?.intentHash, args.signal)}`),
+    );
+    return baseline.resumeDeferredIntent({ ...args, ...(isPortable && hasToken && { maxResumeCycles: 0 }) });
+  },
+});
 
 /** Everything observable, less the times and the token's `attempt`. */
 async function play(steps, redis, libraryFor) {
@@ -41,13 +60,13 @@ describe.each([
   ["a thin wrapper", portable(client)],
 ])("through %s", (_, redis) => {
   test("150 seeded histories give the baseline's results, logs and data", async () => {
-    const reasons = new Set();
+    const [reasons, original] = [new Set(), mended(redis !== client)];
     for (let seed = 0; seed < 150; seed++) {
       const random = seeded(seed);
       const steps = Array.from({ length: 30 }, () => step(random));
       const [alone, mixed] = await Promise.all([
-        play(steps, redis, () => baseline),
-        play(steps, redis, () => random.pick([runtime, runtime, baseline])),
+        play(steps, redis, () => original),
+        play(steps, redis, () => random.pick([runtime, runtime, original])),
       ]);
       expect(JSON.parse(mixed), `seed ${seed}`).toEqual(JSON.parse(alone));
       for (const [reason] of mixed.matchAll(/"reason":"\w+"/g)) reasons.add(reason);

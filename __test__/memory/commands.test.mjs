@@ -30,7 +30,13 @@ function generators({ pick, below, upTo, chance }, size) {
   const lex = () => pick(["lex", "lex", "lex", "hash", "none"]);
   return {
     GET: () => [key("string")],
-    SET: () => [pick(["string", "absent"]), text(), ...maybe("NX"), ...maybe("EX", seconds())],
+    SET: () => [
+      pick(["string", "absent"]),
+      text(),
+      ...maybe("NX"),
+      ...maybe(pick(["EX", "PX"]), seconds().replace("9000", "9000000")),
+    ],
+    PTTL: () => ["none"],
     DEL: () => (size > 0 ? ["none"] : some(() => pick(["string", "absent", "none", key("none"), set()]))),
     INCR: () => [key("string")],
     DECR: () => [key("string")],

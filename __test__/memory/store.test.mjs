@@ -92,7 +92,7 @@ test.each([
   "ZPOPMIN set",
   "GET",
   "KEYS a*",
-  "SET key value PX 5",
+  "SET key value PXAT 5",
   "EXPIRE key 5 GT",
   "ZADD set XX CH 1 a",
   "ZRANGE set 0 1 REV",

@@ -39,9 +39,9 @@ export const only = (client, methods) =>
 
 export const portable = (client) => only(client, ["get", "set", "del", "incr", "decr", "expire"]);
 
-/** Everything stored under an `rk`, by raw key. */
+/** Everything stored under an `rk`, by raw key, but for the portable path's note of an expiry. */
 export async function stored(client, rk) {
-  const keys = await client.keys(rk("*"));
+  const keys = (await client.keys(rk("*"))).filter((key) => !key.includes("defer:expiry:"));
   return Object.fromEntries(
     await Promise.all(keys.map(async (key) => [key.slice(rk("").length), await client.get(key)])),
   );

@@ -1,9 +1,7 @@
 // A wait's park, signal and handler, beside BullMQ and beside the last release, on the same Redis.
-// BENCH_OTHER_BUILD may name a built checkout of that release. Without it, the release is built from git.
-import { createRequire } from "node:module";
-import { resolve } from "node:path";
 import { KB, makeEnvelopes } from "../intents.mjs";
 import { bytesOfEach, ourQueue, theirQueue } from "../queues.mjs";
+import { RELEASE, loadRelease } from "../release.mjs";
 import { withRedis } from "../server.mjs";
 import { atLeast, atMost, formatRatios, formatTime } from "../table.mjs";
 import { interleave, median, pairedRatios } from "../timing.mjs";
@@ -16,13 +14,11 @@ import { interleave, median, pairedRatios } from "../timing.mjs";
  * @typedef {(queues: Queue[], redis: Client, port: number) => Promise<Measured>} Compare Is given ours, then the rival's.
  */
 
-const [BULLMQ, RELEASE] = ["BullMQ", "88b0c4f"];
+const BULLMQ = "BullMQ";
 
 /** Its workers take no `onTimeout`. @param {Client} redis */
 async function releasedQueue(redis) {
-  const checkout =
-    process.env.BENCH_OTHER_BUILD ?? (await (await import("../../scripts/matrix/release.mjs")).buildRelease(RELEASE));
-  const { createWaits } = createRequire(import.meta.url)(resolve(checkout, "lib/waits/index.js"));
+  const { createWaits } = await loadRelease("lib/waits/index.js");
   return ourQueue({ redis }, { open: createWaits, workOptions: {} });
 }
 

@@ -24,10 +24,12 @@ const RESUME_METHODS = ["get", "set", "del"];
 const OPTIONS = new Set([
   "atomic",
   "envelope",
+  "intentHash",
   "log",
   "maxResumeCycles",
   "quotaPerSession",
   "redis",
+  "replace",
   "rk",
   "sealKeys",
   "sessionId",
@@ -41,6 +43,24 @@ const OPTIONS = new Set([
 function readPathOptions({ redis, atomic, sealKeys }) {
   const keys = read.optional(read.readSealKeys, "sealKeys", sealKeys);
   return { atomic: read.optional(read.readBoolean, "atomic", atomic), scripts: scriptsOf(redis), sealKeys: keys };
+}
+
+/** By client and session, the last portable park that is under way. @type {WeakMap<object, Map<string, Promise<unknown>>>} */
+const lastParks = new WeakMap();
+
+/**
+ * Two portable parks that overlap would both read the same newest intent, and one of them would be lost.
+ * @template T @param {object} redis @param {string} session @param {() => Promise<T>} park
+ */
+async function inTurn(redis, session, park) {
+  const last = lastParks.get(redis) ?? new Map();
+  const own = last.get(session)?.then(park, park) ?? park();
+  lastParks.set(redis, last.set(session, own));
+  try {
+    return /** @type {T} */ (await own);
+  } finally {
+    if (last.get(session) === own) last.delete(session);
+  }
 }
 
 /** @type {typeof api.parkDeferredIntent} */
@@ -59,11 +79,28 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   const path = readPathOptions(args);
   // The session and the hash are already read, so the keys and the log are those of the envelope as given.
   const stored = envelopeToStore(envelope, args.transformEnvelopeBeforePark);
+  const replaces = read.optional(read.readBoolean, "replace", args.replace) ?? false;
+  const [now, hasGet] = [Date.now(), typeof redis.get === "function"];
+  const isPlain = !(path.atomic ?? (path.scripts === addon.Scripts.Advisable && !hasIncrCheck));
+  const keepsPlainly = isPlain && hasGet && !replaces;
   const blob = read.readJson("envelope", { envelope: stored, signal, parkedAt: timestamp() });
   const isFlat = stored.actorPrincipal !== undefined;
 
-  const request = { blobLength: blob.length, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck };
-  const park = () => run({ redis, rk, log, input: blob }, toParkResult, parking(request, path));
+  const request = {
+    blobLength: blob.length,
+    isFlat,
+    sessionId,
+    intentHash,
+    signal,
+    ttl,
+    quota,
+    replaces,
+    now,
+    hasGet,
+    hasIncrCheck,
+  };
+  const send = () => run({ redis, rk, log, input: blob }, toParkResult, parking(request, path));
+  const park = keepsPlainly ? () => inTurn(redis, String(sessionId), send) : send;
   if (channels.park.hasSubscribers === false) return await park();
   return await trace(channels.park, { sessionId, intentHash, signal }, park, summarizePark);
 };
@@ -88,6 +125,7 @@ exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
   warnOfUnknownOptions("resumeDeferredIntent", args, OPTIONS);
   read.readSessionId("sessionId", sessionId);
   read.readString("signal", signal);
+  const intentHash = read.optional(read.readString, "intentHash", args.intentHash);
   const cycleCap = read.optional(read.readNumber, "maxResumeCycles", maxResumeCycles);
   const policy = read.optional(read.readString, "verifyHash", verifyHash);
   read.readFunction("rk", rk);
@@ -97,7 +135,7 @@ exports.resumeDeferredIntent = async function resumeDeferredIntent(args) {
   const hasDecr = typeof redis.decr === "function";
   const hasExpire = typeof redis.expire === "function";
 
-  const request = { sessionId, signal, cycleCap, verifyHash: policy, hasIncr, hasDecr, hasExpire };
+  const request = { sessionId, signal, intentHash, cycleCap, verifyHash: policy, hasIncr, hasDecr, hasExpire };
   const resume = () => run({ redis, rk, log }, toResumeResult, resuming(request, path));
   if (channels.resume.hasSubscribers === false) return await resume();
   return await trace(channels.resume, { sessionId, signal }, resume, summarizeResume);

@@ -23,12 +23,18 @@ const addon = require("../addon.js");
  * @param {string} park.signal
  * @param {number} park.ttl In seconds.
  * @param {number | undefined} park.quota
+ * @param {boolean} park.replaces
+ * @param {number} park.now
+ * @param {boolean} park.hasGet
  * @param {boolean} park.hasIncrCheck
  * @param {Path} path
  * @returns {Protocol}
  */
 exports.parking =
-  ({ blobLength, isFlat, sessionId, intentHash, signal, ttl, quota, hasIncrCheck }, { atomic, scripts, sealKeys }) =>
+  (
+    { blobLength, isFlat, sessionId, intentHash, signal, ttl, quota, replaces, now, hasGet, hasIncrCheck },
+    { atomic, scripts, sealKeys },
+  ) =>
   (bridge, callId, hasLogger) =>
     addon.park(
       bridge,
@@ -41,6 +47,9 @@ exports.parking =
       signal,
       ttl,
       quota,
+      replaces,
+      now,
+      hasGet,
       hasIncrCheck,
       atomic,
       scripts,
@@ -51,6 +60,7 @@ exports.parking =
  * @param {object} resume
  * @param {string | number} resume.sessionId
  * @param {string} resume.signal
+ * @param {string | undefined} resume.intentHash
  * @param {number | undefined} resume.cycleCap
  * @param {string | undefined} resume.verifyHash
  * @param {boolean} resume.hasIncr
@@ -60,7 +70,10 @@ exports.parking =
  * @returns {Protocol}
  */
 exports.resuming =
-  ({ sessionId, signal, cycleCap, verifyHash, hasIncr, hasDecr, hasExpire }, { atomic, scripts, sealKeys }) =>
+  (
+    { sessionId, signal, intentHash, cycleCap, verifyHash, hasIncr, hasDecr, hasExpire },
+    { atomic, scripts, sealKeys },
+  ) =>
   (bridge, callId, hasLogger) =>
     addon.resume(
       bridge,
@@ -68,6 +81,7 @@ exports.resuming =
       hasLogger,
       sessionId,
       signal,
+      intentHash,
       cycleCap,
       verifyHash,
       hasIncr,

@@ -8,7 +8,9 @@ use super::node_host::INPUT;
 use super::opaque::Opaque;
 use super::value::{KeyBytes, operands, seal_keys};
 use crate::canonical::Text;
-use crate::defer::{self, Counters, Park, ParkRequest, Resume, ResumeRequest, Scripting, SessionId, VerifyHash, keys};
+use crate::defer::{
+    self, Counters, Park, ParkAdapter, ParkRequest, Resume, ResumeRequest, Scripting, SessionId, VerifyHash, keys,
+};
 
 #[napi]
 pub const DEFAULT_QUOTA: f64 = defer::DEFAULT_QUOTA;
@@ -61,7 +63,10 @@ pub fn park(
     signal: Text,
     ttl_seconds: f64,
     quota: Option<f64>,
-    has_incr_check: bool,
+    replaces: bool,
+    now: f64,
+    get: bool,
+    incr_check: bool,
     atomic: Option<bool>,
     scripts: Scripts,
     keys: Option<Vec<KeyBytes>>,
@@ -76,7 +81,9 @@ pub fn park(
             signal,
             ttl_seconds,
             quota,
-            has_incr_check,
+            replaces,
+            now,
+            adapter: ParkAdapter { get, incr_check },
             scripting: scripts.with(atomic),
             seal_keys: seal_keys(keys)?,
         };
@@ -95,6 +102,7 @@ pub fn resume(
     has_logger: bool,
     session_id: SessionId,
     signal: Text,
+    intent_hash: Option<Text>,
     cycle_cap: Option<f64>,
     verify_hash: Option<Text>,
     incr: bool,
@@ -108,7 +116,8 @@ pub fn resume(
         let verify_hash = verify_hash.as_ref().map(VerifyHash::named).transpose()?.unwrap_or_default();
         let (counters, scripting, seal_keys) =
             (Counters { incr, decr, expire }, scripts.with(atomic), seal_keys(keys)?);
-        let request = ResumeRequest { session_id, signal, cycle_cap, verify_hash, counters, scripting, seal_keys };
+        let request =
+            ResumeRequest { session_id, signal, intent_hash, cycle_cap, verify_hash, counters, scripting, seal_keys };
         Ok(match defer::resume(host, request).await? {
             Resume::Resumed { parked } => operands![parked],
             Resume::Refused { refusal, parked } => operands![parked, refusal.as_str()],

@@ -1,15 +1,16 @@
 //! The atomic path: park is one script, and so is the commit of a resume.
 
 use super::plan::{Claim, CommitPlan, ParkPlan};
-use super::{Park, RETENTION_SECONDS};
+use super::reader::{Reader, Stored};
+use super::{Park, RETENTION_SECONDS, kept};
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Host, Operand, Reply, Script, ScriptError, Thrown, ValueId};
 
-static PARK: Script = Script::new(concat!(include_str!("count.lua"), include_str!("park.lua")));
-static COMMIT: Script = Script::new(concat!(include_str!("count.lua"), include_str!("commit.lua")));
-static READ: Script = Script::new(include_str!("read.lua"));
+static PARK: Script = Script::new(concat!(include_str!("values.lua"), include_str!("park.lua")));
+static COMMIT: Script = Script::new(concat!(include_str!("values.lua"), include_str!("commit.lua")));
+static READ: Script = Script::new(concat!(include_str!("values.lua"), include_str!("read.lua")));
 
-/// The error of `count.lua`.
+/// The error of `values.lua`.
 const NOT_A_COUNT: &str = "ERR value is not an integer";
 
 pub static SCRIPTS: [&Script; 3] = [&PARK, &COMMIT, &READ];
@@ -64,47 +65,69 @@ fn bound(number: f64) -> Operand {
 }
 
 /// `None` hands over to the portable path. An unanswered park is not sent again, which could take a second slot.
-pub(super) async fn park(host: &impl Host, plan: &ParkPlan, scripting: Scripting) -> Result<Option<Park>, Failure> {
-    let arguments = [plan.blob.clone(), plan.seconds.into(), bound(plan.limit), RETENTION_SECONDS.into()];
-    let refusal = match PARK.run(host, &[plan.counter, plan.pending].map(Operand::ValueId), &arguments).await {
-        Ok(reply) => match words(&reply) {
-            Some(("parked", Some(count))) => return Ok(Some(Park::Parked { count })),
-            Some(("refused", Some(observed))) => return Ok(Some(Park::QuotaExceeded { observed, limit: plan.limit })),
-            _ => None,
-        },
-        Err(ScriptError::Unavailable { cause, cure }) => Some((cause, cure)),
-        Err(error) => return Err(error.thrown().into()),
-    };
-    scripting.give_up(host, refusal).map(|()| None)
+pub(super) async fn park(host: &impl Host, reader: &Reader, plan: &ParkPlan) -> Result<Option<Park>, Failure> {
+    let ParkPlan { counter, pending, list, limit, .. } = *plan;
+    let mut keys = [counter, pending, list].map(Operand::ValueId).to_vec();
+    let mode = if plan.replaces { "replace" } else { "keep" };
+    let mut arguments =
+        vec![plan.blob.clone(), plan.seconds.into(), bound(limit), RETENTION_SECONDS.into(), mode.into()];
+    // A second run is crowded only if another call has changed the session, so some call always gets on.
+    while reader.is_atomic.get() {
+        let refusal = match PARK.run(host, &keys, &arguments).await {
+            Ok(reply) => match words(&reply) {
+                Some(("parked", Some(count))) => return Ok(Some(Park::Parked { count })),
+                Some(("refused", Some(observed))) => return Ok(Some(Park::QuotaExceeded { observed, limit })),
+                Some(("crowded", Some(slots))) => {
+                    let (more_keys, more_arguments) = Box::pin(second_run(host, reader, plan, slots)).await?;
+                    keys.splice(3.., more_keys);
+                    arguments.splice(4.., more_arguments);
+                    continue;
+                }
+                _ => None,
+            },
+            Err(ScriptError::Unavailable { cause, cure }) => Some((cause, cure)),
+            Err(error) => return Err(error.thrown().into()),
+        };
+        reader.scripting.give_up(host, refusal)?;
+        reader.is_atomic.set(false);
+    }
+    Ok(None)
 }
 
-/// What the master holds under a key.
-pub(super) enum Current {
-    Absent,
-    Stored { text: Text, digest: Option<Text> },
+/// The keys and arguments that `park.lua` takes only in a second run.
+async fn second_run(
+    host: &impl Host,
+    reader: &Reader,
+    plan: &ParkPlan,
+    slots: f64,
+) -> Result<([Operand; 2], [Operand; 5]), Failure> {
+    let stored = reader.pair(host, [plan.pending, plan.list]).await?;
+    let change = kept::displace(host, reader, plan, &stored, slots + 1.0 > plan.limit).await?;
+    let digests = Text::concat(&stored.each_ref().map(|it| it.digest.as_ref().map_or(&b""[..], Text::as_bytes)));
+    let keys =
+        [change.keep.map(|(key, _)| key), change.discard].map(|key| Operand::ValueId(key.unwrap_or(plan.pending)));
+    let (list, seconds) = change.list.unwrap_or_default();
+    Ok((keys, [digests.into(), list.into(), seconds.into(), change.expired.into(), change.live.into()]))
 }
 
-/// `None` if the reply is not the script's.
-async fn read_current(host: &impl Host, key: ValueId, with_digest: bool) -> Result<Option<Current>, ScriptError> {
-    let wanted = if with_digest { "digest" } else { "text" };
-    let Reply::List(texts) = READ.run(host, &[Operand::ValueId(key)], &[wanted.into()]).await? else { return Ok(None) };
-    let mut texts = texts.into_iter();
-    Ok(match (texts.next().as_ref().map(Text::as_bytes), texts.next()) {
-        (Some(b"absent"), None) => Some(Current::Absent),
-        (Some(b"stored"), Some(text)) => Some(Current::Stored { text, digest: texts.next() }),
-        _ => None,
-    })
+/// Each key's text and digest. `None` if the reply is not the script's.
+async fn read_texts(host: &impl Host, keys: [ValueId; 2]) -> Result<Option<[Text; 4]>, ScriptError> {
+    let Reply::List(texts) = READ.run(host, &keys.map(Operand::ValueId), &[]).await? else { return Ok(None) };
+    Ok(<[Text; 5]>::try_from(texts).ok().and_then(|[word, rest @ ..]| (word.as_bytes() == b"read").then_some(rest)))
 }
 
 /// Reads past any cache or replica. `None` hands over to the portable path.
 pub(super) async fn read(
     host: &impl Host,
-    key: ValueId,
-    with_digest: bool,
+    keys: [ValueId; 2],
     scripting: Scripting,
-) -> Result<Option<Current>, Failure> {
-    let refusal = match read_current(host, key, with_digest).await {
-        Ok(Some(current)) => return Ok(Some(current)),
+) -> Result<Option<[Stored; 2]>, Failure> {
+    let stored = |key, text: Text, digest: Text| {
+        let reply = if digest.is_empty() { Reply::Nil } else { Reply::Text(text.clone(), host.store_text(text)?) };
+        Ok::<_, Failure>(Stored { key, reply, digest: Some(digest) })
+    };
+    let refusal = match read_texts(host, keys).await {
+        Ok(Some([a, b, c, d])) => return Ok(Some([stored(keys[0], a, b)?, stored(keys[1], c, d)?])),
         Ok(None) => None,
         Err(ScriptError::Unavailable { cause, cure }) => Some((cause, cure)),
         Err(error) => return Err(error.thrown().into()),
@@ -129,12 +152,8 @@ pub(super) async fn commit(
     parked: ValueId,
     scripting: Scripting,
 ) -> Result<Commit, Failure> {
-    let keys: Vec<Operand> = [plan.pending, plan.token.key]
-        .into_iter()
-        .chain(plan.cycle)
-        .chain(plan.counter)
-        .map(Operand::ValueId)
-        .collect();
+    let keys: Vec<Operand> =
+        [plan.source, plan.token.key].into_iter().chain(plan.cycle).chain(plan.counter).map(Operand::ValueId).collect();
     let cap = plan.cycle.map_or(Operand::Text("".into()), |_| bound(plan.cap));
     let (blob, form) = match &plan.digest {
         Some(digest) => (digest.clone().into(), Some("digest".into())),
@@ -151,8 +170,8 @@ pub(super) async fn commit(
         // The client may have sent the commit twice, so only the token tells whether it ran. One key can be read even
         // while its slot migrates.
         Err(ScriptError::Refused(thrown)) => {
-            return match read_current(host, plan.token.key, false).await {
-                Ok(Some(Current::Stored { text, .. })) if text == plan.token.text => Ok(Commit::Decided(Claim::Won)),
+            return match read_texts(host, [plan.token.key; 2]).await {
+                Ok(Some([text, ..])) if text == plan.token.text => Ok(Commit::Decided(Claim::Won)),
                 Ok(Some(_)) => Err(thrown.into()),
                 Ok(None) | Err(_) => Err(unknown(thrown)),
             };

@@ -2,6 +2,7 @@
 //!
 //! These functions touch nothing but their text, so they can run off the event loop.
 
+use super::keys;
 use super::seal::Sealer;
 use crate::canonical::{Document, JsonError, Kind, MAX_DEPTH, Text, Value};
 use crate::envelope::{Envelope, EnvelopeError, Verification};
@@ -36,6 +37,25 @@ fn flatten(blob: &Text) -> Result<Option<Text>, JsonError> {
     let [Some(envelope)] = document.root().members(["envelope"]) else { return Ok(None) };
     let (head, tail) = blob.as_bytes().split_at(envelope.span().end - 1);
     Ok(Envelope::read(envelope).flattening().map(|members| Text::concat(&[head, members.as_bytes(), tail])))
+}
+
+/// What a park must know of the blob that it displaces.
+pub(super) struct Identity {
+    /// Its `resume_hash`.
+    pub name: String,
+    pub signal: Text,
+}
+
+/// `None` if the text is not a blob.
+pub(super) fn identify(blob: &Text) -> Option<Identity> {
+    let document = Document::parse(blob).ok()?;
+    let [envelope, signal] = document.root().members(["envelope", "signal"]);
+    let (hash, signal) = (in_keys(Envelope::read(envelope?).intent_hash)?, signal?.text()?);
+    Some(Identity { name: keys::resume_hash(&hash, &signal).as_str().into(), signal })
+}
+
+fn in_keys(field: Option<Value>) -> Option<Text> {
+    field.map_or_else(|| Some("undefined".into()), Value::interpolated)
 }
 
 /// A stored `intentHash`. Park once took any value for it, or none.
@@ -89,7 +109,6 @@ pub(super) fn inspect(blob: &Text, signal: &Text, verify: bool, sealer: Option<&
         Ok(verification) => verification,
         Err(error) => return Inspection::Malformed(error.to_string()),
     };
-    let in_keys = |field: Option<Value>| field.map_or_else(|| Some("undefined".into()), Value::interpolated);
     let hash = envelope.intent_hash.map(|hash| {
         hash.text().map_or_else(|| StoredHash::Other(Verbatim(Text::concat(&[hash.source()]))), StoredHash::Text)
     });

@@ -1,25 +1,19 @@
 -- Resumes the blob that the caller read and verified, if it is still there. Running it twice resumes once.
--- KEYS: the pending key, the token's key, then the cycle's key if there is a cap, then the session's counter if any
+-- KEYS: the blob's key, the token's key, then the cycle's key if there is a cap, then the session's counter if any
 -- ARGV: the blob as it was read, the token, the seconds of token and cycle, the cap or "", then "digest" if the first
 --   is only the blob's SHA-1
 -- Reply: "resumed", "duplicate", "superseded", "missed" or "capped <cycles>"
 local blob, token, retention, cap = ARGV[1], ARGV[2], ARGV[3], tonumber(ARGV[4])
 local pending, token_key, cycle, counter = KEYS[1], KEYS[2], cap and KEYS[3], KEYS[cap and 4 or 3]
 
--- A key of another type exists, and equals no text.
-local function read(key)
-  local value = redis.pcall('GET', key)
-  if type(value) == 'table' and not string.find(value.err, 'WRONGTYPE', 1, true) then return redis.call('GET', key) end
-  return value
-end
-
-local holder = read(token_key)
+local holder, is_other_type = read_text(token_key)
+holder = holder or is_other_type
 if holder == token then return 'resumed' end
-local stored = read(pending)
-if ARGV[5] == 'digest' and type(stored) == 'string' then stored = redis.sha1hex(stored) end
+local stored = read_text(pending)
+if ARGV[5] == 'digest' and stored then stored = redis.sha1hex(stored) end
 if stored ~= blob then
   if not holder then return 'missed' end
-  return type(stored) == 'string' and 'superseded' or 'duplicate'
+  return stored and 'superseded' or 'duplicate'
 end
 
 -- Until the token is written, every write is a SET: whatever would refuse one refuses the first.

@@ -42,10 +42,23 @@ pub fn cycle(intent_hash: &Text) -> Text {
     Text::concat(&[b"defer:cycle:", intent_hash.as_bytes()])
 }
 
-pub fn token(intent_hash: &Text, signal: &Text) -> Text {
-    Text::concat(&[b"defer:resumed:", resume_hash(intent_hash, signal).as_str().as_bytes()])
+/// `name` is a `resume_hash`.
+pub fn token_named(name: &str) -> Text {
+    Text::concat(&[b"defer:resumed:", name.as_bytes()])
+}
+
+pub fn kept(name: &str, session: &Text) -> Text {
+    Text::concat(&[b"defer:kept:", name.as_bytes(), b":", session.as_bytes()])
+}
+
+pub fn displaced(session: &Text) -> Text {
+    Text::concat(&[b"defer:displaced:", session.as_bytes()])
 }
 
 pub fn resume_hash(intent_hash: &Text, signal: &Text) -> Digest {
     Digest::of(Text::concat(&[intent_hash.as_bytes(), b":", signal.as_bytes()]).to_utf8().as_bytes())
+}
+
+pub fn expiry(session: &Text) -> Text {
+    Text::concat(&[b"defer:expiry:", session.as_bytes()])
 }

@@ -1,12 +1,14 @@
-//! Park and resume: one deferred intent for each session, stored under `defer:*`.
+//! Park and resume: a session's deferred intents, stored under `defer:*`.
 
 mod atomic;
 mod blob;
+mod kept;
 pub mod keys;
 mod log;
 mod park;
 mod plan;
 mod portable;
+mod reader;
 mod resume;
 mod seal;
 mod token;
@@ -14,6 +16,7 @@ mod token;
 pub use atomic::{SCRIPTS, Scripting};
 pub use keys::SessionId;
 pub use park::{Park, ParkRequest, park};
+pub use portable::ParkAdapter;
 pub use resume::{Counters, Refusal, Resume, ResumeRequest, VerifyHash, resume};
 
 pub const DEFAULT_QUOTA: f64 = 16.0;

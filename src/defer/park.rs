@@ -1,8 +1,9 @@
 //! Park: take a slot of the session's quota, then store the blob.
 
 use super::plan::ParkPlan;
+use super::reader::Reader;
 use super::seal::Sealer;
-use super::{DEFAULT_QUOTA, Scripting, SessionId, atomic, blob, keys, log, portable};
+use super::{DEFAULT_QUOTA, ParkAdapter, Scripting, SessionId, atomic, blob, keys, log, portable};
 use crate::canonical::Text;
 use crate::envelope::SealKeys;
 use crate::host::{Code, Failure, Host, Operand, ValueId, report_limit};
@@ -21,7 +22,10 @@ pub struct ParkRequest {
     pub signal: Text,
     pub ttl_seconds: f64,
     pub quota: Option<f64>,
-    pub has_incr_check: bool,
+    pub replaces: bool,
+    /// In milliseconds.
+    pub now: f64,
+    pub adapter: ParkAdapter,
     pub scripting: Scripting,
     pub seal_keys: Option<SealKeys>,
 }
@@ -34,7 +38,17 @@ pub enum Park {
 
 pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failure> {
     let ParkRequest {
-        blob, blob_length, is_flat, session_id, intent_hash, signal, ttl_seconds, has_incr_check, ..
+        blob,
+        blob_length,
+        is_flat,
+        session_id,
+        intent_hash,
+        signal,
+        ttl_seconds,
+        replaces,
+        now,
+        adapter,
+        ..
     } = request;
     // A blob far over the limit is refused without being copied.
     blob::check_size(blob_length)?;
@@ -48,9 +62,11 @@ pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failur
     let session = session_id.text();
     let counter = host.key(keys::counter(&session))?;
     let pending = host.key(keys::pending(&session))?;
+    let list = host.key(keys::displaced(&session))?;
 
-    let scripting = Scripting { is_advisable: request.scripting.is_advisable && !has_incr_check, ..request.scripting };
-    let is_atomic = scripting.is_chosen()?;
+    let scripting =
+        Scripting { is_advisable: request.scripting.is_advisable && !adapter.incr_check, ..request.scripting };
+    let reader = Reader::new(scripting)?;
     let sealer = Sealer::new(host, request.seal_keys, pending)?;
 
     let is_final = is_flat && sealer.is_none();
@@ -63,19 +79,30 @@ pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failur
         host.compute(hashed_bytes, move || blob::prepare(&text, is_flat, sealer.as_ref())).await?
     };
     let blob = rewritten.map_or(Operand::ValueId(blob), Operand::Text);
-    let plan = ParkPlan { counter, pending, blob, seconds: ttl_seconds.ceil(), limit };
+    let plan = ParkPlan {
+        counter,
+        pending,
+        list,
+        session,
+        intent_hash,
+        signal,
+        replaces,
+        now,
+        blob,
+        seconds: ttl_seconds.ceil(),
+        limit,
+    };
 
-    let scripted = if is_atomic { atomic::park(host, &plan, scripting).await? } else { None };
+    let scripted = atomic::park(host, &reader, &plan).await?;
     let outcome = match scripted {
         Some(outcome) => outcome,
-        None if has_incr_check => portable::park_with_incr_check(host, plan).await?,
-        None => portable::park(host, plan).await?,
+        None => Box::pin(portable::park(host, &reader, &plan, adapter)).await?,
     };
     match outcome {
-        Park::Parked { count } => log::parked(host, &session_id, &intent_hash, &signal, count),
+        Park::Parked { count } => log::parked(host, &session_id, &plan.intent_hash, &plan.signal, count),
         Park::QuotaExceeded { observed, limit } => {
             report_limit(host, &session_id, limit, observed).await;
-            log::quota_exceeded(host, &session_id, observed, limit, has_incr_check && scripted.is_none());
+            log::quota_exceeded(host, &session_id, observed, limit, adapter.incr_check && scripted.is_none());
         }
     }
     Ok(outcome)

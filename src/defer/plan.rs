@@ -7,16 +7,24 @@ use crate::host::{Operand, ValueId};
 pub(super) struct ParkPlan {
     pub counter: ValueId,
     pub pending: ValueId,
+    /// The key of the session's list of kept intents.
+    pub list: ValueId,
+    pub session: Text,
+    pub intent_hash: Text,
+    pub signal: Text,
+    pub replaces: bool,
+    pub now: f64,
     pub blob: Operand,
     pub seconds: f64,
     pub limit: f64,
 }
 
 pub(super) struct CommitPlan {
-    pub pending: ValueId,
+    /// The key that the blob was read from, and the raw key to which a park would move it.
+    pub source: ValueId,
+    pub kept_key: Text,
     /// The blob as it was read.
     pub blob: ValueId,
-    /// Its SHA-1, if Redis gave one. That still names the stored bytes when the client decodes them lossily.
     pub digest: Option<Text>,
     pub token: Token,
     /// `None` if there is no cap, or the adapter cannot count.

@@ -1,7 +1,10 @@
--- Reads a key on the master. A client may answer a plain GET from its cache, or from a replica that lags.
--- KEYS: the key
--- ARGV: "digest" if the value's SHA-1 is wanted
--- Reply: { "absent" }, { "stored", value } or { "stored", value, digest }
-local value = redis.call('GET', KEYS[1])
-if not value then return { 'absent' } end
-return { 'stored', value, ARGV[1] == 'digest' and redis.sha1hex(value) or nil }
+-- Reads two keys on the master. A client may answer a plain GET from its cache, or from a replica that lags.
+-- Reply: "read", then each key's text and SHA-1, which are empty if it has none
+local first, second = read_text(KEYS[1]), (read_text(KEYS[2]))
+return {
+  'read',
+  first or '',
+  first and redis.sha1hex(first) or '',
+  second or '',
+  second and redis.sha1hex(second) or '',
+}

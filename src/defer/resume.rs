@@ -1,12 +1,13 @@
 //! Resume: read the blob, verify it, and commit: count the cycle, claim the token, release the slot.
 
-use super::atomic::{self, Commit, Current};
+use super::atomic::{self, Commit};
 use super::blob::{self, Inspection, Intent, Seal};
 use super::log::{self, Subject};
 use super::plan::{Claim, CommitPlan};
+use super::reader::{Reader, Stored};
 use super::seal::Sealer;
 use super::token::Token;
-use super::{DEFAULT_CYCLE_CAP, Scripting, SessionId, keys, portable};
+use super::{DEFAULT_CYCLE_CAP, Scripting, SessionId, kept, keys, portable};
 use crate::canonical::Text;
 use crate::envelope::{SealKeys, Verification};
 use crate::host::{Code, Command, Failure, Host, Reply, ValueId};
@@ -45,6 +46,7 @@ pub struct Counters {
 pub struct ResumeRequest {
     pub session_id: SessionId,
     pub signal: Text,
+    pub intent_hash: Option<Text>,
     pub cycle_cap: Option<f64>,
     pub verify_hash: VerifyHash,
     pub counters: Counters,
@@ -94,22 +96,28 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
     if seal_keys.is_some() && *verify_hash == VerifyHash::Off {
         return Err(Code::InvalidArgValue.with("sealKeys cannot be used with verifyHash \"off\", which checks nothing"));
     }
-    let mut is_atomic = scripting.is_chosen()?;
+    let reader = Reader::new(*scripting)?;
     let session = session_id.text();
     let pending = host.key(keys::pending(&session))?;
     let sealer = Sealer::new(host, seal_keys, pending)?;
 
-    let mut reading = Reading::plain(host, pending, !is_atomic).await?;
+    // Most resumes are for the newest intent. A refusal never rests on this read, which misses the kept intents, and
+    // which a client may answer from its cache or from a replica.
+    let mut first = Some(Stored { key: pending, reply: host.send(Command::Get { key: pending }).await?, digest: None });
     // The intent that this call read, if another call resumed it first.
     let mut superseded: Option<(Intent, ValueId)> = None;
     for _ in 0..MAX_READS {
+        let is_final = first.is_none();
+        let Stored { key: source, reply, digest } = match first.take() {
+            Some(stored) => stored,
+            None => {
+                Box::pin(kept::find(host, &reader, pending, &session, signal, request.intent_hash.as_ref())).await?
+            }
+        };
         let Found { intent, hash, blob, parked } =
-            match judge(host, &request, pending, sealer.clone(), reading.reply, reading.is_final).await? {
+            match judge(host, &request, pending, sealer.clone(), reply, is_final).await? {
                 Ok(found) => found,
-                Err(_) if !reading.is_final => {
-                    reading = Reading::current(host, pending, false, *scripting, &mut is_atomic).await?;
-                    continue;
-                }
+                Err(_) if !is_final => continue,
                 Err((refusal, parked)) => {
                     return Ok(match (refusal, superseded) {
                         (Refusal::NoParkedEnvelope | Refusal::SignalMismatch, Some((intent, parked))) => {
@@ -124,19 +132,31 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
         let subject = Subject { session_id, intent_hash: intent.hash.as_ref(), signal };
 
         let cycle = (cap > 0.0 && counters.incr).then(|| host.key(keys::cycle(&hash))).transpose()?;
-        let token = Token::new(host, host.key(keys::token(&hash, signal))?, subject)?;
+        let name = keys::resume_hash(&hash, signal);
+        let token = Token::new(host, host.key(keys::token_named(name.as_str()))?, subject)?;
         // Giving the slot back is best effort, so the resume goes on even if `rk` throws for the counter's key.
         let counter = counters.decr.then(|| host.key(keys::counter(&session)).ok()).flatten();
-        let plan = CommitPlan { pending, blob, digest: reading.digest, token, cycle, cap, counter };
+        let plan = CommitPlan {
+            source,
+            kept_key: keys::kept(name.as_str(), &session),
+            blob,
+            digest,
+            token,
+            cycle,
+            cap,
+            counter,
+        };
 
-        let commit =
-            if is_atomic { atomic::commit(host, &plan, parked, *scripting).await? } else { Commit::Unavailable };
+        let commit = if reader.is_atomic.get() {
+            atomic::commit(host, &plan, parked, *scripting).await?
+        } else {
+            Commit::Unavailable
+        };
         let claim = match commit {
             Commit::Decided(claim) => claim,
-            Commit::Unavailable => portable::commit(host, &plan, *counters).await?,
+            Commit::Unavailable => Box::pin(portable::commit(host, &plan, *counters)).await?,
             Commit::Missed | Commit::Superseded => {
                 superseded = matches!(commit, Commit::Superseded).then_some((intent, parked)).or(superseded);
-                reading = Reading::current(host, pending, true, *scripting, &mut is_atomic).await?;
                 continue;
             }
         };
@@ -153,41 +173,6 @@ pub async fn resume(host: &impl Host, mut request: ResumeRequest) -> Result<Resu
         };
     }
     Err(Code::LimitExceeded.with("The session kept parking anew during this resume, which changed nothing: try again"))
-}
-
-/// One read of the pending key.
-struct Reading {
-    reply: Reply,
-    digest: Option<Text>,
-    /// Whether the resume may be refused on this read. If not, the read may be stale, and is repeated on the master
-    /// first.
-    is_final: bool,
-}
-
-impl Reading {
-    /// The client may answer from its cache, or from a replica.
-    async fn plain(host: &impl Host, pending: ValueId, is_final: bool) -> Result<Self, Failure> {
-        Ok(Self { reply: host.send(Command::Get { key: pending }).await?, digest: None, is_final })
-    }
-
-    /// Clears `is_atomic` if scripts turn out not to work.
-    async fn current(
-        host: &impl Host,
-        pending: ValueId,
-        with_digest: bool,
-        scripting: Scripting,
-        is_atomic: &mut bool,
-    ) -> Result<Self, Failure> {
-        let (reply, digest) = match atomic::read(host, pending, with_digest, scripting).await? {
-            Some(Current::Absent) => (Reply::Nil, None),
-            Some(Current::Stored { text, digest }) => (Reply::Text(text.clone(), host.store_text(text)?), digest),
-            None => {
-                *is_atomic = false;
-                return Self::plain(host, pending, true).await;
-            }
-        };
-        Ok(Self { reply, digest, is_final: true })
-    }
 }
 
 struct Found {
@@ -224,7 +209,11 @@ async fn judge(
     let inspection = host.compute(text.len(), move || blob::inspect(&text, &awaited, verify, sealer.as_ref()));
     // The caller's value is made before any write, so that nothing can fail between the claim and the return.
     let parsed = host.parse(blob);
-    let (mut intent, parked) = match inspection.await {
+    let (inspection, wanted) = (inspection.await, &request.intent_hash);
+    if wanted.is_some() && !matches!(&inspection, Inspection::Awaiting(intent) if intent.hash_in_keys == *wanted) {
+        return Ok(Err((Refusal::NoParkedEnvelope, None)));
+    }
+    let (mut intent, parked) = match inspection {
         Inspection::Malformed(reason) => return malformed(&reason),
         Inspection::OtherSignal => return Ok(Err((Refusal::SignalMismatch, None))),
         Inspection::Awaiting(intent) => (intent, parsed?),

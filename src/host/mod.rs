@@ -3,12 +3,14 @@
 
 mod command;
 mod failure;
+mod join;
 mod json;
 mod script;
 mod script_error;
 
 pub use command::{Command, Operand, Reply, ValueId};
 pub use failure::{Code, Failure, Thrown};
+pub use join::{join, join_all};
 pub use json::{Verbatim, to_json};
 pub use script::Script;
 pub use script_error::ScriptError;

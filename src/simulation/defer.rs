@@ -7,7 +7,7 @@ use super::process::Process;
 use super::samples::{blob, resume_request, scripting};
 use super::world::{Odds, Request, Scene, Task, World, for_seeds, texts};
 use crate::canonical::Text;
-use crate::defer::{Park, ParkRequest, Resume, SessionId, park, resume};
+use crate::defer::{Park, ParkAdapter, ParkRequest, Resume, SessionId, park, resume};
 use crate::host::Failure;
 use crate::store::Response;
 
@@ -67,7 +67,9 @@ fn parking<'a>(process: Process<'a>, blob: &Text, is_atomic: bool) -> Task<'a, L
         signal: "go".into(),
         ttl_seconds: 60.0,
         quota: None,
-        has_incr_check: false,
+        replaces: true,
+        now: 0.0,
+        adapter: ParkAdapter { get: true, incr_check: false },
         scripting: scripting(is_atomic),
         seal_keys: None,
     };

@@ -25,6 +25,7 @@ pub fn resume_request(is_atomic: bool) -> ResumeRequest {
     ResumeRequest {
         session_id: SessionId::Text("s".into()),
         signal: "go".into(),
+        intent_hash: None,
         cycle_cap: None,
         verify_hash: VerifyHash::Strict,
         counters: Counters { incr: true, decr: true, expire: true },

@@ -42,6 +42,9 @@ fn on_key(keyspace: &mut Keyspace, name: &[u8], arguments: &[&[u8]]) -> Known {
             }
             count(applies.into())
         }
+        (b"PTTL", [key]) => {
+            Response::Integer(keyspace.get(key).map_or(-2, |_| keyspace.expiry(key).map_or(-1, |at| at - now)))
+        }
         (b"TIME", []) => {
             let parts = [now.div_euclid(1000), now.rem_euclid(1000) * 1000];
             Response::Array(parts.map(|part| Response::Bulk(part.to_string().into())).into())
@@ -68,8 +71,9 @@ fn set(keyspace: &mut Keyspace, key: &[u8], value: &[u8], mut options: &[&[u8]])
                 only_if_absent = true;
                 rest
             }
-            [word, seconds, rest @ ..] if is(word, "EX") => {
-                let at = expiry(keyspace.now(), integer(seconds)?).filter(|&at| at > keyspace.now());
+            [word, time, rest @ ..] if is(word, "EX") || is(word, "PX") => {
+                let (now, time) = (keyspace.now(), integer(time)?);
+                let at = if is(word, "EX") { expiry(now, time) } else { now.checked_add(time) }.filter(|&at| at > now);
                 expires_at = Some(at.ok_or("ERR invalid expire time in 'set' command")?);
                 rest
             }

@@ -18,7 +18,7 @@ use super::queue::Queue;
 use super::script::{Access, Answer, Moment, Operation, SCRIPT, foreign_reply};
 use super::{limits, migrate};
 use crate::canonical::Text;
-use crate::host::{Code, Failure, Host, Operand, Reply, ScriptError, Verbatim, to_json};
+use crate::host::{Code, Failure, Host, Operand, Reply, ScriptError, Verbatim, join_all, to_json};
 
 /// The start of a script's request.
 #[derive(Serialize)]
@@ -92,21 +92,6 @@ impl<H: Host> Caller<'_, H> {
         self.batch.jobs.set(self.batch.jobs.get() - 1);
         result
     }
-}
-
-/// Polls every future each time, so it needs no waker.
-pub async fn join_all<F: Future>(futures: impl IntoIterator<Item = F>) -> Vec<F::Output> {
-    let mut futures: Vec<_> = futures.into_iter().map(|it| (Box::pin(it), None)).collect();
-    poll_fn(|context| {
-        for (future, output) in futures.iter_mut().filter(|(_, output)| output.is_none()) {
-            if let Poll::Ready(ready) = future.as_mut().poll(context) {
-                *output = Some(ready);
-            }
-        }
-        if futures.iter().all(|(_, output)| output.is_some()) { Poll::Ready(()) } else { Poll::Pending }
-    })
-    .await;
-    futures.into_iter().filter_map(|(_, output)| output).collect()
 }
 
 /// Runs one call in a batch of its own.

@@ -9,7 +9,7 @@ use super::model::Status;
 use super::row::{self, Depth};
 use super::script::{Answer, Operation};
 use crate::canonical::Text;
-use crate::host::{Failure, Host, to_json};
+use crate::host::{Failure, Host, join_all, to_json};
 
 /// Far longer than a worker takes to look, at its default settings.
 const OVERDUE_MS: u64 = 5000;
@@ -47,7 +47,7 @@ pub async fn health(caller: &Caller<'_, impl Host>) -> Result<Text, Failure> {
     let before = moment.now.saturating_sub(OVERDUE_MS).to_string();
     let counts = OPEN_SETS.map(|set| caller.send(Operation::command("ZCOUNT", set, &["-inf", &before])));
     let runs = row::load(caller, &ids, Depth::State).await?.rows;
-    let counts: Result<Vec<_>, _> = super::batch::join_all(counts).await.into_iter().collect();
+    let counts: Result<Vec<_>, _> = join_all(counts).await.into_iter().collect();
     let since = |time: Option<u64>| time.map_or(0, |time| moment.now.saturating_sub(time));
     Ok(to_json(&Health {
         paused: moment.is_paused || migrate::is_paused(caller).await?,

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::address::checked_id;
 use super::approval::calls::{self, AnswerArgs, Courier, ReassignArgs};
 use super::approval::notices::Delivery;
-use super::batch::{Batch, Caller, join_all};
+use super::batch::{Batch, Caller};
 use super::codec::number;
 use super::condition::ConditionArgs;
 use super::listing::{self, Cursor, Filter};
@@ -19,7 +19,7 @@ use super::signal::{SignalArgs, signal};
 use super::worker::{Exchange, Exchanged};
 use super::{Queue, health, limits, park, steering};
 use crate::canonical::Text;
-use crate::host::{Failure, Host, to_json};
+use crate::host::{Failure, Host, join_all, to_json};
 
 #[derive(Debug, Deserialize)]
 #[serde(rename_all = "camelCase", rename_all_fields = "camelCase")]

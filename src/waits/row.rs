@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use super::address::quoted;
-use super::batch::{Caller, join_all};
+use super::batch::Caller;
 use super::codec::{self, number};
 use super::condition::{Condition, sealed_text};
 use super::migrate;
@@ -12,7 +12,7 @@ use super::script::{Access, Moment, Operation};
 use super::seals::{Resealed, Sealed, Seals, data_digest};
 use crate::canonical::{Document, Text};
 use crate::envelope::{Envelope, Verification};
-use crate::host::{Failure, Host};
+use crate::host::{Failure, Host, join_all};
 
 /// The most signal data in one row, not counting that of the signal that decided the wait.
 const MAX_DATA_BYTES: usize = 4 << 20;

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::address::{Address, checked_id};
 use super::approval::notices;
-use super::batch::{Caller, join_all};
+use super::batch::Caller;
 use super::listing::{self, Cursor, Filter};
 use super::model::Wait;
 use super::row::{self, Depth, Row};
@@ -14,7 +14,7 @@ use super::rules::{self, Change, Command, Note};
 use super::script::{Access, Given, Operation};
 use super::{codec, format};
 use crate::canonical::Text;
-use crate::host::{Failure, Host, to_json};
+use crate::host::{Failure, Host, join_all, to_json};
 
 const ERASE_BATCH: usize = 64;
 

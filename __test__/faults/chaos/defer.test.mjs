@@ -25,7 +25,7 @@ async function runChaos(library) {
     await request(job);
   }
 
-  /** A session parks its next intent as soon as one delivery of the last has been answered. */
+  /** It parks its next intent as soon as one delivery of the last has been answered. Four of these share a session. */
   async function converse(sessionId) {
     const deliveries = [];
     while (!isStopped) {
@@ -38,7 +38,9 @@ async function runChaos(library) {
     await Promise.all(deliveries);
   }
 
-  const sessions = Array.from({ length: scaled(8, 64) }, (_, at) => converse(`session-${at}`));
+  const sessions = Array.from({ length: scaled(8, 64) }, (_, at) =>
+    converse(`session-${library === "ours" ? at >> 2 : at}`),
+  );
   const disturbances = await disturb(() => count >= scaled(300, 100_000), webhooks, startWebhook);
   isStopped = true;
   await Promise.all(sessions);

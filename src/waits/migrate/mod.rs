@@ -10,13 +10,13 @@ mod old;
 
 use old::{Converted, OldQueue, convert_some, fields, parse};
 
-use super::batch::{Caller, join_all};
+use super::batch::Caller;
 use super::codec;
 use super::format::{self, Sealing};
 use super::listing::{self, Filter};
 use super::model::Status;
 use super::row::{self, Depth, Row};
-use crate::host::{Command, Failure, Host};
+use crate::host::{Command, Failure, Host, join_all};
 
 /// How many waits of each status a process tries its keys on.
 const SAMPLES: usize = 3;

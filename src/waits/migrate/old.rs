@@ -6,9 +6,9 @@ use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
 
 use crate::canonical::{Document, Text};
-use crate::host::{Failure, Host};
+use crate::host::{Failure, Host, join_all};
 use crate::waits::address::{Address, correlation_digest, key_digest};
-use crate::waits::batch::{Caller, join_all};
+use crate::waits::batch::Caller;
 use crate::waits::codec;
 use crate::waits::model::{Cause, Entry, Event, Lease, Record, Signal, SignalNote, Slot, Status, Wait};
 use crate::waits::row::{SMALL_BODY_BYTES, envelope_in};

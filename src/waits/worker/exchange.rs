@@ -4,8 +4,8 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::canonical::Text;
-use crate::host::{Failure, Host, Verbatim};
-use crate::waits::batch::{Caller, join_all};
+use crate::host::{Failure, Host, Verbatim, join_all};
+use crate::waits::batch::Caller;
 use crate::waits::codec::number;
 use crate::waits::format::Sealing;
 use crate::waits::model::{Lease, Status};
