@@ -17,9 +17,9 @@ class Model {
   tokens = new Set();
 
   park(intent, { replace, isOriginal }) {
-    const isEmpty = !isOriginal && !this.newest && this.kept.length === 0;
-    if (this.slots >= QUOTA && !isEmpty) return false;
-    this.slots = this.slots >= QUOTA ? 1 : this.slots + 1;
+    const slots = this.slots >= QUOTA && !isOriginal && !this.newest ? this.kept.length : this.slots;
+    if (slots >= QUOTA) return false;
+    this.slots = slots + 1;
     if (!isOriginal) {
       const follow = ({ name, signal }) => {
         this.kept = this.kept

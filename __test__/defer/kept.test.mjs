@@ -72,6 +72,18 @@ describe.each([
     expect(await admin.ttl((await keptKeys(it))[0])).toBeOneOf([99, 100]);
   });
 
+  test("a transform's new hash names the kept intent", async () => {
+    const it = shop(redis, { transformEnvelopeBeforePark: ({ nonce }) => intent(`${nonce}!`) });
+    for (const [nonce, ttlSeconds] of [
+      ["a", 100],
+      ["a", 100],
+      ["b", 9000],
+    ])
+      await it.park(nonce, "paid", { ttlSeconds });
+    expect(await Promise.all((await keptKeys(it)).map((key) => admin.ttl(key)))).toEqual([expect.toBeOneOf([99, 100])]);
+    expect(await it.resume("paid", "a!")).toBe("a!");
+  });
+
   test("nothing is kept of the same intent, a placeholder, or with replace", async () => {
     const it = shop(redis);
     await admin.set(it.keys.pending, '{"reserved":true}');

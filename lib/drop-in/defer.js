@@ -80,14 +80,16 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   // The session and the hash are already read, so the keys and the log are those of the envelope as given.
   const stored = envelopeToStore(envelope, args.transformEnvelopeBeforePark);
   const replaces = read.optional(read.readBoolean, "replace", args.replace) ?? false;
-  const [now, hasGet] = [Date.now(), typeof redis.get === "function"];
+  const [now, hasGet] = [Date.now(), "get" in redis && typeof redis.get === "function"];
   const isPlain = !(path.atomic ?? (path.scripts === addon.Scripts.Advisable && !hasIncrCheck));
   const keepsPlainly = isPlain && hasGet && !replaces;
   const blob = read.readJson("envelope", { envelope: stored, signal, parkedAt: timestamp() });
   const isFlat = stored.actorPrincipal !== undefined;
 
+  const storedHash = stored.intentHash === intentHash ? undefined : String(stored.intentHash);
   const request = {
     blobLength: blob.length,
+    storedHash,
     isFlat,
     sessionId,
     intentHash,

@@ -20,6 +20,7 @@ const addon = require("../addon.js");
  * @param {boolean} park.isFlat
  * @param {string | number} park.sessionId
  * @param {string} park.intentHash
+ * @param {string | undefined} park.storedHash
  * @param {string} park.signal
  * @param {number} park.ttl In seconds.
  * @param {number | undefined} park.quota
@@ -32,7 +33,7 @@ const addon = require("../addon.js");
  */
 exports.parking =
   (
-    { blobLength, isFlat, sessionId, intentHash, signal, ttl, quota, replaces, now, hasGet, hasIncrCheck },
+    { blobLength, isFlat, sessionId, intentHash, storedHash, signal, ttl, quota, replaces, now, hasGet, hasIncrCheck },
     { atomic, scripts, sealKeys },
   ) =>
   (bridge, callId, hasLogger) =>
@@ -44,6 +45,7 @@ exports.parking =
       isFlat,
       sessionId,
       intentHash,
+      storedHash,
       signal,
       ttl,
       quota,

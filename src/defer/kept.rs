@@ -75,6 +75,10 @@ pub(super) async fn displace(
             }
         }
     }
+    // The newest intent leaves no trace when it expires. So without one, only the kept intents hold slots.
+    if is_full && newest.is_none() {
+        change.expired = u32::MAX.into();
+    }
     change.live = (kept.len() + usize::from(newest.is_some())) as f64;
 
     let own = keys::resume_hash(&plan.intent_hash, &plan.signal);

@@ -19,6 +19,8 @@ pub struct ParkRequest {
     pub is_flat: bool,
     pub session_id: SessionId,
     pub intent_hash: Text,
+    /// Given if a transform has changed the hash.
+    pub stored_hash: Option<Text>,
     pub signal: Text,
     pub ttl_seconds: f64,
     pub quota: Option<f64>,
@@ -79,12 +81,13 @@ pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failur
         host.compute(hashed_bytes, move || blob::prepare(&text, is_flat, sealer.as_ref())).await?
     };
     let blob = rewritten.map_or(Operand::ValueId(blob), Operand::Text);
+    let stored_hash = request.stored_hash.unwrap_or_else(|| intent_hash.clone());
     let plan = ParkPlan {
         counter,
         pending,
         list,
         session,
-        intent_hash,
+        intent_hash: stored_hash,
         signal,
         replaces,
         now,
@@ -99,7 +102,7 @@ pub async fn park(host: &impl Host, request: ParkRequest) -> Result<Park, Failur
         None => Box::pin(portable::park(host, &reader, &plan, adapter)).await?,
     };
     match outcome {
-        Park::Parked { count } => log::parked(host, &session_id, &plan.intent_hash, &plan.signal, count),
+        Park::Parked { count } => log::parked(host, &session_id, &intent_hash, &plan.signal, count),
         Park::QuotaExceeded { observed, limit } => {
             report_limit(host, &session_id, limit, observed).await;
             log::quota_exceeded(host, &session_id, observed, limit, adapter.incr_check && scripted.is_none());

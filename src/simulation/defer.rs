@@ -64,6 +64,7 @@ fn parking<'a>(process: Process<'a>, blob: &Text, is_atomic: bool) -> Task<'a, L
         is_flat: true,
         session_id: SessionId::Text("s".into()),
         intent_hash: "h".into(),
+        stored_hash: None,
         signal: "go".into(),
         ttl_seconds: 60.0,
         quota: None,

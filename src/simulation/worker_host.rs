@@ -144,6 +144,7 @@ pub async fn work(world: &World, setup: &WorkerSetup, app: &impl Application) ->
         }
         while let Some(action) = worker.poll(clock()) {
             match action {
+                Action::Notices { .. } => unreachable!("no simulated worker has onNotice"),
                 Action::Start { run, wait } => {
                     let Handling { blocks_ms, awaits_ms, ending } = app.handle(world, setup, run, &wait.0);
                     post(blocks_ms + awaits_ms, ended(run, ending));

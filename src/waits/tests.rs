@@ -47,7 +47,7 @@ fn fail(delay_ms: Option<u64>, was_stopped: bool) -> Command {
 }
 
 fn defer() -> Command {
-    report(Outcome::Defer(condition(), Default::default()))
+    report(Outcome::Defer(Box::new((condition(), Default::default()))))
 }
 
 fn lose_lease(version: u64) -> Command {
