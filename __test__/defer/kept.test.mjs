@@ -127,3 +127,20 @@ test("a portable resume spares an intent that is parked while it takes the token
   expect(await shop({ ...portable(admin), set }, { rk: it.rk }).resume("paid")).toBe("a");
   expect([await admin.keys(it.rk("defer:kept:*")), await it.resume("sent")]).toEqual([[], "b"]);
 });
+
+test("overlapping parks are kept by a client that has yet to learn that scripts are refused", async () => {
+  const refuse = () => Promise.reject(new Error("NOPERM this user has no permissions to run the 'evalsha' command"));
+  const it = shop({ ...portable(admin), eval: refuse, evalSha: refuse });
+  await Promise.all([it.park("a", "paid"), it.park("b", "sent"), it.park("c", "read", { replace: true })]);
+  expect([await it.resume("paid"), await it.resume("read")]).toEqual(["a", "c"]);
+});
+
+test("a displacing park that is sent twice takes one slot", async () => {
+  const twice = (method) => async (script, options) => {
+    if (options.keys.length === 5) await admin[method](script, options);
+    return admin[method](script, options);
+  };
+  const it = shop({ ...portable(admin), eval: twice("eval"), evalSha: twice("evalSha") });
+  await it.park("a", "paid");
+  expect(await it.park("b", "sent", { quotaPerSession: 2 })).toEqual({ parked: true, count: 2 });
+});

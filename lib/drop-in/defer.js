@@ -63,6 +63,9 @@ async function inTurn(redis, session, park) {
   }
 }
 
+/** Until a client has parked once, nobody knows whether its server will refuse scripts. @type {WeakSet<object>} */
+const haveParked = new WeakSet();
+
 /** @type {typeof api.parkDeferredIntent} */
 exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   const { envelope, signal, ttlSeconds, redis, rk, quotaPerSession, log } = read.readObject("args", args);
@@ -81,8 +84,7 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
   const stored = envelopeToStore(envelope, args.transformEnvelopeBeforePark);
   const replaces = read.optional(read.readBoolean, "replace", args.replace) ?? false;
   const [now, hasGet] = [Date.now(), "get" in redis && typeof redis.get === "function"];
-  const isPlain = !(path.atomic ?? (path.scripts === addon.Scripts.Advisable && !hasIncrCheck));
-  const keepsPlainly = isPlain && hasGet && !replaces;
+  const isAtomic = path.atomic ?? (path.scripts === addon.Scripts.Advisable && !hasIncrCheck && haveParked.has(redis));
   const blob = read.readJson("envelope", { envelope: stored, signal, parkedAt: timestamp() });
   const isFlat = stored.actorPrincipal !== undefined;
 
@@ -102,7 +104,8 @@ exports.parkDeferredIntent = async function parkDeferredIntent(args) {
     hasIncrCheck,
   };
   const send = () => run({ redis, rk, log, input: blob }, toParkResult, parking(request, path));
-  const park = keepsPlainly ? () => inTurn(redis, String(sessionId), send) : send;
+  const sendPlainly = () => send().then((result) => (haveParked.add(redis), result));
+  const park = isAtomic || !hasGet ? send : () => inTurn(redis, String(sessionId), sendPlainly);
   if (channels.park.hasSubscribers === false) return await park();
   return await trace(channels.park, { sessionId, intentHash, signal }, park, summarizePark);
 };

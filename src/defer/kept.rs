@@ -19,6 +19,9 @@ struct List {
     seconds: f64,
     /// Each one's `deferResumeHash`, and its signal unless a later intent has had the same.
     kept: Vec<(String, Option<Text>)>,
+    /// New at each write, so that a list that has changed and changed back is not taken for the same.
+    #[serde(skip_deserializing)]
+    write: String,
 }
 
 impl List {
@@ -57,7 +60,7 @@ pub(super) async fn displace(
     [newest, list]: &[Stored; 2],
     is_full: bool,
 ) -> Result<Displacement, Failure> {
-    let (List { mut seconds, mut kept }, mut change) = (List::of(list), Displacement::default());
+    let (List { mut seconds, mut kept, .. }, mut change) = (List::of(list), Displacement::default());
     let key_of = |name: &str| host.key(keys::kept(name, &plan.session));
     let newest = match newest.text().cloned() {
         Some(text) => host.compute(text.len(), move || blob::identify(&text)).await,
@@ -98,7 +101,7 @@ pub(super) async fn displace(
     }
     follow(&mut kept, &plan.signal);
     let seconds = seconds.max(RETENTION_SECONDS);
-    change.list = (!kept.is_empty()).then(|| (to_json(&List { seconds, kept }), seconds));
+    change.list = (!kept.is_empty()).then(|| (to_json(&List { seconds, kept, write: host.unique_id() }), seconds));
     Ok(change)
 }
 
