@@ -17,9 +17,9 @@ slots = math.max(slots, 0)
 local newest, list = read_text(pending), (read_text(list_key))
 local live, is_crowded = tonumber(ARGV[9]), list
 if live then
-  -- A client has sent this run twice.
-  if newest == blob then return string.format('parked %d', slots) end
   is_crowded = (newest and redis.sha1hex(newest) or '') .. (list and redis.sha1hex(list) or '') ~= mode
+  -- A client has sent this run twice.
+  if is_crowded and newest == blob then return string.format('parked %d', slots) end
 elseif newest and string.find(newest, '"envelope"', 1, true) then
   local before_time = string.match(blob, '^.*(),"parkedAt":')
   live = 1
