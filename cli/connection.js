@@ -108,7 +108,7 @@ function readUrl(text) {
  * @param {boolean} isCluster
  * @param {boolean} [reconnects] Whether a connection that was once made is made again, for a command that stays.
  * @returns {Promise<Connection & { client: Connection["redis"] }>} The calls give up on a silent server. `client` is the
- *   client itself, which `minReplicas` needs.
+ *   client itself, which `WAIT` needs.
  */
 exports.connect = async function connect(text, isCluster, reconnects = false) {
   const [url, open] = [readUrl(text), findClient()];
@@ -150,6 +150,12 @@ exports.connect = async function connect(text, isCluster, reconnects = false) {
     masters: masters.map((master) => ({ ...master, send: bounded(master.send) })),
   };
 };
+
+/** A server that refuses INFO is taken to have none. @param {Connection} connection */
+exports.hasReplica = async ({ masters }) =>
+  (await Promise.all(masters.map(({ send }) => send("INFO", "replication").catch(() => ""))))
+    .join()
+    .includes("state=online");
 
 /**
  * The keys that match a pattern, on every master, a batch at a time.

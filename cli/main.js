@@ -6,12 +6,13 @@ const { parseArgs } = require("node:util");
 const { version } = require("../package.json");
 const { messageOf } = require("../lib/errors.js");
 const { createWaits } = require("../lib/waits/index.js");
-const { connect, withoutPassword } = require("./connection.js");
+const { connect, hasReplica, withoutPassword } = require("./connection.js");
 const { serveConsole } = require("./console.js");
 const { doctor } = require("./doctor/index.js");
 const { erase } = require("./erase.js");
+const { exportFeed } = require("./export.js");
 const { parked } = require("./parked.js");
-const { readSealKeys } = require("./seal-keys.js");
+const { readKeys } = require("./keys.js");
 const { complain, print } = require("./terminal.js");
 const { HELP, isMisuse, misuse } = require("./usage.js");
 const reading = require("./reading.js");
@@ -54,6 +55,7 @@ const PARTICULAR = {
   timeout: TEXT,
   deadline: TEXT,
   port: TEXT,
+  "cursor-file": TEXT,
   interrupt: SWITCH,
   by: TEXT,
   reason: TEXT,
@@ -80,6 +82,7 @@ const COMMANDS = {
   unpause: { run: steering.unpause, flags: ["yes"] },
   erase: { run: erase, takesIds: true, flags: [...FILTERS, "ended-before", ...NOTE] },
   console: { run: serveConsole, flags: ["port", "by"] },
+  export: { run: exportFeed, flags: ["cursor-file"] },
   parked: { run: parked },
   doctor: { run: doctor },
 };
@@ -122,13 +125,13 @@ async function main() {
     }
     url = (flags.url ?? process.env.REDIS_URL)?.trim();
     const run = choose(name, operands, flags);
-    const sealKeys = readSealKeys(process.env.ADJUDICATE_SEAL_KEYS);
+    const [sealKeys, encryptionKeys] = ["ADJUDICATE_SEAL_KEYS", "ADJUDICATE_ENCRYPTION_KEYS"].map(readKeys);
     const connection = await connect(url, flags.cluster ?? false, name === "console");
     const rk = (/** @type {string} */ raw) => (flags.prefix ?? "") + raw;
     // The library reads a number that is given as a string.
     const minReplicas = /** @type {any} */ (flags["min-replicas"]);
-    const redis = minReplicas === undefined ? connection.redis : connection.client;
-    const options = { redis, name: flags.name, rk, sealKeys, minReplicas };
+    const redis = minReplicas === undefined && !(await hasReplica(connection)) ? connection.redis : connection.client;
+    const options = { redis, name: flags.name, rk, sealKeys, encryptionKeys, minReplicas };
     const waits = createWaits(options);
     return (await run({ flags, operands, names, connection, options, waits })) ? 0 : 1;
   } catch (error) {
@@ -145,7 +148,8 @@ function explain(error) {
   const message = messageOf(error)
     .replaceAll("\n", " ")
     .replace(/\. To specify a positional.*/, "")
-    .replace("this process's sealKeys", "sealKeys")
+    .replace("this process's ", "")
+    .replace("encryptionKeys", "ADJUDICATE_ENCRYPTION_KEYS")
     .replace("sealKeys", "ADJUDICATE_SEAL_KEYS")
     .replace(
       /^(timeoutMs|deadline|endedBefore|minReplicas|by|reason) (?=must)/,

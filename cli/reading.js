@@ -98,7 +98,7 @@ exports.list = async (invocation) => {
     const { kind } = wait.envelope ?? {};
     const cells = [
       wait.id.slice(0, SHORT_ID),
-      typeof kind === "string" ? kind : wait.erased ? "-" : "?",
+      typeof kind === "string" ? kind : wait.erased ? "-" : wait.encrypted ? "(encrypted)" : "?",
       awaited(wait),
     ];
     const times = [duration(age), wait.status !== "waiting" ? "-" : left > 0 ? duration(left) : "due"];

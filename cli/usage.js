@@ -32,6 +32,7 @@ Waits
     --session ID                in place of ids, those of one session
     --signal NAME --correlation ID   or those on one address
     --status done|cancelled [--ended-before ISO_TIME]   or those that have ended
+  export --cursor-file FILE   The waits that ended since its last run, as JSON
   console                     Serve pages for all of this on loopback
     --name NAME                 for this queue: it may repeat
     --port PORT                 on this port (default: a free one)
@@ -56,7 +57,7 @@ Options
   --json                      One JSON value a line
   --help, --version
 
-ADJUDICATE_SEAL_KEYS holds the seal keys, separated by commas.
+ADJUDICATE_SEAL_KEYS and ADJUDICATE_ENCRYPTION_KEYS: keys, separated by commas.
 The exit code is 0, 1 for a finding or a refusal, and 2 for misuse.
 
 Examples

@@ -108,7 +108,7 @@ export async function inconsistencies(redis, { key }) {
   const retained = new Set(named("chores x").flatMap(([ids]) => ids.match(/.{32}/g)));
   const audit = { need, allow, assert, named, stored, seq, retained, held: new Set() };
 
-  assert(/^3( plain| sealed .*)?$/.test(stored.get("format")), `wrong format: ${stored.get("format")}`);
+  assert(/^3( plain| sealed .*)?( encrypted)?$/.test(stored.get("format")), `wrong format: ${stored.get("format")}`);
   need("state");
   for (const [id, text] of named("w:")) checkWait(audit, waitOf(id, text));
   checkSignals(audit);

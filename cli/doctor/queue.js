@@ -4,6 +4,7 @@
 const { messageOf } = require("../../lib/errors.js");
 const { describeMissingQueue, recordsKey } = require("../finding.js");
 const { duration } = require("../terminal.js");
+const { keys } = require("./lost-keys.js");
 const { setting } = require("./server.js");
 const { megabytes, note, ok, risky, warning } = require("./verdicts.js");
 
@@ -65,6 +66,22 @@ async function scripting({ connection: { redis }, options: { rk }, waits }) {
   }
 }
 
+/** Whether a queue can check its server for itself. @param {Invocation} invocation */
+async function safeguards({ connection: { redis, masters }, options: { rk }, waits }) {
+  const options = { keys: [rk(`waits:{${waits.name}}:receipt:doctor`)], arguments: [] };
+  const hasInfo = (await redis.eval("return type(redis.pcall('INFO', 'memory'))", options)) === "string";
+  if (!hasInfo) {
+    const risk = "A queue cannot see an eviction policy or a replica, so it refuses no park and waits for no replica.";
+    return warning("scripts may not use INFO", risk, "ACL SETUSER <user> +info, or pass minReplicas yourself.");
+  }
+  const hasWait = await masters[0].send("WAIT", "0", "1").then(
+    () => true,
+    (error) => !/NOPERM|unknown command/.test(messageOf(error)),
+  );
+  if (hasWait) return ok("INFO and WAIT are allowed");
+  return warning("WAIT is refused", "A failover can lose the last calls.", "ACL SETUSER <user> +wait");
+}
+
 /** @param {Invocation} invocation */
 async function overdue(invocation) {
   const { overdue: count, oldestDueMs, paused } = await invocation.waits.health();
@@ -112,4 +129,12 @@ async function size(invocation) {
  * @param {Invocation} invocation
  * @returns {Record<string, (invocation: Invocation) => Promise<Verdict>>}
  */
-exports.queueChecks = ({ flags }) => ({ overdue, paused, handlers, scripting, ...(flags.cluster && { size }) });
+exports.queueChecks = ({ flags }) => ({
+  overdue,
+  paused,
+  handlers,
+  keys,
+  scripting,
+  safeguards,
+  ...(flags.cluster && { size }),
+});

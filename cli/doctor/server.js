@@ -11,7 +11,8 @@ const { megabytes, note, ok, risky, warning } = require("./verdicts.js");
 /** The share of `maxmemory` from which a server counts as nearly full. */
 const NEARLY = 0.85;
 const WITHOUT_AOF = "Where the host has no append-only file, as on ElastiCache, keep a replica in another zone.";
-const MIN_REPLICAS = "With minReplicas: 1 in createWaits, a queue's calls resolve only once a replica has them.";
+const MIN_REPLICAS =
+  "A queue on node-redis or ioredis waits for one replica by default. Set minReplicas to all that can be promoted.";
 
 /** INFO comes first, since hosted servers often refuse CONFIG. @param {Send} send @param {string} section */
 async function info(send, section) {

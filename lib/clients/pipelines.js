@@ -79,7 +79,7 @@ const followingSlots = (redis, pipeline) => (request) =>
 
 /**
  * @param {any} redis A queue's client.
- * @returns {Pipeline}
+ * @returns {Pipeline | undefined}
  */
 function pipelineOf(redis) {
   const { client } = redis;
@@ -90,8 +90,6 @@ function pipelineOf(redis) {
   if (typeof redis.multi === "function" && typeof redis.multi()?.execAsPipeline === "function") {
     return followingSlots(redis, nodeRedisPipeline(redis));
   }
-  const message = "minReplicas needs redis to be a node-redis client or fromIoredis(client), which can pipeline WAIT";
-  throw codedError("ERR_INVALID_ARG_VALUE", message);
 }
 
 module.exports = { pipelineOf };

@@ -2,7 +2,6 @@
 "use strict";
 
 const { codedError, messageOf } = require("../errors.js");
-const { pipelineOf } = require("./pipelines.js");
 
 /**
  * @typedef {{ keys: string[], arguments: string[] }} ScriptOptions
@@ -35,10 +34,11 @@ class ReplicatedClient {
   #inFlight = 0;
   #maxInFlight = MAX_IN_FLIGHT;
   #confirmedAt = -Infinity;
+  isWaiting = true;
 
-  /** @param {object} redis @param {number} replicas @param {number} timeoutMs */
-  constructor(redis, replicas, timeoutMs) {
-    this.#pipeline = pipelineOf(redis);
+  /** @param {import("./pipelines.js").Pipeline} pipeline @param {number} replicas @param {number} timeoutMs */
+  constructor(pipeline, replicas, timeoutMs) {
+    this.#pipeline = pipeline;
     this.#replicas = replicas;
     this.#timeoutMs = timeoutMs;
   }

@@ -176,7 +176,7 @@ class OwnConnection {
 
   /** @param {any} original */
   constructor(original) {
-    this.#client = original.duplicate();
+    this.#client = unwrap(original.duplicate());
     // In node-redis 4 and 5, a socket that is being opened outlives `disconnect`. So closing waits for that try to end.
     this.#client.on("error", () => this.#disconnectIfClosing());
     this.#client.on("ready", () => queueMicrotask(() => this.#disconnectIfClosing()));
@@ -191,7 +191,9 @@ class OwnConnection {
   }
 
   #disconnectIfClosing() {
-    if (this.#isClosing && this.#client.isOpen) this.#client.disconnect().catch(ignore);
+    // A Sentinel has no `disconnect`, and node-redis 4 no `destroy`.
+    const close = async () => await (this.#client.disconnect ?? this.#client.destroy).call(this.#client);
+    if (this.#isClosing && this.#client.isOpen) close().catch(ignore);
   }
 }
 
@@ -232,7 +234,7 @@ class Subscriber {
 /** @type {WeakMap<object, Subscriber>} */
 const subscribers = new WeakMap();
 
-/** A client, or the ioredis client inside `fromIoredis`. @param {any} value */
+/** A client, or the one inside `fromIoredis` or beside a multi-database controller. @param {any} value */
 const unwrap = (value) => (typeof value.subscribe !== "function" && value.client ? value.client : value);
 
 /**
@@ -245,6 +247,10 @@ function readSubscriber(value, redis) {
   requireMethods("subscriber", client, ["subscribe", "unsubscribe", "on", "off"]);
   if (client === unwrap(redis)) {
     throw codedError("ERR_INVALID_ARG_VALUE", "subscriber must be a second client, as redis.duplicate() gives");
+  }
+  if (client.isOpen === false) {
+    requireMethods("subscriber", client, ["duplicate"]);
+    requireMethods("subscriber.duplicate()", unwrap(client.duplicate()), ["connect", "subscribe", "on"]);
   }
   const subscriber = subscribers.get(client) ?? new Subscriber(client);
   subscribers.set(client, subscriber);

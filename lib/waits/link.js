@@ -35,7 +35,7 @@ const HOLD_MS = 2000;
  * The requests that change no wait, and so need not wait for replicas. `watch` may store a request for messages, but
  * losing that in a failover only delays an `outcome` until its next poll.
  */
-const READS = ["get", "history", "list", "stats", "health", "watch"];
+const READS = ["get", "history", "list", "feed", "stats", "health", "watch"];
 
 /** The requests that read before they write, and that a later call must not overtake. */
 const STEERING = ["steer", "erase", "answer", "reassign"];
@@ -54,7 +54,7 @@ class Link {
   /** @type {Batch[]} */
   #batches = [];
   /**
-   * With `minReplicas`, reads are batched apart, so that they do not wait for replicas as writes do.
+   * While replicas must confirm writes, reads are batched apart, so that they do not wait for replicas as writes do.
    * @type {Batch[]}
    */
   #readBatches = [];
@@ -73,7 +73,7 @@ class Link {
    * @param {ReturnType<typeof addon.createQueue> & {}} native
    * @param {string} key The key of the queue's records, by which its workers are found.
    * @param {import("../bridge/call.js").World} world
-   * @param {object} [replicated] The client that writes go through, in place of the world's.
+   * @param {{ isWaiting: boolean }} [replicated] The client that writes go through, in place of the world's.
    */
   constructor(native, key, world, replicated) {
     this.#native = /** @type {any} */ (native);
@@ -90,7 +90,7 @@ class Link {
   call(request, texts = []) {
     const json = JSON.stringify([request, texts.length]);
     const size = texts.reduce((sum, text) => sum + Buffer.byteLength(text), Buffer.byteLength(json));
-    const isSeparateRead = this.#replicated !== undefined && READS.some((name) => name in request);
+    const isSeparateRead = this.#replicated?.isWaiting && READS.some((name) => name in request);
     const batch = this.#batchFor(isSeparateRead ? this.#readBatches : this.#batches, "erase" in request ? LARGE : size);
     batch.calls.push(json);
     batch.texts.push(...texts);

@@ -84,16 +84,20 @@ function readIdPrefix(field, value) {
   return prefix;
 }
 
+/** @param {unknown} value */
+function readLimit(value) {
+  const limit = read.optional(read.readNumber, "limit", value) ?? DEFAULT_LIMIT;
+  if (Number.isInteger(limit) && limit >= 1 && limit <= MAX_LIMIT) return limit;
+  throw codedError("ERR_OUT_OF_RANGE", `limit must be a whole number from 1 to ${MAX_LIMIT}, got ${limit}`);
+}
+
 /** @param {OpenQueue} queue @param {api.PageArgs | undefined} given */
 async function page(queue, given) {
   const args = read.optional(read.readObject, "args", given) ?? {};
   read.refuseUnknown("page", args, PAGE_FIELDS);
   const idPrefix = read.optional(readIdPrefix, "idPrefix", args.idPrefix);
   const filter = { ...readFilter(args), idPrefix };
-  const limit = read.optional(read.readNumber, "limit", args.limit) ?? DEFAULT_LIMIT;
-  if (!Number.isInteger(limit) || limit < 1 || limit > MAX_LIMIT) {
-    throw codedError("ERR_OUT_OF_RANGE", `limit must be a whole number from 1 to ${MAX_LIMIT}, got ${limit}`);
-  }
+  const limit = readLimit(args.limit);
 
   const [text, tag] = [read.optional(read.readString, "cursor", args.cursor), tagOf([filter, args.approver])];
   const approver = "approver" in args ? await readApprover(queue, args) : undefined;
@@ -110,4 +114,4 @@ async function page(queue, given) {
   return { waits: found, cursor: cursor ? `${cursor.seq}_${cursor.maxScore ?? ""}_${cursor.place}_${tag}` : null };
 }
 
-module.exports = { list, page, readFilter };
+module.exports = { list, page, readFilter, readLimit, tagOf };

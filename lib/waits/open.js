@@ -3,6 +3,8 @@
 
 const addon = require("../addon.js");
 const read = require("../arguments.js");
+const { DefaultReplicas } = require("../clients/default-replicas.js");
+const { pipelineOf } = require("../clients/pipelines.js");
 const { ReplicatedClient } = require("../clients/replicas.js");
 const { readClient, scriptsOf } = require("../clients/scripting.js");
 const { readSubscriber } = require("../clients/subscriber.js");
@@ -21,6 +23,8 @@ const OPTIONS = new Set([
   "retentionMs",
   "maxRequestBytes",
   "sealKeys",
+  "encryptionKeys",
+  "allowEviction",
   "log",
   "groupsOf",
   "subscriber",
@@ -32,15 +36,20 @@ const MAX_REPLICA_TIMEOUT_MS = 86_400_000;
 
 /** The client for a queue's writes, if replicas must have them. @param {import("./index.js").WaitsOptions} options */
 function readReplication({ redis, minReplicas, replicaTimeoutMs }) {
-  const replicas = read.optional(read.readNumber, "minReplicas", minReplicas) ?? 0;
+  const replicas = read.optional(read.readNumber, "minReplicas", minReplicas);
   const timeoutMs = read.optional(read.readNumber, "replicaTimeoutMs", replicaTimeoutMs) ?? DEFAULT_REPLICA_TIMEOUT_MS;
-  if (!Number.isSafeInteger(replicas) || replicas < 0) {
+  if (replicas !== undefined && (!Number.isSafeInteger(replicas) || replicas < 0)) {
     throw codedError("ERR_OUT_OF_RANGE", `minReplicas must be a whole number, 0 or more, got ${replicas}`);
   }
   if (!(timeoutMs > 0 && timeoutMs <= MAX_REPLICA_TIMEOUT_MS)) {
     throw codedError("ERR_OUT_OF_RANGE", `replicaTimeoutMs must be above 0 and at most a day, got ${timeoutMs}`);
   }
-  return replicas > 0 ? new ReplicatedClient(redis, replicas, Math.ceil(timeoutMs)) : undefined;
+  if (replicas === 0) return undefined;
+  const pipeline = pipelineOf(redis);
+  if (replicas === undefined) return pipeline && new DefaultReplicas(redis, pipeline, Math.ceil(timeoutMs));
+  if (pipeline) return new ReplicatedClient(pipeline, replicas, Math.ceil(timeoutMs));
+  const message = "minReplicas needs redis to be a node-redis client or fromIoredis(client), which can pipeline WAIT";
+  throw codedError("ERR_INVALID_ARG_VALUE", message);
 }
 
 /** @param {import("./index.js").WaitsOptions} options */
@@ -66,7 +75,9 @@ function openQueue(options) {
       retentionMs: read.optional(read.readNumber, "retentionMs", options.retentionMs),
       maxRequestBytes: read.optional(read.readNumber, "maxRequestBytes", options.maxRequestBytes),
       sealKeys: read.optional(read.readSealKeys, "sealKeys", options.sealKeys),
-      isReplicated: replicated !== undefined,
+      encryptionKeys: read.optional(read.readSealKeys, "encryptionKeys", options.encryptionKeys),
+      isReplicated: replicated instanceof DefaultReplicas ? undefined : replicated !== undefined,
+      allowEviction: read.optional(read.readBoolean, "allowEviction", options.allowEviction) ?? false,
     }),
   );
   const subscriber = read.optional((_, value) => readSubscriber(value, redis), "subscriber", options.subscriber);

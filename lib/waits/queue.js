@@ -9,6 +9,7 @@ const { answer, reassign } = require("./approvals.js");
 const argument = require("./arguments.js");
 const { CONDITION_FIELDS, readAddresses, readCondition } = require("./condition.js");
 const { erase } = require("./erase.js");
+const { feed } = require("./feed.js");
 const { list, page } = require("./listing.js");
 const { openQueue } = require("./open.js");
 const { Outcomes } = require("./outcomes.js");
@@ -140,6 +141,7 @@ exports.createWaits = function createWaits(options) {
     get,
     list: (filter) => list(queue, filter),
     page: (args) => page(queue, args),
+    feed: (args) => feed(queue, args),
     outcome: (id, outcomeOptions) => outcomes.await(id, outcomeOptions),
     erase: (filter, eraseOptions) => erase(queue, filter, eraseOptions),
     stats: ofWholeQueue("stats", { stats: {} }),

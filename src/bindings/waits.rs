@@ -41,16 +41,43 @@ pub struct QueueArgs {
     pub retention_ms: Option<f64>,
     pub max_request_bytes: Option<f64>,
     pub seal_keys: Option<Vec<KeyBytes>>,
+    pub encryption_keys: Option<Vec<KeyBytes>>,
     pub is_replicated: Option<bool>,
+    pub allow_eviction: bool,
 }
 
 #[napi(catch_unwind)]
 pub fn create_queue(args: QueueArgs) -> Either<Opaque<Queue>, Fault> {
-    let QueueArgs { name, keys, quota_per_session: quota, max_cycles, retention_ms, max_request_bytes, .. } = args;
-    let is_replicated = args.is_replicated.unwrap_or_default();
-    let options =
-        |seal_keys| QueueOptions { name, quota, max_cycles, retention_ms, max_request_bytes, seal_keys, is_replicated };
-    or_fault(seal_keys(args.seal_keys).and_then(|seal_keys| Queue::new(options(seal_keys), keys)).map(Opaque::new))
+    let QueueArgs {
+        name,
+        keys,
+        quota_per_session: quota,
+        max_cycles,
+        retention_ms,
+        max_request_bytes,
+        is_replicated,
+        ..
+    } = args;
+    let renamed =
+        |refusal: Failure| Code::InvalidArgValue.with(refusal.message().replace("sealKeys", "encryptionKeys"));
+    let open = || {
+        let (encryption_keys, seal_keys) =
+            (seal_keys(args.encryption_keys).map_err(renamed)?, seal_keys(args.seal_keys)?);
+        let allows_eviction = args.allow_eviction;
+        let options = QueueOptions {
+            name,
+            quota,
+            max_cycles,
+            retention_ms,
+            max_request_bytes,
+            seal_keys,
+            encryption_keys,
+            is_replicated,
+            allows_eviction,
+        };
+        Queue::new(options, keys)
+    };
+    or_fault(open().map(Opaque::new))
 }
 
 /// `lib/` has checked the types, so this fails only for a value that it cannot know to be wrong.

@@ -20,6 +20,8 @@ use super::{limits, migrate};
 use crate::canonical::Text;
 use crate::host::{Code, Failure, Host, Operand, Reply, ScriptError, Verbatim, join_all, to_json};
 
+const CHECK_MS: f64 = 10_000.0;
+
 /// The start of a script's request.
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -30,6 +32,14 @@ struct Head<'a> {
     adds: bool,
     #[serde(skip_serializing_if = "is_default")]
     must_write: bool,
+    /// It must write if the master has a replica.
+    #[serde(skip_serializing_if = "is_default")]
+    follows_replicas: bool,
+    /// It asks Redis about its replicas and its eviction policy.
+    #[serde(skip_serializing_if = "is_default")]
+    checks: bool,
+    #[serde(skip_serializing_if = "is_default")]
+    allows_eviction: bool,
     is_hot: bool,
     /// An operation that needs the seal keys runs if the queue has this format, or has the former and takes this one.
     format: String,
@@ -184,17 +194,23 @@ impl<'a, H: Host> Batch<'a, H> {
         let known = queue.format.borrow().clone();
         let admit = |sealing: Sealing| sealing.admit(queue, has(Access::Claim)).ok();
         // If the known format refuses this process, the queue may have been deleted since.
-        let (former_format, sealing) = match Sealing::parse(&known).and_then(admit) {
+        let (former_format, sealing) = match Sealing::parse(&known).filter(|_| !queue.lacks_cipher()).and_then(admit) {
             Some(sealing) => (known.as_str(), sealing),
             None => ("", admit(Sealing::Undecided).unwrap_or_default()),
         };
+        let (writes, now) = (script.iter().any(|it| it.operation.access > Access::Read), self.host.now());
+        let checks = writes && queue.checked_at.get().is_none_or(|at| now >= at + CHECK_MS);
+        queue.checked_at.set(if checks { Some(now) } else { queue.checked_at.get() });
         let head = Head {
             id: &id,
-            writes: script.iter().any(|it| it.operation.access > Access::Read),
+            writes,
+            checks,
+            follows_replicas: queue.is_replicated.is_none(),
+            allows_eviction: queue.allows_eviction,
             adds: has(Access::Add),
-            must_write: queue.is_replicated,
+            must_write: queue.is_replicated == Some(true),
             is_hot: script.iter().all(|it| it.operation.is_hot),
-            format: sealing.format(),
+            format: sealing.format() + if settings.cipher.has_keys() { format::ENCRYPTED } else { "" },
             former_format,
             retention_ms: settings.retention_ms,
             reply_bytes: settings.max_request_bytes.min(limits::MAX_JSON_BYTES),
@@ -225,7 +241,7 @@ impl<'a, H: Host> Batch<'a, H> {
         let head = texts.next()?;
         let mut lines = head.as_str()?.splitn(count + 2, '\n');
         let words: [&str; 4] =
-            lines.next()?.strip_prefix(id)?.split(' ').skip(1).collect::<Vec<_>>().try_into().ok()?;
+            lines.next()?.strip_prefix(id)?.split(' ').skip(1).take(4).collect::<Vec<_>>().try_into().ok()?;
         let moment = Moment { now: number(words[0]), seq: number(words[1]), is_paused: words[2] == "1" };
         let answer = |_| {
             let (count, line) = lines.next()?.split_once(' ')?;

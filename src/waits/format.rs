@@ -1,4 +1,4 @@
-//! A queue's `format`: its version, whether it is sealed, and the ids of its seal keys.
+//! A queue's `format`: its version, whether it is sealed, the ids of its seal keys, and whether it is encrypted.
 //!
 //! An operation that needs the keys runs only if the stored text is one that this process has approved. So a process
 //! whose keys are not the queue's stores and claims nothing.
@@ -7,6 +7,9 @@ use super::queue::Queue;
 use crate::host::Failure;
 
 const MAX_KEYS: usize = 32;
+
+/// It ends the format from the first time that a process with `encryptionKeys` stores or claims anything.
+pub const ENCRYPTED: &str = " encrypted";
 
 pub const OTHER_KEYS: &str =
     "is sealed under a key that is not among this process's sealKeys: look for a stray space or newline";
@@ -34,7 +37,7 @@ impl Sealing {
     /// `None` if this is not format 3.
     pub fn parse(format: &str) -> Option<Self> {
         let ids = |list: &str| list.split_terminator(',').map(String::from).collect();
-        match format.split(' ').collect::<Vec<_>>()[..] {
+        match format.trim_end_matches(ENCRYPTED).split(' ').collect::<Vec<_>>()[..] {
             [""] | ["3"] => Some(Self::Undecided),
             ["3", "plain"] => Some(Self::Plain),
             ["3", "sealed", keys, retired] => Some(Self::Sealed { keys: ids(keys), retired: ids(retired) }),

@@ -3,15 +3,17 @@
 //! - What a wait is: `model`, `address`, `condition`, and `codec` for its stored form.
 //! - How it changes: `rules`, `approval`, and the script in `lua/`.
 //! - How calls reach Redis: `request` runs each, `batch` has them share scripts, and `script` has their operations.
-//! - The calls: `park`, `signal`, `steering`, `listing`, `health`, and `worker`.
-//! - What comes back: `row` fetches and verifies a wait, with `seals`, and `view` writes it for the caller.
+//! - The calls: `park`, `signal`, `steering`, `listing`, `feed`, `health`, and `worker`.
+//! - What comes back: `row` fetches and verifies a wait, with `seals` and `cipher`, and `view` writes it for the caller.
 //! - The queue: `queue` has its settings, `format` its version and keys, and `migrate` reads the old formats.
 
 mod address;
 mod approval;
 mod batch;
+mod cipher;
 mod codec;
 mod condition;
+mod feed;
 mod format;
 mod health;
 mod limits;

@@ -37,6 +37,7 @@ use serde_with::skip_serializing_none;
 use super::address::Address;
 use super::approval::Approval;
 use super::approval::notices::{Kind, Notices};
+use super::cipher::Content;
 use crate::canonical::Text;
 
 /// A history keeps its first entry, this many of the latest, and every answer and reassignment.
@@ -186,7 +187,7 @@ pub struct Record {
     pub need: Option<u32>,
     pub cycle: Option<u32>,
     pub seal: Option<String>,
-    pub error: Option<Text>,
+    pub error: Option<Content>,
     /// A closing worker has given it an attempt back in this cycle.
     #[serde(skip_serializing_if = "is_default")]
     pub refunded: bool,
@@ -237,9 +238,9 @@ pub struct Entry {
     pub signal: Option<Text>,
     pub correlation_id: Option<Text>,
     pub by: Option<Text>,
-    pub reason: Option<Text>,
+    pub reason: Option<Content>,
     pub error: Option<Box<RawValue>>,
-    pub comment: Option<Text>,
+    pub comment: Option<Content>,
     pub step: Option<usize>,
     pub revision: Option<u32>,
     pub from: Option<Text>,

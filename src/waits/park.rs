@@ -57,6 +57,12 @@ pub async fn park(caller: &Caller<'_, impl Host>, args: ConditionArgs, texts: Ve
                 observed: number(observed),
                 limit: quota,
             }),
+            ["evicts", policy] => {
+                return Err(Code::UnsafeRedis.with(format!(
+                    "Redis has a maxmemory and the maxmemory-policy {policy}, so it may drop a whole queue. Set it to \
+                     noeviction, or pass allowEviction: true"
+                )));
+            }
             ["conflict", other] => {
                 // If that wait has been removed meanwhile, its key is free.
                 let Some(first) = row::load(caller, &[other], Depth::Whole).await?.rows.pop() else { continue };
@@ -91,15 +97,17 @@ fn prepare(condition: &Condition, texts: &[Text], settings: &Settings) -> Result
     }
     body.push(b"}");
     let (id, body, slots) = (condition.wait_id(&hash), Text::concat(&body), condition.slots());
-    limits::request("the envelope with its meta", body.len(), settings.max_request_bytes)?;
     let approval = condition.policy.clone().map(|policy| Box::new(Approval::new(policy, None)));
     let seal = || {
         let condition = &sealed_text(slots.iter(), condition.need, approval.as_deref());
         settings.seals.seal(Sealed::Wait { id: &id, condition, body: body.as_bytes() })
     };
+    let seal = settings.seals.is_sealed().then(seal).flatten();
+    let body = settings.cipher.encrypt(&id, "body", body);
+    limits::request("the envelope with its meta", body.len(), settings.max_request_bytes)?;
     let record = Record {
         need: condition.stored_need(),
-        seal: settings.seals.is_sealed().then(seal).flatten(),
+        seal,
         summary: (body.len() > SMALL_BODY_BYTES).then(|| summary(&fields)).flatten(),
         approval_seal: approval.as_ref().and_then(|approval| approval.seal(&id, &settings.seals)),
         approval,

@@ -2,6 +2,7 @@
 
 use std::cell::{Cell, RefCell};
 
+use super::cipher::Cipher;
 use super::limits;
 use super::seals::Seals;
 use crate::canonical::Text;
@@ -22,8 +23,10 @@ pub struct QueueOptions {
     pub retention_ms: Option<f64>,
     pub max_request_bytes: Option<f64>,
     pub seal_keys: Option<SealKeys>,
-    /// Its client has replicas acknowledge each script that may write.
-    pub is_replicated: bool,
+    pub encryption_keys: Option<SealKeys>,
+    /// Whether its client has replicas acknowledge each script that may write. `None` if it does so while the master has one.
+    pub is_replicated: Option<bool>,
+    pub allows_eviction: bool,
 }
 
 /// What the calls of a queue depend on. It can go to another thread.
@@ -35,13 +38,17 @@ pub struct Settings {
     pub retention_ms: u64,
     pub max_request_bytes: usize,
     pub seals: Seals,
+    pub cipher: Cipher,
 }
 
 pub struct Queue {
     pub(super) name: String,
     pub(super) keys: Vec<Operand>,
     pub(super) settings: Settings,
-    pub(super) is_replicated: bool,
+    pub(super) is_replicated: Option<bool>,
+    pub(super) allows_eviction: bool,
+    /// When a script last asked Redis about its replicas and its eviction policy.
+    pub(super) checked_at: Cell<Option<f64>>,
     /// The queue's format, as Redis last gave it.
     pub(super) format: RefCell<String>,
     /// Whether a seal stored in the queue has verified under this process's keys.
@@ -74,6 +81,7 @@ impl Queue {
             max_request_bytes: limits::count("maxRequestBytes", options.max_request_bytes.unwrap_or(f64::INFINITY), 1)?
                 as usize,
             seals: Seals::new(options.seal_keys, &keys[0]),
+            cipher: Cipher::new(options.encryption_keys, &keys[0]),
         };
         let (name, keys) = (Self::checked_name(&options.name)?.into(), keys.into_iter().map(Operand::Text).collect());
         Ok(Self {
@@ -81,6 +89,8 @@ impl Queue {
             keys,
             settings,
             is_replicated: options.is_replicated,
+            allows_eviction: options.allows_eviction,
+            checked_at: Cell::default(),
             format: RefCell::default(),
             has_proven_keys: false.into(),
             migrating_since: Cell::default(),
@@ -89,6 +99,11 @@ impl Queue {
 
     pub(super) fn receipt_key(&self, script_id: &str) -> Text {
         format!("waits:{{{}}}:receipt:{script_id}", self.name).into()
+    }
+
+    /// Whether the queue, as last seen, takes only encrypted contents, and this process has no key.
+    pub(super) fn lacks_cipher(&self) -> bool {
+        self.format.borrow().ends_with(super::format::ENCRYPTED) && !self.settings.cipher.has_keys()
     }
 
     pub(super) fn mismatch(&self, problem: &str) -> Failure {

@@ -17,7 +17,7 @@ use super::rules::{Command, Note};
 use super::script::{Access, Given, Operation};
 use super::signal::{SignalArgs, signal};
 use super::worker::{Exchange, Exchanged};
-use super::{Queue, health, limits, park, steering};
+use super::{Queue, feed, health, limits, park, steering};
 use crate::canonical::Text;
 use crate::host::{Failure, Host, join_all, to_json};
 
@@ -42,6 +42,10 @@ pub enum Request {
         /// The caller skips the waits that it has seen, so the listing ends even if it takes those that have moved.
         #[serde(default)]
         takes_moved: bool,
+    },
+    Feed {
+        cursor: Option<feed::Cursor>,
+        limit: usize,
     },
     Stats {},
     Health {},
@@ -139,13 +143,14 @@ impl Request {
                 caller.compute(bytes, move || to_json(&row.map(|row| row.describe(Depth::Whole)))).await
             }
             Self::History { id } => {
-                let rows = row::load(caller, &[checked_id(&id)], Depth::State).await?.rows;
-                to_json(&rows.first().map(|row| &row.wait.record.history))
+                let row = row::load(caller, &[checked_id(&id)], Depth::State).await?.rows.pop();
+                to_json(&row.map(|row| row.wait.record.without_encrypted().history))
             }
             Self::List { filter, limit, cursor, brief, takes_moved } => {
                 let depth = if brief { Depth::Brief } else { Depth::Whole };
                 listing::page(caller, &filter, cursor, limit, depth, takes_moved).await?
             }
+            Self::Feed { cursor, limit } => feed::feed(caller, cursor, limit).await?,
             Self::Stats {} => health::stats(caller).await?,
             Self::Health {} => health::health(caller).await?,
             Self::Watch { ids, channel, ms } => {

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use super::address::quoted;
 use super::batch::Caller;
+use super::cipher::{Cipher, Secrecy};
 use super::codec::{self, number};
 use super::condition::{Condition, sealed_text};
 use super::migrate;
@@ -37,6 +38,9 @@ pub struct Row {
     pub result: Text,
     /// By the signal's name. It is empty if it has gone missing.
     pub data: HashMap<String, Text>,
+    /// By the signal's name, the digest of data that was stored encrypted, which is what its seal covers.
+    pub digests: HashMap<String, String>,
+    pub secrecy: Secrecy,
 }
 
 /// The rows of the first `count` ids that were asked for, but for those that do not exist.
@@ -54,7 +58,7 @@ pub async fn load(caller: &Caller<'_, impl Host>, ids: &[&str], depth: Depth) ->
     let (mut rows, count) = if answer.is_refused() {
         migrate::load(caller, ids, depth).await?
     } else {
-        (Row::all(words, texts), number(count))
+        (Row::all(caller, words, texts), number(count))
     };
     if depth == Depth::Whole {
         fetch_data(caller, &mut rows).await?;
@@ -72,6 +76,7 @@ pub async fn fetch_data(caller: &Caller<'_, impl Host>, rows: &mut [Row]) -> Res
             let answer = caller.send(Operation::command("HGET", "records", &[format!("d:{name}")])).await?;
             row.data.insert(name, answer.texts.into_iter().next().unwrap_or_default());
         }
+        row.decrypt_data(&caller.batch.queue.settings.cipher);
         Ok(())
     };
     let with_data = rows.iter_mut().filter(|row| row.wait.slots.iter().flat_map(|it| &it.signal).any(|it| it.size > 0));
@@ -80,15 +85,28 @@ pub async fn fetch_data(caller: &Caller<'_, impl Host>, rows: &mut [Row]) -> Res
 
 impl Row {
     /// `words` has each row's id and its number of texts, as `give_row` in `lua/reading.lua` writes them.
-    pub fn all(words: &str, texts: Vec<Text>) -> Vec<Self> {
+    pub fn all(caller: &Caller<'_, impl Host>, words: &str, texts: Vec<Text>) -> Vec<Self> {
+        let cipher = &caller.batch.queue.settings.cipher;
         let (mut words, mut texts, mut rows) = (words.split_whitespace(), texts.into_iter(), Vec::new());
         while let Some((id, count)) = words.next().zip(words.next()) {
             let mut own = texts.by_ref().take(number(count));
-            let [state, body, result] = [(); 3].map(|()| own.next().unwrap_or_default());
+            let [state, mut body, mut result] = [(); 3].map(|()| own.next().unwrap_or_default());
             let data = std::iter::from_fn(|| Some((own.next()?.to_utf8().into(), own.next()?))).collect();
-            rows.push(Self { wait: codec::decode(id, &state.to_utf8()), body, result, data });
+            let mut wait = codec::decode(id, &state.to_utf8());
+            let secrecy = cipher.decrypt(id, "body", &mut body).max(cipher.decrypt(id, "result", &mut result));
+            let secrecy = secrecy.max(cipher.decrypt_record(id, &mut wait.record));
+            rows.push(Self { wait, body, result, data, secrecy, digests: HashMap::new() });
         }
         rows
+    }
+
+    fn decrypt_data(&mut self, cipher: &Cipher) {
+        for (slot, signal) in self.wait.heard() {
+            if let Some(data) = self.data.get_mut(&signal.name).filter(|data| data.as_bytes().starts_with(b"~")) {
+                self.digests.insert(signal.name.clone(), data_digest(data.as_bytes()));
+                self.secrecy = self.secrecy.max(cipher.decrypt(&slot.digest, "data", data));
+            }
+        }
     }
 
     pub fn bytes(&self) -> usize {
@@ -131,7 +149,8 @@ impl Row {
         let is_repeat = |at: usize| {
             heard[..at].iter().any(|(slot, signal)| signal.seq == heard[at].1.seq && slot.digest == heard[at].0.digest)
         };
-        has_true_envelope(body)
+        self.secrecy == Secrecy::Open
+            && has_true_envelope(body)
             && self.wait.slots.iter().all(|slot| slot.address.as_ref().is_some_and(|it| it.digest() == slot.digest))
             && self.has_true_seal(seals)
             && heard.iter().all(|(slot, signal)| self.is_true_signal(slot, signal, seals))
@@ -173,7 +192,8 @@ impl Row {
         let Some((seal, digest)) = note.seal.split_at_checked(64) else { return false };
         let wait_id = if note.direct { &self.wait.id } else { "" };
         let place = &Sealed::place(&self.wait.id, signal.seq, note.erased);
-        (self.is_data_omitted(signal) || data_digest(data.as_bytes()) == digest)
+        (self.is_data_omitted(signal)
+            || self.digests.get(&signal.name).cloned().unwrap_or_else(|| data_digest(data.as_bytes())) == digest)
             && (counts && seals.accepts(Sealed::Signal { address, wait_id, by, data_digest: digest }, seal)
                 || seals.accepts(Sealed::KeptSignal { address, place, by, data_digest: digest }, seal))
     }

@@ -3,6 +3,7 @@
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::cipher::Content;
 use super::condition::{Condition, Expiry};
 use super::model::{Cause, Entry, Event, Lease, Record, Slot, Status, Wait};
 use super::seals::Resealed;
@@ -64,6 +65,16 @@ pub enum Outcome {
     },
 }
 
+impl Command {
+    pub fn without_contents(&self) -> Self {
+        let mut command = self.clone();
+        if let Self::Report { outcome: Outcome::Fail { error, details, .. }, .. } = &mut command {
+            (*error, *details) = ("the error is not stored, since this worker has no encryptionKeys".into(), None);
+        }
+        command
+    }
+}
+
 /// The delay after a first failure, and a number from 0 to 1 that adds up to a quarter to any delay.
 #[derive(Clone, Copy, Debug)]
 pub struct Backoff {
@@ -94,7 +105,11 @@ pub struct Change {
 /// `None` if the command does not apply to the wait as it is.
 pub fn apply(wait: &Wait, command: &Command, note: &Note, now: u64) -> Option<Change> {
     let mut change = Change::of(wait, now);
-    let noted = |event| Entry { by: note.by.clone(), reason: note.reason.clone(), ..Entry::new(event, now) };
+    let noted = |event| Entry {
+        by: note.by.clone(),
+        reason: note.reason.clone().map(Content::Plain),
+        ..Entry::new(event, now)
+    };
     match (command, wait.status) {
         (Command::Cancel { .. }, Status::Waiting | Status::Ready | Status::Dead) => {
             change.move_to(Status::Cancelled, now, noted(Event::Cancelled));
@@ -155,7 +170,7 @@ impl Change {
     }
 
     fn set_error(&mut self, error: &Text) {
-        self.wait.record.error = Some(error.clone()).filter(|_| !self.wait.is_erased);
+        self.wait.record.error = Some(Content::Plain(error.clone())).filter(|_| !self.wait.is_erased);
     }
 
     fn restart_attempts(&mut self) {
@@ -186,7 +201,7 @@ impl Change {
                 self.move_to(
                     Status::Dead,
                     self.now,
-                    Entry { reason: Some(error.clone()), ..self.of_attempt(Event::Dead) },
+                    Entry { reason: Some(Content::Plain(error.clone())), ..self.of_attempt(Event::Dead) },
                 );
             }
             Outcome::Defer(deferral) => self.defer(&deferral.0, &deferral.1),

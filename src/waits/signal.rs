@@ -53,8 +53,11 @@ fn prepare(args: SignalArgs, data: Text, settings: &Settings) -> Result<(String,
     args.by.iter().try_for_each(|by| limits::name("by", by))?;
     if !data.is_empty() {
         limits::json("data", &data)?;
-        limits::request("data", data.len(), settings.max_request_bytes)?;
     }
+    // The seal has the digest of the data as it is stored, which tells nothing of encrypted data.
+    let digest = address.digest();
+    let data = settings.cipher.encrypt(&digest, "data", data);
+    limits::request("data", data.len(), settings.max_request_bytes)?;
     let wait_id = args.wait_id.as_ref().map(checked_id);
     let seal = || {
         let (by, data_digest) = (&args.by.as_ref().map(quoted).unwrap_or_default(), &data_digest(data.as_bytes()));
@@ -66,7 +69,6 @@ fn prepare(args: SignalArgs, data: Text, settings: &Settings) -> Result<(String,
     let (rivals, by) = (rivals.collect::<Result<Vec<_>, Failure>>()?.join(" "), args.by.as_ref().map(quoted));
     let sender = format!(" {{\"by\":{}", by.unwrap_or_default());
     let note = SignalNote { by: args.by, seal, direct: wait_id.is_some(), ..SignalNote::default() }.to_string();
-    let digest = address.digest();
     let operation = match wait_id {
         Some(id) => Operation::new("signal_one", Access::Add, (&digest, id, note, rivals, sender), vec![data]),
         None => Operation::new("signal", Access::Add, (&digest, retain_ms, note), vec![data]),

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::address::{Address, checked_id};
 use super::approval::notices;
 use super::batch::Caller;
+use super::cipher::Cipher;
 use super::listing::{self, Cursor, Filter};
 use super::model::Wait;
 use super::row::{self, Depth, Row};
@@ -43,6 +44,10 @@ async fn steer_from(
     command: &Command,
     note: &Note,
 ) -> Result<Steered, Failure> {
+    // A process with no key may steer an encrypted queue, but what it would write in plain text is left out.
+    let withheld =
+        caller.batch.queue.lacks_cipher().then(|| (command.without_contents(), Note { reason: None, ..note.clone() }));
+    let (command, note) = withheld.as_ref().map_or((command, note), |(command, note)| (command, note));
     let rule = |wait: Option<&Wait>, now| Ok(wait.and_then(|wait| rules::apply(wait, command, note, now)));
     commit_rule(caller, id, wait, now, Access::Change, rule).await
 }
@@ -64,17 +69,28 @@ pub async fn commit_rule(
             return Ok(Steered { wait, is_changed: false });
         }
         let notice_due = change.as_mut().and_then(|change| notices::update(&mut change.wait, now));
-        let mut answer = caller.send(commit(id, wait.as_ref(), change.as_ref(), notice_due, access, now)).await?;
+        let mut answer = caller
+            .send(commit(
+                &caller.batch.queue.settings.cipher,
+                id,
+                wait.as_ref(),
+                change.as_ref(),
+                notice_due,
+                access,
+                now,
+            ))
+            .await?;
         let texts = std::mem::take(&mut answer.texts);
         let ["overtaken", words] = answer.words() else {
             return Ok(Steered { is_changed: change.is_some(), wait: change.map(|change| change.wait).or(wait) });
         };
-        (wait, now) = (Row::all(words, texts).pop().map(|row| row.wait), answer.moment.now);
+        (wait, now) = (Row::all(caller, words, texts).pop().map(|row| row.wait), answer.moment.now);
     }
 }
 
 /// A version cannot show a deadline that has just passed, so the commit is guarded by that too.
 fn commit(
+    cipher: &Cipher,
     id: &str,
     seen: Option<&Wait>,
     change: Option<&Change>,
@@ -100,7 +116,9 @@ fn commit(
         forgets,
         Given(notice_due),
     );
-    let text = change.map(|change| codec::encode(&change.wait)).unwrap_or_default();
+    let mut wait = change.map(|change| change.wait.clone());
+    wait.iter_mut().for_each(|wait| cipher.encrypt_record(id, &mut wait.record));
+    let text = wait.as_ref().map(codec::encode).unwrap_or_default();
     Operation::new("commit", access, arguments, vec![text])
 }
 

@@ -8,8 +8,9 @@ use serde_with::skip_serializing_none;
 
 use super::approval::edited_body;
 use super::approval::view::ApprovalView;
+use super::cipher::{Content, Secrecy};
 use super::limits::MAX_NAME_BYTES;
-use super::model::{Cause, Signal, Slot, Status};
+use super::model::{Cause, Signal, Slot, Status, Wait};
 use super::row::{Depth, Row, envelope_in};
 use super::seals::Seals;
 use crate::canonical::{Document, Kind, Text, Value};
@@ -49,6 +50,7 @@ struct View<'a> {
     vetoed: Option<bool>,
     interrupted: Option<bool>,
     erased: Option<bool>,
+    encrypted: Option<bool>,
     envelope: Option<Json<'a>>,
     meta: Option<Json<'a>>,
     condition: Option<ConditionView<'a>>,
@@ -56,7 +58,7 @@ struct View<'a> {
     signals: Vec<SignalView<'a>>,
     data: Option<Json<'a>>,
     result: Option<Json<'a>>,
-    error: Option<&'a Text>,
+    error: Option<&'a Content>,
 }
 
 #[derive(Serialize)]
@@ -100,8 +102,14 @@ pub fn summary(envelope: &Envelope) -> Option<Box<RawValue>> {
 impl Row {
     /// For `get` and `list`. An unreadable wait has only its state, and an error.
     pub fn describe(&self, depth: Depth) -> Verbatim<Text> {
-        let (wait, empty, tampered) = (&self.wait, Text::default(), TAMPERED.into());
+        let (wait, empty, tampered) = (&self.wait, Text::default(), Content::Plain(TAMPERED.into()));
         let encode = |view: &View| Verbatim(to_json(view));
+        let locked = || {
+            let record = wait.record.clone().without_encrypted();
+            let bare = Self { wait: Wait { record, ..wait.clone() }, ..Self::default() };
+            let (approval, view) = (ApprovalView::of(&bare.wait, None, false), bare.view(b"", None, &empty)?);
+            Some(encode(&View { encrypted: Some(true), envelope: None, approval, ..view }))
+        };
         let brief = || {
             let of_body = || summary(&envelope_in(&Document::parse(&*self.edited_body()?).ok()?)?);
             let summary = wait.record.summary.clone().or_else(of_body)?;
@@ -116,6 +124,8 @@ impl Row {
                 approval: ApprovalView::of(wait, None, false),
                 ..self.state_view(&empty)
             })),
+            _ if self.secrecy == Secrecy::Locked => locked(),
+            _ if self.secrecy == Secrecy::Broken => None,
             Depth::Brief => brief(),
             _ => Document::parse(&self.body).ok().and_then(|body| self.whole(&body)),
         };
@@ -163,6 +173,7 @@ impl Row {
             vetoed: matches!(wait.cause, Some(Cause::Veto | Cause::Rejection)).then_some(true),
             interrupted: wait.is_interrupted.then_some(true),
             erased: None,
+            encrypted: None,
             envelope: None,
             meta: None,
             condition: None,

@@ -1,5 +1,6 @@
 // The arguments and the results of the calls that list, steer and erase waits.
 import type { WaitAddress } from "./conditions.js";
+import type { HistoryEntry } from "./history.js";
 import type { BriefWait, Wait, WaitStatus } from "./wait.js";
 
 /** The filter of {@link WaitQueue.list}. `correlationId` matches any address of a wait's cycle, and `signal` needs it. */
@@ -34,6 +35,18 @@ export interface WaitPage<Payload = unknown, Data = unknown, Result = unknown, S
 export interface BriefWaitPage extends Pick<WaitPage, "cursor"> {
   /** It may be short, or even empty, before the end. */
   readonly waits: BriefWait[];
+}
+
+/** The result of {@link WaitQueue.feed}. */
+export interface FeedPage<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> {
+  /** Oldest ending first. It is empty only at the end. A wait that ends twice has a new `endingId`. */
+  readonly waits: (Wait<Payload, Data, Result, Signals> & {
+    readonly history: HistoryEntry[];
+    readonly endedAt: string;
+    readonly endingId: string;
+  })[];
+  /** Store it with the waits, and give it to the next call. */
+  readonly cursor: string;
 }
 
 /** Who made a change, and why, for the wait's history. Each is at most 1 KiB. */

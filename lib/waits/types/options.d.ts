@@ -5,7 +5,7 @@ type Groups = readonly string[] | ReadonlySet<string> | null | undefined;
 
 /** The options of {@link createWaits}. */
 export interface WaitsOptions {
-  /** A node-redis client or cluster, or an adapter such as `fromIoredis(client)`. It is shared: nothing blocks or subscribes on it. */
+  /** A node-redis client or cluster, or an adapter such as `fromIoredis(client)`. Only `WAIT` ever blocks it. */
   readonly redis: ScriptRedis;
   /** The queue: 1 to 64 of `A-Za-z0-9._-`. Default `"default"`. Queues share nothing. */
   readonly name?: string;
@@ -27,6 +27,10 @@ export interface WaitsOptions {
    * is sealed from its first write, or never.
    */
   readonly sealKeys?: readonly (string | Uint8Array)[];
+  /** Secrets of 32 bytes or more. The first encrypts what users write from now on, and any decrypts. */
+  readonly encryptionKeys?: readonly (string | Uint8Array)[];
+  /** Lets `park` use a Redis whose `maxmemory-policy` may drop the whole queue. Otherwise it rejects with `ERR_UNSAFE_REDIS`. */
+  readonly allowEviction?: boolean;
   /** A person's groups, for approvals that name groups. It is asked at each answer and each listing by `approver`. */
   readonly groupsOf?: (person: string) => Groups | PromiseLike<Groups>;
   /** Where workers report trouble. Default: `process.emitWarning`. */
@@ -38,8 +42,9 @@ export interface WaitsOptions {
    */
   readonly subscriber?: SubscriberClient | ReturnType<typeof fromIoredis>;
   /**
-   * A call that writes resolves, and a handler starts, only once this many replicas have the change. Default 0. `redis`
-   * must then be a node-redis or ioredis client that nothing else uses, because `WAIT` blocks its connection.
+   * A call that writes resolves, and a handler starts, only once this many replicas have the change. By default it is 1
+   * while the master has had a replica in the last 30 seconds, and otherwise 0. It needs a node-redis or ioredis client,
+   * whose connection `WAIT` blocks until the replicas answer.
    */
   readonly minReplicas?: number;
   /**

@@ -6,6 +6,7 @@ import type {
   ChangeOptions,
   EraseFilter,
   EraseOptions,
+  FeedPage,
   OutcomeOptions,
   PageArgs,
   QueueHealth,
@@ -61,6 +62,14 @@ export interface WaitQueue<Payload = unknown, Data = unknown, Result = unknown, 
   page(args?: PageArgs & { readonly brief?: false }): Promise<WaitPage<Payload, Data, Result, Signals>>;
   /** With `brief: true` it gives no payload, `meta`, data or result, so large waits do not cut the page short. */
   page(args: PageArgs & { readonly brief?: boolean }): Promise<BriefWaitPage>;
+  /**
+   * The waits that have ended, in the order of their ending: each exactly once for a reader that keeps its cursor. It rejects
+   * with `ERR_CURSOR_EXPIRED` if retention has removed one that the cursor had not reached. `limit` is 1 to 500, by default 50.
+   */
+  feed(args?: {
+    readonly cursor?: string | null;
+    readonly limit?: number;
+  }): Promise<FeedPage<Payload, Data, Result, Signals>>;
   /** What has happened to a wait, oldest first: the first entry, the last 99, and every answer. `null` if there is no such wait. */
   history(id: string): Promise<HistoryEntry[] | null>;
   /** Waits until the wait is `done`, `dead` or `cancelled`, or for `timeoutMs`. Gives it as it then is, or `null`. */

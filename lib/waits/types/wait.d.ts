@@ -70,7 +70,7 @@ type WaitFields<Payload, Data, Result> = Partial<WaitAddress> & {
   /** 32 hex digits that never change. Make each side effect's idempotency key of it, as in `${wait.id}:capture`. */
   readonly id: string;
   readonly status: WaitStatus;
-  /** Absent only if the wait is erased, or its record is unreadable. */
+  /** Absent only if the wait is erased or `encrypted`, or its record is unreadable. */
   readonly envelope?: WaitEnvelope<Payload>;
   readonly meta?: unknown;
   /** An ISO time, by Redis's clock. */
@@ -97,6 +97,8 @@ type WaitFields<Payload, Data, Result> = Partial<WaitAddress> & {
   readonly interrupted?: true;
   /** All that users wrote in it is deleted, and its `signal` and `correlationId` are empty. */
   readonly erased?: true;
+  /** This process has none of the keys that it is encrypted under, so its contents are left out. */
+  readonly encrypted?: true;
   /** What the handler returned. */
   readonly result?: Result;
   /** Why the last attempt failed, or why the result was not stored. */

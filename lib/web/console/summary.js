@@ -17,8 +17,10 @@ const PAUSED = notice(
 );
 
 /** @param {BriefWait} wait */
-const kindOf = ({ envelope, erased }) =>
-  String(envelope?.kind ?? (erased ? "Erased wait" : envelope ? "Wait" : "Unreadable wait"));
+const kindOf = ({ envelope, erased, encrypted }) =>
+  String(
+    envelope?.kind ?? (erased ? "Erased wait" : encrypted ? "Encrypted wait" : envelope ? "Wait" : "Unreadable wait"),
+  );
 
 /** @param {BriefWait} wait */
 function sessionOf({ envelope }) {

@@ -103,7 +103,11 @@ async function conditionCard({ queue, user }, wait) {
 /** @param {Wait} wait */
 const warnings = (wait) => [
   wait.erased && notice("warn", "This wait was erased. Only its id, status and times are left."),
-  !wait.erased && !wait.envelope && notice("bad", "This wait's record is unreadable, so no handler will be given it."),
+  wait.encrypted && notice("warn", "This wait is encrypted under a key that this server lacks."),
+  !wait.erased &&
+    !wait.encrypted &&
+    !wait.envelope &&
+    notice("bad", "This wait's record is unreadable, so no handler will be given it."),
   wait.interrupted && notice("warn", "Its handler was told to stop while it ran, so it may have had effects."),
   wait.status === "waiting" &&
     !isUndecided(wait) &&

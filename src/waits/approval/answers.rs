@@ -6,6 +6,7 @@ use super::policy::{same_person, without_repeats};
 use super::{Answer, Approval, Edit, Ending, Recipient, edits, notices};
 use crate::canonical::{Document, Text};
 use crate::host::{Code, Failure};
+use crate::waits::cipher::Content;
 use crate::waits::model::{Cause, Entry, Event, Status, Wait};
 use crate::waits::row::envelope_in;
 use crate::waits::rules::Change;
@@ -111,7 +112,7 @@ pub fn answer(wait: &Wait, body: &Text, args: &AnswerArgs, now: u64) -> Result<O
         let edited = || summary(&envelope_in(&Document::parse(&body).ok()?)?);
         change.wait.record.summary = wait.record.summary.as_ref().and_then(|_| edited());
     }
-    let (by, comment) = (name.clone(), args.comment.clone());
+    let (by, comment) = (name.clone(), args.comment.clone().map(Content::Plain));
     let event = Entry::new(if args.approves { Event::Approved } else { Event::Rejected }, now);
     change.wait.note(Entry {
         by: Some(by.clone()),
@@ -165,6 +166,12 @@ pub fn reassign(wait: &Wait, args: &ReassignArgs, now: u64) -> Result<Option<Cha
         notices::forget_asking(&mut change.wait, to);
     }
     let (by, from, to) = (Some(by.clone()), Some(from.clone()), Some(to.clone()));
-    change.wait.note(Entry { by, reason: reason.clone(), from, to, ..Entry::new(Event::Reassigned, now) });
+    change.wait.note(Entry {
+        by,
+        reason: reason.clone().map(Content::Plain),
+        from,
+        to,
+        ..Entry::new(Event::Reassigned, now)
+    });
     Ok(is_changed.then_some(change))
 }

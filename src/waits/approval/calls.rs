@@ -11,6 +11,7 @@ use super::policy::check_name;
 use crate::canonical::{Document, Text};
 use crate::host::{Failure, Host, Verbatim, join_all, to_json};
 use crate::waits::batch::Caller;
+use crate::waits::cipher::Secrecy;
 use crate::waits::limits;
 use crate::waits::model::Wait;
 use crate::waits::row::{self, Depth, Row};
@@ -40,6 +41,11 @@ async fn sealing<T>(
                 return Ok(None);
             };
             row.wait = wait.clone();
+            if row.secrecy != Secrecy::Open {
+                return Err(
+                    queue.mismatch(&format!("has a wait, {id}, that this process's encryptionKeys do not open"))
+                );
+            }
             let (change, outcome) = rule(row, now)?;
             said = Some(outcome);
             let Some(mut change) = change else { return Ok(None) };
@@ -145,7 +151,7 @@ pub async fn take_notices(caller: &Caller<'_, impl Host>, courier: Courier, room
     let mut answer = caller.send(Operation::new("due_notices", Access::Read, [room.div_ceil(3)], Vec::new())).await?;
     let (now, texts, seals) =
         (answer.moment.now, std::mem::take(&mut answer.texts), &caller.batch.queue.settings.seals);
-    let (mut rows, mut left) = (Row::all(&answer.line, texts), room);
+    let (mut rows, mut left) = (Row::all(caller, &answer.line, texts), room);
     if rows.is_empty() {
         return Ok("null".into());
     }
@@ -186,8 +192,11 @@ pub async fn take_notices(caller: &Caller<'_, impl Host>, courier: Courier, room
             row::load(caller, &[&id], Depth::Whole).await?.rows.pop().unwrap_or_default()
         };
         let seals = seals.clone();
-        let wait =
-            caller.compute(row.bytes(), move || row.has_true_seal(&seals).then(|| row.describe(Depth::Whole).0)).await;
+        let wait = caller
+            .compute(row.bytes(), move || {
+                (row.secrecy == Secrecy::Open && row.has_true_seal(&seals)).then(|| row.describe(Depth::Whole).0)
+            })
+            .await;
         Ok::<_, Failure>(Some(Taken { id, wait, notices }))
     };
     let taken: Result<Vec<_>, _> = join_all(with_share.map(take)).await.into_iter().collect();

@@ -19,6 +19,7 @@ pub use edits::{Edit, edited_body};
 use policy::{Policy, Step, same_person};
 
 use super::address::digest;
+use super::cipher::Content;
 use super::model::{Cause, Status, Wait};
 use super::seals::{Sealed, Seals};
 use crate::canonical::Text;
@@ -57,7 +58,7 @@ pub struct Answer {
     pub at: u64,
     /// The revision that was answered. An edit then raises it.
     pub revision: u32,
-    pub comment: Option<Text>,
+    pub comment: Option<Content>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub edit: Edit,
 }

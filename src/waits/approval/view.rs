@@ -7,6 +7,7 @@ use super::Answer;
 use super::policy::{EditRule, Step};
 use crate::canonical::{Document, Text};
 use crate::host::Verbatim;
+use crate::waits::cipher::Content;
 use crate::waits::model::{Status, Wait};
 use crate::waits::view::{AddressView, Json};
 
@@ -39,7 +40,7 @@ struct AnswerView<'a> {
     by: &'a Text,
     at: u64,
     revision: u32,
-    comment: Option<&'a Text>,
+    comment: Option<&'a Content>,
     edit: Option<Members<'a, Json<'a>>>,
 }
 

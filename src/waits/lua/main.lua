@@ -71,7 +71,8 @@ if request.writes and is_changed then
     put('state', '[' .. digits(q.seq) .. ',' .. digits(q.paused) .. ',' .. digits(now) .. ',' .. digits(q.dueUntil)
       .. ',' .. digits(q.ending) .. ',' .. digits(q.removedEnding) .. ',' .. digits(q.upkeepAt)
       .. ',' .. digits(q.choresAt) .. ',' .. digits(q.fanOuts) .. ',' .. digits(q.interrupts) .. ',' .. digits(q.turn)
-      .. ',' .. digits(q.wakeAt) .. ',' .. digits(q.watchUntil) .. ',' .. digits(q.publishRefusedAt) .. ']')
+      .. ',' .. digits(q.wakeAt) .. ',' .. digits(q.watchUntil) .. ',' .. digits(q.publishRefusedAt)
+      .. ',' .. digits(q.replicaAt) .. ',"' .. q.evicts .. '"]')
     if stored_format ~= next_format then put('format', next_format) end
     stored_format = next_format
   end
@@ -81,12 +82,13 @@ if request.writes and is_changed then
 end
 -- With `minReplicas` the caller follows the run with WAIT, which covers only writes. So it asks for a receipt even if
 -- nothing has changed.
-if request.writes and (is_changed or request.mustWrite) then
+local is_replicated = queue.replicaAt + 30000 > now and queue.replicaAt > 0
+if request.writes and (is_changed or request.mustWrite or request.followsReplicas and is_replicated) then
   begin_writing()
   redis.call('SET', RECEIPT, lines, 'EX', '60')
 end
 
-local is_due = request.writes and (is_any_due or soonest_due <= now) and ' 1\n' or ' 0\n'
+local is_due = request.writes and (is_any_due or soonest_due <= now) and ' 1' or ' 0'
 reply[1] = request.id
   .. ' '
   .. digits(now)
@@ -95,6 +97,7 @@ reply[1] = request.id
   .. ' '
   .. digits(queue.paused)
   .. is_due
+  .. (request.writes and (is_replicated and ' replicated\n' or ' alone\n') or '\n')
   .. lines
   .. '\n'
   .. stored_format

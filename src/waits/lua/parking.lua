@@ -4,8 +4,10 @@ local operations = {}
 local texts = 1
 
 -- Texts: the body, and the record
--- Result: "parked" or "duplicate" and the status; "conflict" and the id that has the key; or "quota" and a count
+-- Result: "parked" or "duplicate" and the status; "conflict" and the id that has the key; or "quota" and a count;
+--   or "evicts" and Redis's policy
 function operations.park(id, session, key, slots, need, timeout_ms, deadline, quota, inboxes)
+  if queue.evicts ~= '' and not request.allowsEviction then return 'evicts ' .. queue.evicts end
   local first = sub(slots, 2, 41)
   local found = redis.call('HMGET', RECORDS, 'w:' .. id, 't:' .. id, field_of('a:', first))
   local existing = (waits[id] or found[1]) and load(id)

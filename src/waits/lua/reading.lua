@@ -33,7 +33,8 @@ function operations.command(name, key, arguments)
 end
 
 -- Reads a set from after a score and an id. That wait may have left the set, and many can share a score, so this begins
--- with a binary search among them. Texts: up to `limit` ids, each followed by its score
+-- with a binary search among them. With a negative limit, it reads back from that place.
+-- Texts: up to `limit` ids, each followed by its score
 function operations.after(set, score, id, limit)
   local key = fresh(set)
   local low, high = redis.call('ZCOUNT', key, '-inf', '(' .. score), redis.call('ZCOUNT', key, '-inf', score)
@@ -45,7 +46,8 @@ function operations.after(set, score, id, limit)
       high = middle
     end
   end
-  return operations.command('ZRANGE', set, { digits(low), digits(low + limit - 1), 'WITHSCORES' })
+  local first, last = max(min(low, low + limit), 0), max(low, low + limit) - 1
+  return last < 0 and '' or operations.command('ZRANGE', set, { digits(first), digits(last), 'WITHSCORES' })
 end
 
 -- For `outcome`. With a channel, it asks for the ids of the waits that end in the next `ms`, which is a write.

@@ -72,6 +72,8 @@ local queue = {
   wakeAt = numbers[12] or 0,
   watchUntil = numbers[13] or 0,
   publishRefusedAt = numbers[14] or 0,
+  replicaAt = numbers[15] or 0,
+  evicts = numbers[16] or '',
 }
 if queue.clock > now then queue.dueUntil = max(queue.dueUntil, queue.clock) end
 
@@ -91,6 +93,18 @@ local is_changed, has_written = false, false
 -- Has the queue's record stored, unless that would create the queue.
 local function save_queue()
   is_changed = is_changed or stored_format ~= ''
+end
+
+-- What Redis says of its replicas and its eviction is kept with the queue, so that one look serves many runs. A host
+-- that refuses INFO is taken to have no replica, and to evict nothing.
+if request.checks or stored_format == '' and request.adds then
+  local memory, replication = redis.pcall('INFO', 'memory'), redis.pcall('INFO', 'replication')
+  local policy = type(memory) == 'string' and find(memory, '\nmaxmemory:[1-9]') and match(memory, 'policy:([%l-]+)') or ''
+  -- Dragonfly calls it "eviction".
+  if not find(policy, '^allkeys') and policy ~= 'eviction' then policy = '' end
+  local has_replica = type(replication) == 'string' and find(replication, 'state=online', 1, true)
+  if has_replica or policy ~= queue.evicts then save_queue() end
+  queue.replicaAt, queue.evicts = has_replica and now or queue.replicaAt, policy
 end
 
 local function get(field)

@@ -68,9 +68,14 @@ pub async fn convert_next(caller: &Caller<'_, impl Host>, format: &str, sealing:
         let batch = words.get(4).map_or(0, |batch| number::<u64>(batch)) + 1;
         format!("3-upgrading {next} {} {batch}", sealing.format().split(' ').nth(1).unwrap_or_default())
     } else {
-        // The first two numbers of the queue's record. Those that follow start from 0.
+        // The first numbers of the queue's record, up to its latest ending. Those that follow start from 0.
         let queue = old_queue(caller).await?;
-        writes.add("HSET", "records", ["state".into(), format!("[{},{}]", queue.seq, u8::from(queue.paused))]);
+        let ending = caller.send(Operation::command("ZCARD", "done", &[""; 0])).await?.moment.now * 1000;
+        writes.add(
+            "HSET",
+            "records",
+            ["state".into(), format!("[{},{},0,0,{ending}]", queue.seq, u8::from(queue.paused))],
+        );
         writes.add("HDEL", "records", ["queue".into()]);
         sealing.format()
     };

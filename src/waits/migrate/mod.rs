@@ -86,6 +86,9 @@ pub async fn prepare(caller: &Caller<'_, impl Host>, format: &str, needs_keys: b
     let unknown = || queue.mismatch(&format!("has the format {format:?}, and this release reads versions 1 to 3"));
     let sealing = sealing.ok_or_else(unknown)?;
     if needs_keys {
+        if queue.lacks_cipher() {
+            return Err(queue.mismatch("is encrypted, so encryptionKeys must be given"));
+        }
         if sealing.needs_proof(queue) {
             queue.has_proven_keys.set(can_prove_keys(caller).await?);
         }

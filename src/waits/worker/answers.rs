@@ -11,6 +11,7 @@ use super::sending::{InFlight, Purpose};
 use super::settings::POLL_MS;
 use super::{CLOSING_MS, Worker};
 use crate::host::{Code, Level};
+use crate::waits::cipher::Secrecy;
 use crate::waits::rules::Outcome;
 use crate::waits::view::TAMPERED;
 
@@ -121,8 +122,12 @@ impl Worker {
                 _ if answer.is_withheld => Stage::hand_back(if count == 1 { LEAVE_MS } else { 0 }),
                 _ if self.closing.is_some() || row.wait.is_interrupted => Stage::hand_back(0),
                 Some(json) => Stage::Claimed(json),
-                None if answer.lacks_newest_key => {
-                    let message = "[waits] wait may be sealed under a key that this process lacks";
+                None if answer.lacks_newest_key || row.secrecy == Secrecy::Locked => {
+                    let message = if row.secrecy == Secrecy::Locked {
+                        "[waits] wait is encrypted under a key that this process lacks"
+                    } else {
+                        "[waits] wait may be sealed under a key that this process lacks"
+                    };
                     self.actions.push_back(Action::about_wait(Level::Warn, message, &row.wait.id));
                     Stage::hand_back(LEAVE_MS)
                 }

@@ -155,7 +155,7 @@ impl Exchange {
         let mut answer = claim.await?;
         let texts = std::mem::take(&mut answer.texts);
         let [claim_number, letters, sleep_ms, interrupts, lapsed, rows] = answer.words();
-        let (queue, is_withheld, mut rows) = (caller.batch.queue, letters.contains('w'), Row::all(rows, texts));
+        let (queue, is_withheld, mut rows) = (caller.batch.queue, letters.contains('w'), Row::all(caller, rows, texts));
         if !is_withheld {
             row::fetch_data(caller, &mut rows).await?;
         }
@@ -164,7 +164,14 @@ impl Exchange {
             caller.compute(row.bytes(), move || {
                 // Only a deferral's seals need the texts again.
                 let json = row.verified(&seals);
-                Claimed { json, row: if seals.is_sealed() { row } else { Row { wait: row.wait, ..Row::default() } } }
+                Claimed {
+                    json,
+                    row: if seals.is_sealed() {
+                        row
+                    } else {
+                        Row { wait: row.wait, secrecy: row.secrecy, ..Row::default() }
+                    },
+                }
             })
         };
         let lacks = |own| Sealing::parse(&queue.format.borrow()).is_some_and(|sealing| sealing.is_ahead_of(own));

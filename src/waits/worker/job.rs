@@ -120,12 +120,13 @@ impl Job {
     pub fn end(&mut self, ending: Ending, queue: &Settings, backoff: Backoff) {
         self.stage = Stage::Ended(Report::Rule(match ending {
             Ending::Returned { result } => {
-                let fits = |result: &Text| {
-                    limits::json("result", result)?;
-                    limits::request("result", result.len(), queue.max_request_bytes)
+                let stored = |result: Text| {
+                    limits::json("result", &result)?;
+                    let result = queue.cipher.encrypt(self.id(), "result", result);
+                    limits::request("result", result.len(), queue.max_request_bytes).map(|()| result)
                 };
-                match result.iter().try_for_each(fits) {
-                    Ok(()) => return self.stage = Stage::Ended(Report::Done(result.unwrap_or_default())),
+                match result.map(stored).transpose() {
+                    Ok(result) => return self.stage = Stage::Ended(Report::Done(result.unwrap_or_default())),
                     Err(refusal) => Outcome::Unstored(refusal.message().into()),
                 }
             }

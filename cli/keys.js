@@ -1,14 +1,15 @@
-// Seal keys as the environment spells them.
+// Keys as the environment spells them.
 "use strict";
 
 const { misuse } = require("./usage.js");
 
 /**
  * Strings separated by commas, or a JSON array, in which `{ "hex": ... }` is a key of bytes.
- * @param {string | undefined} text
+ * @param {string} name The variable's.
  * @returns {(string | Uint8Array)[] | undefined}
  */
-exports.readSealKeys = function readSealKeys(text = "") {
+exports.readKeys = function readKeys(name) {
+  const text = process.env[name] ?? "";
   if (text.trim() === "") return undefined;
   if (!text.trim().startsWith("[")) return text.split(",").map((key) => key.trim());
   try {
@@ -17,6 +18,6 @@ exports.readSealKeys = function readSealKeys(text = "") {
     );
   } catch {
     // The parser's own message would quote a key.
-    throw misuse('sealKeys starts with "[", but is not a JSON array of strings and { "hex": ... }');
+    throw misuse(`${name} starts with "[", but is not a JSON array of strings and { "hex": ... }`);
   }
 };
