@@ -3,6 +3,7 @@
 
 const { setTimeout: pause } = require("node:timers/promises");
 const { Callback, Request } = require("../addon.js");
+const { DefaultReplicas } = require("../clients/default-replicas.js");
 const { forgoScripts, runScript } = require("../clients/scripting.js");
 const { timestamp } = require("../clock.js");
 const { codedError } = require("../errors.js");
@@ -66,7 +67,8 @@ exports.callbacks = {
     values[valueId] = JSON.parse(values[json]);
   },
   [Callback.ForgoScripts]: ({ redis }) => forgoScripts(redis),
-  [Callback.ClaimSource]: ({ redis, claimsSeen }, _, sha) => claimSource(redis, sha, claimsSeen),
+  [Callback.ClaimSource]: ({ redis, claimsSeen }, _, sha) =>
+    claimSource(redis instanceof DefaultReplicas ? redis.client : redis, sha, claimsSeen),
   [Callback.Log]({ log }, _, method, fields, message) {
     log[method]?.(JSON.parse(fields), message)?.catch?.(() => {});
   },

@@ -14,14 +14,14 @@ const REFUSES_WAIT = /^(NOPERM|ERR unknown command|ERR command)[^'`]*['`]wait['`
 const TICK_MS = 150;
 
 class DefaultReplicas {
-  #redis;
+  client;
   #replicated;
   #isRefused = false;
   isWaiting = false;
 
   /** @param {object} redis @param {import("./pipelines.js").Pipeline} pipeline @param {number} timeoutMs */
   constructor(redis, pipeline, timeoutMs) {
-    this.#redis = redis;
+    this.client = redis;
     const noting = /** @type {typeof pipeline} */ (request) =>
       pipeline(request).then((replies) => (this.#note(replies[0]), replies));
     this.#replicated = new ReplicatedClient(noting, 1, timeoutMs);
@@ -47,7 +47,7 @@ class DefaultReplicas {
   /** A script that is sent a second time is answered from its receipt. @param {"evalSha" | "eval"} method @param {string} script @param {ScriptOptions} options @returns {Promise<unknown>} */
   async #run(method, script, options) {
     if (!this.isWaiting) {
-      const reply = await runScript(this.#redis, method, script, options.keys, options.arguments);
+      const reply = await runScript(this.client, method, script, options.keys, options.arguments);
       if (!this.#note(reply)) return reply;
     }
     try {
