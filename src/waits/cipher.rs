@@ -7,7 +7,7 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD as BASE64;
 use chacha20poly1305::aead::{Aead, Payload};
 use chacha20poly1305::{KeyInit, XChaCha20Poly1305, XNonce};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::value::RawValue;
 
 use super::address::digest;
@@ -19,11 +19,28 @@ use crate::host::to_json;
 const NONCE_BYTES: usize = 24;
 
 /// A user's text in a wait's record.
-#[derive(Clone, Debug, PartialEq, Deserialize, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize)]
 #[serde(untagged)]
 pub enum Content {
     Plain(Text),
     Encrypted { encrypted: String },
+}
+
+/// A derived one would first read the text as a `String`, which cannot hold a lone surrogate.
+impl<'de> Deserialize<'de> for Content {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        #[derive(Deserialize)]
+        struct Stored {
+            encrypted: String,
+        }
+        let json = Box::<RawValue>::deserialize(deserializer)?;
+        if json.get().starts_with('{') {
+            serde_json::from_str(json.get()).map(|Stored { encrypted }| Self::Encrypted { encrypted })
+        } else {
+            serde_json::from_str(json.get()).map(Self::Plain)
+        }
+        .map_err(serde::de::Error::custom)
+    }
 }
 
 /// How much of a wait this process can read, from best to worst.
