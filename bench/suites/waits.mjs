@@ -98,6 +98,18 @@ const cost = (rival, name, most, compare) => ({
   measure: () => beside(rival, compare),
 });
 
+/** @param {Client} redis */
+async function encrypting(redis) {
+  const queues = [
+    ourQueue({ redis, encryptionKeys: ["a key for the benchmark, 32 bytes or more"] }),
+    ourQueue({ redis }),
+  ];
+  const envelopes = makeEnvelopes(1000, KB);
+  const costs = await costsOf(queues, (queue) => queue.lives(envelopes, 64));
+  const figures = costs.map((cost) => formatTime(median(cost)));
+  return measured(pairedRatios(costs[0], costs[1]), figures);
+}
+
 const WIDTHS = [1, 64, 256];
 
 export const title = "Durable waits, 1 KB, node-redis";
@@ -116,4 +128,9 @@ export const rows = [
   cost(RELEASE, "CPU for each", 0.6, redisCpu),
   cost(RELEASE, "memory for one that is waiting", 1, redisMemory("waiting")),
   cost(RELEASE, "memory for one that is done", 1, redisMemory("done")),
+  {
+    name: "Beside no encryptionKeys: time for each, 64 in flight",
+    target: atMost(1.1, "x"),
+    measure: () => withRedis(encrypting),
+  },
 ];
