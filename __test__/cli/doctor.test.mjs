@@ -4,7 +4,7 @@ import { beforeAll, expect, onTestFinished, test } from "vitest";
 import { SERVER_CHECKS } from "../../cli/doctor/server.js";
 import { BIN, cli } from "../support/cli.mjs";
 import { envelopeFor } from "../support/envelopes.mjs";
-import { gate, queue } from "../support/queue.mjs";
+import { clockedQueue, gate, queue } from "../support/queue.mjs";
 import { session } from "../support/session.mjs";
 import { useCluster, useServer } from "../support/servers.mjs";
 
@@ -32,13 +32,15 @@ const HEALTHY = {
   handlers: "ok",
   memory: "ok",
   version: "ok",
+  keys: "ok",
   scripting: "ok",
+  safeguards: "ok",
   eviction: "ok",
   persistence: "ok",
   replicas: "note",
 };
 
-const UNREAD = { overdue: "unknown", paused: "unknown", handlers: "unknown" };
+const UNREAD = { overdue: "unknown", paused: "unknown", handlers: "unknown", keys: "unknown", safeguards: "unknown" };
 
 test("a durable server has no finding", async () => expect(await examine(server.url)).toEqual(HEALTHY));
 
@@ -64,9 +66,37 @@ test("a check that the server refuses is unknown, and no failure", async () => {
     eviction: "unknown",
     persistence: "unknown",
     replicas: "unknown",
+    safeguards: "warning",
   };
   expect(await examine(await urlOfUser("blind", "-info"))).toEqual({ ...HEALTHY, ...blind });
 });
+
+test("a refused WAIT is a warning", async () => {
+  expect(await examine(await urlOfUser("no-wait", "-wait"))).toEqual({ ...HEALTHY, safeguards: "warning" });
+});
+
+test.for(["records", "index", "chores", "waiting", "ready", "timedOut", "running", "done", "dead", "cancelled"])(
+  "a queue that has lost its key %s is a finding",
+  async (lost) => {
+    const { name, key, waits, park, ready, drain, work, reaches, clock } = clockedQueue(server.admin);
+    await ready();
+    await drain();
+    await ready();
+    await drain(() => Promise.reject(new Error("declined")), { maxAttempts: 1 });
+    await waits.cancel((await park({ correlationId: "cancelled" })).id);
+    const [id, hung] = [await ready(), gate()];
+    onTestFinished(hung.open);
+    work(() => hung.opened, { concurrency: 1 });
+    await reaches(id, "running");
+    await Promise.all([park(), ready(), park({ correlationId: "late", timeoutMs: 1 })]);
+    clock.now += 1;
+    await waits.pause();
+    await drain();
+    expect((await examine(server.url, "--name", name)).keys).toBe("ok");
+    expect(await server.admin.del(key(lost))).toBe(1);
+    expect(await examine(server.url, "--name", name)).toMatchObject({ keys: "risk" });
+  },
+);
 
 test("refused scripting is a finding", async () => {
   const url = await urlOfUser("plain", "-@scripting");
@@ -146,7 +176,7 @@ test.for([
   const send = async (command) =>
     command === "INFO" ? `redis_version:${version}\r\nrole:master\r\nconnected_slaves:1\r\n` : ["", least];
   expect(await SERVER_CHECKS.replicas(send)).toMatchObject(verdict);
-  expect((await SERVER_CHECKS.replicas(send)).cure).toMatch("minReplicas: 1");
+  expect((await SERVER_CHECKS.replicas(send)).cure).toMatch("minReplicas");
 });
 
 test("a finding exits 1 though the reader has gone", async () => {

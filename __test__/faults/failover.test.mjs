@@ -74,15 +74,15 @@ function startLoad({ waits, park, signal, work }) {
 describe.for(
   scaled(
     [
-      { setup: setups[0], minReplicas: 1 },
-      { setup: setups[3], minReplicas: 1 },
+      { setup: setups[0], minReplicas: undefined },
+      { setup: setups[3], minReplicas: undefined },
       { setup: setups[3], minReplicas: 0 },
     ],
-    setups.flatMap((setup) => [1, 0].map((minReplicas) => ({ setup, minReplicas }))),
+    setups.flatMap((setup) => [undefined, 0].map((minReplicas) => ({ setup, minReplicas }))),
   ),
 )("$setup.name, with minReplicas $minReplicas", ({ setup, minReplicas }) => {
   const connect = setup.use();
-  const losses = minReplicas > 0 ? "nothing that was acknowledged is lost" : "only the last writes are lost";
+  const losses = minReplicas !== 0 ? "nothing that was acknowledged is lost" : "only the last writes are lost";
 
   test(`${losses}, and what survives is whole and gets its outcome`, async () => {
     const { master, replica, redis, allowFailover, addReplica } = await connect();
@@ -101,7 +101,7 @@ describe.for(
     await master.stop();
     const [killedAt, before] = [Date.now(), log.parks.length];
     await expect.poll(() => replica.admin.info("replication"), SLOW).toMatch("role:master");
-    // With the option, the new master confirms nothing until it has a replica of its own.
+    // By default, the new master confirms nothing until it has a replica of its own, or 30 seconds have passed.
     onTestFinished((await addReplica()).stop);
     await expect.poll(() => log.parks.length, SLOW).toBeGreaterThan(before + 8);
     const outageMs = Date.now() - killedAt;
@@ -118,7 +118,7 @@ describe.for(
     };
     const figures = Object.entries(lost).map(([what, count]) => `${count} of ${log[what].length} ${what}`);
     report(`Failover, ${setup.name}, minReplicas ${minReplicas}:`, `lost ${figures.join(", ")}; out ${outageMs} ms`);
-    if (minReplicas > 0) expect(lost).toEqual({ parks: 0, signals: 0, cancels: 0, runs: 0 });
+    if (minReplicas !== 0) expect(lost).toEqual({ parks: 0, signals: 0, cancels: 0, runs: 0 });
     else expect(lost.parks).toBeGreaterThan(0);
     expect(safe.filter((id) => !kept.has(id))).toEqual([]);
     expect([...kept.values()].filter((wait) => wait.status === "done" && wait.result !== wait.data)).toEqual([]);

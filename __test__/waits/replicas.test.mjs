@@ -166,7 +166,7 @@ describe.for([six, ioredis])("$name", (kind) => {
 
   test("a worker warns and starts no handler until the replica is back, and loses no attempt", async () => {
     const [subject, seen] = [queue(await connect(), HASTY), []];
-    const direct = queue(group.master.admin, { name: subject.name });
+    const direct = queue(group.master.admin, { name: subject.name, minReplicas: 0 });
     const release = await holdBack(group.replica);
     const id = await direct.ready();
     subject.work((wait) => void seen.push(wait.attempt), { maxAttempts: 1 });
@@ -182,7 +182,7 @@ describe.for([six, ioredis])("$name", (kind) => {
 
   test("a result that the replica is slow to get is kept, and its handler runs once", async () => {
     const [subject, held] = [queue(await connect(), HASTY), gate()];
-    const direct = queue(group.master.admin, { name: subject.name });
+    const direct = queue(group.master.admin, { name: subject.name, minReplicas: 0 });
     const id = await direct.ready();
     let runs = 0;
     const worker = subject.work(() => (runs++, held.opened));

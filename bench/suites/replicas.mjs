@@ -15,7 +15,7 @@ const replicating = (width, count) =>
     try {
       await redis.set("mark", "1");
       if ((await redis.wait(1, 30_000)) < 1) throw new Error("The replica did not catch up");
-      const [waiting, plain] = [ourQueue({ redis: own, minReplicas: 1 }), ourQueue({ redis })];
+      const [waiting, plain] = [ourQueue({ redis: own, minReplicas: 1 }), ourQueue({ redis, minReplicas: 0 })];
       const [workers, envelopes] = [[waiting.work(), plain.work()], makeEnvelopes(count, KB)];
       const costs = await interleave({
         waiting: () => waiting.lives(envelopes, width),

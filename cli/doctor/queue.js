@@ -1,6 +1,7 @@
 // Checks a queue: that its scripts may run, that its workers keep up, and that a cluster could move it.
 "use strict";
 
+const { REFUSES_WAIT } = require("../../lib/clients/replicas.js");
 const { messageOf } = require("../../lib/errors.js");
 const { describeMissingQueue, recordsKey } = require("../finding.js");
 const { duration } = require("../terminal.js");
@@ -76,7 +77,7 @@ async function safeguards({ connection: { redis, masters }, options: { rk }, wai
   }
   const hasWait = await masters[0].send("WAIT", "0", "1").then(
     () => true,
-    (error) => !/NOPERM|unknown command/.test(messageOf(error)),
+    (error) => !REFUSES_WAIT.test(messageOf(error)),
   );
   if (hasWait) return ok("INFO and WAIT are allowed");
   return warning("WAIT is refused", "A failover can lose the last calls.", "ACL SETUSER <user> +wait");

@@ -4,12 +4,11 @@
 
 const { setTimeout: pause } = require("node:timers/promises");
 const { messageOf } = require("../errors.js");
-const { ReplicatedClient } = require("./replicas.js");
+const { REFUSES_WAIT, ReplicatedClient } = require("./replicas.js");
 const { runScript } = require("./scripting.js");
 
 /** @typedef {{ keys: string[], arguments: string[] }} ScriptOptions */
 
-const REFUSES_WAIT = /^(NOPERM|ERR unknown command|ERR command)[^'`]*['`]wait['`]/i;
 /** Redis ends a `WAIT` at a tick of its own, so the script's reply comes this much after the timeout at most. */
 const TICK_MS = 150;
 

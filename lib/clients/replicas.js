@@ -21,7 +21,8 @@ const { codedError, messageOf } = require("../errors.js");
 const MAX_IN_FLIGHT = 4;
 /** Redis's errors begin with a word in capitals. A cluster client may put its own words first. */
 const FROM_REDIS = /^([A-Z]+ |Too many Cluster redirections)/;
-const ABOUT_WAIT = /^(ERR WAIT|UNBLOCKED) |^(NOPERM|ERR unknown command) [^'`]*['`]wait['`]/i;
+const REFUSES_WAIT = /^(NOPERM|ERR unknown command|ERR command) [^'`]*['`]wait['`]/i;
+const ABOUT_WAIT = new RegExp(`^(ERR WAIT|UNBLOCKED) |${REFUSES_WAIT.source}`, "i");
 
 class ReplicatedClient {
   #pipeline;
@@ -157,4 +158,4 @@ class ReplicatedClient {
   }
 }
 
-module.exports = { ReplicatedClient };
+module.exports = { REFUSES_WAIT, ReplicatedClient };
