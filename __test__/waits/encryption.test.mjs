@@ -54,7 +54,7 @@ test.each([
 
   const approval = { people: ["ana", "bo"], need: 2, editable: { note: "any" } };
   const asked = await waits.park({ envelope: envelope("b"), approval, timeoutMs: HOUR });
-  const onNotice = ({ to }) => (to.person === "bo" ? Promise.reject(new Error("secret-notice")) : "message-1");
+  const onNotice = ({ to }) => (to.person === "bo" ? Promise.reject(new Error("secret-notice")) : "secret-sent");
   await hides("notice", q.drain(fail, { onNotice, ...ONCE }));
   const answer = { by: "ana", revision: 1, comment: "secret-comment", edit: { note: "secret-edit" } };
   await hides("comment edit", waits.approve(asked.id, answer));

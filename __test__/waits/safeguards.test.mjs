@@ -67,6 +67,20 @@ test("a change of policy is seen after ten seconds, and INFO is not read sooner"
   expect(await queue(lone.admin, { name }).park()).toMatchObject(PARKED);
 });
 
+test("a call that fails, or finds no queue, does not use up the look at Redis", async () => {
+  const [client, { name, waits }] = [lone.admin.duplicate(), queue(lone.admin)];
+  const [unconnected, early] = [queue(client, { name }), queue(lone.admin, { name })];
+  await early.drain();
+  await waits.pause();
+  await evict("allkeys-lfu");
+  await expect(unconnected.park()).rejects.toThrow(/closed/);
+  onTestFinished(() => client.destroy());
+  await client.connect();
+  await expect(unconnected.park()).rejects.toMatchObject(UNSAFE);
+  await evict("noeviction");
+  expect(await early.park()).toMatchObject(PARKED);
+});
+
 describe.for(clients)("$name", (kind) => {
   const connect = ({ url }) => forTest(kind.single(url));
 

@@ -17,8 +17,8 @@ function parseCursor(text, tag) {
 }
 
 /** @param {import("./open.js").OpenQueue} queue @param {unknown} given */
-exports.feed = async function feed({ link, name }, given) {
-  const [args, tag] = [readOptions("feed", given, FIELDS), tagOf([name])];
+exports.feed = async function feed({ link, key }, given) {
+  const [args, tag] = [readOptions("feed", given, FIELDS), tagOf([key])];
   const [limit, text] = [readLimit(args.limit), read.optional(read.readString, "cursor", args.cursor)];
   let cursor = text === undefined ? undefined : parseCursor(text, tag);
   // A page is empty only at the end, though the waits of one request may all have moved on.

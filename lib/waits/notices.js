@@ -113,6 +113,8 @@ class Notices {
       this.#mayBeDue ||= waits !== null;
       for (const { id, wait, notices } of waits ?? [])
         for (const notice of notices) this.#track(this.#deliver(id, wait, notice, since));
+      const locked = waits?.find(({ notices }) => notices.length === 0);
+      if (locked) throw new Error(`wait ${locked.id} is encrypted under a key that this process lacks`);
     };
     this.#track(take().finally(() => (this.#isTaking = false)));
   }

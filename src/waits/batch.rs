@@ -200,7 +200,6 @@ impl<'a, H: Host> Batch<'a, H> {
         };
         let (writes, now) = (script.iter().any(|it| it.operation.access > Access::Read), self.host.now());
         let checks = writes && queue.checked_at.get().is_none_or(|at| now >= at + CHECK_MS);
-        queue.checked_at.set(if checks { Some(now) } else { queue.checked_at.get() });
         let head = Head {
             id: &id,
             writes,
@@ -222,7 +221,14 @@ impl<'a, H: Host> Batch<'a, H> {
         keys.push(self.host.key_text(queue.receipt_key(&id)).map_err(|it| (it.into(), None))?.into());
 
         match SCRIPT.run(self.host, &keys, &arguments).await {
-            Ok(Reply::List(texts)) => self.read_reply(&id, script.len(), texts).ok_or((foreign_reply(), None)),
+            Ok(Reply::List(texts)) => {
+                let answers = self.read_reply(&id, script.len(), texts).ok_or((foreign_reply(), None))?;
+                // Only a queue that exists keeps what the script has learnt.
+                if checks && !queue.format.borrow().is_empty() {
+                    queue.checked_at.set(Some(now));
+                }
+                Ok(answers)
+            }
             Ok(_) => Err((foreign_reply(), None)),
             Err(ScriptError::Unavailable { cause, cure }) => {
                 let (message, refusal) =

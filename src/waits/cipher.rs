@@ -143,25 +143,24 @@ impl Record {
                 RawValue::from_string(json.to_utf8().into()).ok()
             });
         }
+        let mut documents: Vec<_> = self.notices.iter_mut().flat_map(|it| it.sent()).map(|it| ("sent", it)).collect();
         if let Some(approval) = self.approval.as_deref_mut() {
             let mut edits = vec![&mut approval.earlier_edit];
             for answer in approval.approvals.iter_mut().chain(&mut approval.rejection) {
                 texts.push(("comment", &mut answer.comment));
                 edits.push(&mut answer.edit);
             }
-            for (_, json) in edits.into_iter().flatten() {
-                let old = std::mem::take(json);
-                let old = if old.starts_with('~') {
-                    Content::Encrypted { encrypted: old }
-                } else {
-                    Content::Plain(old.into())
-                };
-                *json = match change("edit", old) {
-                    Some(Content::Plain(json)) => json.to_utf8().into(),
-                    Some(Content::Encrypted { encrypted }) => encrypted,
-                    None => String::new(),
-                };
-            }
+            documents.extend(edits.into_iter().flatten().map(|(_, json)| ("edit", json)));
+        }
+        for (field, json) in documents {
+            let old = std::mem::take(json);
+            let old =
+                if old.starts_with('~') { Content::Encrypted { encrypted: old } } else { Content::Plain(old.into()) };
+            *json = match change(field, old) {
+                Some(Content::Plain(json)) => json.to_utf8().into(),
+                Some(Content::Encrypted { encrypted }) => encrypted,
+                None => String::new(),
+            };
         }
         texts.into_iter().for_each(|(field, text)| *text = text.take().and_then(|text| change(field, text)));
     }

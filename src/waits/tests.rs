@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
+use super::cipher::Content;
 use super::codec::{decode, encode};
 use super::condition::{Condition, Expiry};
 use super::format::{Sealing, is_old};
 use super::limits::Number;
-use super::cipher::Content;
 use super::model::Status::{Cancelled, Dead, Done, Ready, Running, Waiting};
 use super::model::{Cause, Entry, Event, Lease, Record, Signal, SignalNote, Status, Wait};
 use super::rules::{Backoff, Change, Command, Note, Outcome};
@@ -134,7 +134,13 @@ fn an_erased_wait_keeps_nothing_that_users_wrote_even_if_its_handler_then_fails(
 #[test]
 fn a_wait_is_decoded_as_it_was_encoded() {
     let history = vec![Entry { reason: Some(Content::Plain("a\nb".into())), ..Entry::new(Event::Retried, NOW) }];
-    let record = Record { need: Some(2), error: Some(Content::Plain("é\t\n".into())), refunded: true, history, ..Record::default() };
+    let record = Record {
+        need: Some(2),
+        error: Some(Content::Plain("é\t\n".into())),
+        refunded: true,
+        history,
+        ..Record::default()
+    };
     let numbered = Wait { born: 1, listened: 2, parked_at: 3, missing: 4, taken_until: 5, record, ..wait(Running) };
     let flagged = Wait { is_interrupted: true, is_suspect: true, cause: Some(Cause::Veto), ..numbered.clone() };
     let named = Wait { is_erased: true, is_renewed: true, session: "0a".into(), key: "1b".into(), ..wait(Dead) };

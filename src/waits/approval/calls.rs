@@ -164,6 +164,15 @@ pub async fn take_notices(caller: &Caller<'_, impl Host>, courier: Courier, room
     });
     let take = async |(row, share): (Row, usize)| {
         let (id, mut taken) = (row.wait.id.clone(), Vec::new());
+        if row.secrecy == Secrecy::Locked {
+            let rule = |wait: Option<&Wait>, now| {
+                let mut change = wait.map(|wait| Change::of(wait, now));
+                change.iter_mut().for_each(|it| notices::postpone(&mut it.wait, now));
+                Ok(change)
+            };
+            commit_rule(caller, &id, Some(row.wait), now, Access::Sign, rule).await?;
+            return Ok(Some(Taken { id, wait: None, notices: Vec::new() }));
+        }
         let rule = |wait: Option<&Wait>, now| {
             let mut change = wait.map(|wait| Change::of(wait, now));
             let lease_end = now + courier.lease_ms as u64;
@@ -192,11 +201,8 @@ pub async fn take_notices(caller: &Caller<'_, impl Host>, courier: Courier, room
             row::load(caller, &[&id], Depth::Whole).await?.rows.pop().unwrap_or_default()
         };
         let seals = seals.clone();
-        let wait = caller
-            .compute(row.bytes(), move || {
-                (row.secrecy == Secrecy::Open && row.has_true_seal(&seals)).then(|| row.describe(Depth::Whole).0)
-            })
-            .await;
+        let wait =
+            caller.compute(row.bytes(), move || row.has_true_seal(&seals).then(|| row.describe(Depth::Whole).0)).await;
         Ok::<_, Failure>(Some(Taken { id, wait, notices }))
     };
     let taken: Result<Vec<_>, _> = join_all(with_share.map(take)).await.into_iter().collect();
@@ -212,6 +218,12 @@ pub async fn settle_notices(
     jitter: f64,
 ) -> Result<Text, Failure> {
     let mut loaded = row::load(caller, &[id], Depth::State).await?;
+    let withheld = caller
+        .batch
+        .queue
+        .lacks_cipher()
+        .then(|| deliveries.iter().map(Delivery::without_contents).collect::<Vec<_>>());
+    let deliveries = withheld.as_deref().unwrap_or(deliveries);
     let (backoff, mut has_given_up) = (Backoff { first_ms: courier.backoff_ms, jitter }, false);
     let rule = |wait: Option<&Wait>, now| {
         let mut change = wait.map(|wait| Change::of(wait, now));

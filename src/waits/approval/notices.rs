@@ -74,7 +74,18 @@ pub struct Delivery {
     pub error: Option<String>,
 }
 
+impl Delivery {
+    pub fn without_contents(&self) -> Self {
+        Self { sent: None, error: self.error.as_ref().map(|_| r#"{"message":"not stored"}"#.into()), ..*self }
+    }
+}
+
 impl Notices {
+    /// The JSON that `onNotice` has returned.
+    pub fn sent(&mut self) -> impl Iterator<Item = &mut String> {
+        self.unsent.iter_mut().map(|it| &mut it.sent).chain(self.asked.iter_mut().map(|it| &mut it.sent)).flatten()
+    }
+
     fn add(&mut self, kind: Kind, to: &Recipient, question: Option<Question>, due: u64) {
         let sent = self.asked.iter().find(|it| it.to == *to && kind != Kind::Asked).and_then(|it| it.sent.clone());
         self.count = self.count.wrapping_add(1);
@@ -213,4 +224,11 @@ pub fn settle(wait: &mut Wait, deliveries: &[Delivery], max_attempts: u32, backo
 pub fn forget_asking(wait: &mut Wait, person: &Text) {
     let asked = wait.record.notices.iter_mut().flat_map(|notices| &mut notices.asked);
     asked.filter(|it| matches!(&it.to, Recipient::Person(name) if name == person)).for_each(|it| it.question = None);
+}
+
+/// Leaves the due notices for a second, with no attempt used, to a worker that can decrypt the wait.
+pub fn postpone(wait: &mut Wait, now: u64) {
+    update(wait, now);
+    let unsent = wait.record.notices.iter_mut().flat_map(|it| &mut it.unsent);
+    unsent.filter(|notice| notice.due <= now).for_each(|notice| notice.due = now + 1000);
 }

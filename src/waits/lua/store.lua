@@ -95,13 +95,14 @@ local function save_queue()
   is_changed = is_changed or stored_format ~= ''
 end
 
--- What Redis says of its replicas and its eviction is kept with the queue, so that one look serves many runs. A host
--- that refuses INFO is taken to have no replica, and to evict nothing.
-if request.checks or stored_format == '' and request.adds then
+-- What Redis says of its replicas and its eviction is kept with the queue, so that one look serves many runs. If INFO
+-- is refused, nothing new is learnt.
+if request.checks and stored_format ~= '' or request.adds and stored_format == '' then
   local memory, replication = redis.pcall('INFO', 'memory'), redis.pcall('INFO', 'replication')
   local policy = type(memory) == 'string' and find(memory, '\nmaxmemory:[1-9]') and match(memory, 'policy:([%l-]+)') or ''
   -- Dragonfly calls it "eviction".
   if not find(policy, '^allkeys') and policy ~= 'eviction' then policy = '' end
+  if type(memory) ~= 'string' then policy = queue.evicts end
   local has_replica = type(replication) == 'string' and find(replication, 'state=online', 1, true)
   if has_replica or policy ~= queue.evicts then save_queue() end
   queue.replicaAt, queue.evicts = has_replica and now or queue.replicaAt, policy

@@ -44,7 +44,8 @@ impl Worker {
         let Some(exchange) = self.take_in_flight(number) else { return };
         let link = &mut self.link;
         (link.answered, link.answered_at, link.round_trip_ms) = (number, now, now - link.sent_at);
-        (link.clock_offset, link.failures, link.may_claim_until) = (answer.redis_now - now, 0, None);
+        link.clock_offset = answer.redis_now.map_or(link.clock_offset, |redis_now| redis_now - now);
+        (link.failures, link.may_claim_until) = (0, None);
         link.seen_claim = link.seen_claim.max(answer.claim_number);
         self.trouble.take_if(|_| self.closing.is_none());
         if exchange.purpose == Purpose::Work {

@@ -4,7 +4,7 @@ use serde::Serialize;
 use serde_with::skip_serializing_none;
 
 use crate::canonical::Text;
-use crate::host::{Failure, Host, Verbatim, join_all};
+use crate::host::{Code, Failure, Host, Verbatim, join_all};
 use crate::waits::batch::Caller;
 use crate::waits::codec::number;
 use crate::waits::format::Sealing;
@@ -105,7 +105,7 @@ pub struct Exchanged {
     pub(super) is_publish_refused: bool,
     /// The queue knows a seal key that is newer than this process's, so a wait that fails verification may be genuine.
     pub(super) lacks_newest_key: bool,
-    pub(super) redis_now: f64,
+    pub(super) redis_now: Option<f64>,
 }
 
 pub(super) struct Claimed {
@@ -152,7 +152,13 @@ impl Exchange {
         let lapsed = commands[commands.len() - ruled.len()..].iter().zip(ruled);
         let died = lapsed.filter(|(_, verdict)| *verdict == Verdict::Died).map(|((id, _), _)| id.clone()).collect();
 
-        let mut answer = claim.await?;
+        let mut answer = match claim.await {
+            // The queue has been sealed or encrypted meanwhile. The reports stand, and the next exchange says why.
+            Err(Failure::Coded { code: Code::QueueFormat, .. }) if !verdicts.is_empty() => {
+                return Ok(Exchanged { verdicts, died, has_more: true, ..Exchanged::default() });
+            }
+            answer => answer?,
+        };
         let texts = std::mem::take(&mut answer.texts);
         let [claim_number, letters, sleep_ms, interrupts, lapsed, rows] = answer.words();
         let (queue, is_withheld, mut rows) = (caller.batch.queue, letters.contains('w'), Row::all(caller, rows, texts));
@@ -193,7 +199,7 @@ impl Exchange {
             interrupts: number(interrupts),
             sleep_ms: sleep_ms.parse().ok(),
             is_publish_refused: letters.contains('p'),
-            redis_now: answer.moment.now as f64,
+            redis_now: Some(answer.moment.now as f64),
         })
     }
 }
