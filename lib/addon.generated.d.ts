@@ -82,7 +82,7 @@ export declare const LONGEST_TEXT: number
 export declare function nextTurn(bridge: Opaque<Bridge>, callId: number): void
 
 /** Resolves with `(count)`, or with `(observed, limit)` when the quota refuses. The blob is the call's input. */
-export declare function park(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, blobLength: number, isFlat: boolean, sessionId: SessionId, intentHash: Text, signal: Text, ttlSeconds: number, quota: number | undefined | null, replaces: boolean, now: number, get: boolean, incrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
+export declare function park(bridge: Opaque<Bridge>, callId: number, hasLogger: boolean, blobLength: number, isFlat: boolean, sessionId: SessionId, intentHash: Text, storedHash: Text | undefined | null, signal: Text, ttlSeconds: number, quota: number | undefined | null, replaces: boolean, now: number, get: boolean, incrCheck: boolean, atomic: boolean | undefined | null, scripts: Scripts, keys?: Array<KeyBytes> | undefined | null): void
 
 export declare function pendingKey(sessionId: SessionId): Text
 
@@ -98,7 +98,9 @@ export interface QueueArgs {
   retentionMs?: number
   maxRequestBytes?: number
   sealKeys?: Array<KeyBytes>
+  encryptionKeys?: Array<KeyBytes>
   isReplicated?: boolean
+  allowEviction: boolean
 }
 
 export declare function queueKeys(name: Text): Array<string> | Fault
