@@ -85,6 +85,14 @@ describe.each(FIXTURES)("a $name queue of format $format", (fixture) => {
     return q;
   };
 
+  test("has each wait that had ended in its feed, once", async () => {
+    const [{ waits }, read] = [await upgraded(), []];
+    for (let page = {}; (page = await waits.feed({ cursor: page.cursor, limit: 2 })).waits.length > 0;)
+      read.push(...page.waits.map((wait) => wait.id));
+    const ended = released.filter(({ status }) => ["done", "dead", "cancelled"].includes(status));
+    expect(read.sort()).toEqual(ended.map((wait) => wait.id).sort());
+  });
+
   async function expectListed({ waits }) {
     const isOn = (address) => (wait) =>
       [...(wait.condition?.on ?? [wait]), ...(wait.condition?.unless ?? [])].some(

@@ -55,13 +55,21 @@ export async function runChaos({ count, width, workerCount = 3, planted, play })
   for (const child of producers) child.on("message", (message) => (sated += message === "enough"));
   await Promise.all([...workers, ...producers].map((child) => once(child, "message")));
 
-  const played = play?.(waits) ?? faultsFor(fleet, waits, pauses);
+  let reader = spawn("waits-reader", 0);
+  async function killReader() {
+    reader.kill("SIGKILL");
+    await once(reader, "exit");
+    reader = spawn("waits-reader", 0);
+  }
+  const played = play?.(waits) ?? { ...faultsFor(fleet, waits, pauses), killReader };
   const disturbances = await disturb(() => sated === 3, workers, startWorker, played);
   await vi.waitUntil(() => old.exitCode === 0, STALL_MS);
   for (const child of producers) child.send("stop", () => {});
   await vi.waitUntil(() => producers.every(({ exitCode }) => exitCode !== null), 5 * STALL_MS);
   expect(producers.map(({ exitCode }) => exitCode)).toEqual([0, 0, 0]);
   await drained(waits);
+  const hasCaughtUp = async () => (await waits.feed({ cursor: await admin.get("cursor") })).waits.length === 0;
+  await vi.waitUntil(hasCaughtUp, STALL_MS);
   const verdict = await checkWaits(waits, await collect(), pauses);
   return { ...verdict, disturbances, stats: await waits.stats(), admin };
 }

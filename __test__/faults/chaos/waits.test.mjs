@@ -44,6 +44,10 @@ test(
     expect(tallies.park).toBeGreaterThanOrEqual(COUNT);
     expect(stats.done + stats.cancelled).toBe(tallies.park);
     expect(COVERED.filter((name) => !tallies[name])).toEqual([]);
+    const endings = await admin.lRange("endings", 0, -1);
+    const closed = endings.filter((line) => !line.includes(" dead ")).map((line) => line.slice(0, 32));
+    expect([new Set(endings).size, new Set(closed).size]).toEqual([endings.length, tallies.park]);
+    expect(closed).toHaveLength(tallies.park);
     if (COUNT > MOST_AUDITED) return;
     expect(await inconsistencies(admin, { key: (suffix) => `waits:{default}:${suffix}` })).toEqual([]);
   },
