@@ -18,7 +18,7 @@ test.each(entries)("import and require of %s give the values that its types decl
   expect(JSON.parse(await node(["-e", source]))).toEqual([declared, declared]);
 });
 
-test("/waits gives createWaits, and the errors that a handler throws", async () => {
+test("/waits gives its two functions, and the errors that a handler throws", async () => {
   const source = `console.log(Object.keys(require("${manifest.name}/waits")).sort().join(" "))`;
-  expect(await node(["-e", source])).toBe("FatalError RetryAfterError createWaits\n");
+  expect(await node(["-e", source])).toBe("FatalError RetryAfterError createAgentRuns createWaits\n");
 });

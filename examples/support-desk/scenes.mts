@@ -2,9 +2,10 @@
 import { openStage } from "./stage.mts";
 
 export async function playScenes(agent: URL) {
-  const { scene, chat, open, arrange, kill, awaitDeath, restart, waits, say, close } = await openStage(agent);
+  const { scene, chat, open, arrange, struck, kill, awaitDeath, restart, waits, links, say, close } =
+    await openStage(agent);
   const chatBriefly = (text: string) => chat(text, { waitMs: 0 });
-  const approve = async (order: string) => (await open(order))("Approve");
+  const approve = async (order: string) => (await open(order))("approve");
 
   async function letTheDayPass(waitId = "") {
     say("the deadline passes");
@@ -17,82 +18,93 @@ export async function playScenes(agent: URL) {
 
   await scene("The process is killed between the request and the answer", async () => {
     await chatBriefly("Refund A2");
+    const press = await open("A2");
     kill();
     await awaitDeath();
-    await approve("A2");
+    await press("approve");
     await restart();
     await chat("Refund A2");
   });
 
+  await scene("The process is killed just after the park, and the manager is still asked", async () => {
+    await arrange("die before mailing");
+    await chat("Refund A3", { waitMs: 30_000 }).catch(() => say("the chat's request fails"));
+    await awaitDeath();
+    await restart();
+    await approve("A3");
+    await chat("Refund A3");
+  });
+
   await scene("The request is sent twice, and the link is clicked twice", async () => {
-    await Promise.all([chatBriefly("Refund A3"), chatBriefly("Refund A3")]);
-    const press = await open("A3");
-    await Promise.all([press("Approve"), press("Approve")]);
-    await chat("Refund A3");
-    await press("Approve");
-    await chat("Refund A3");
+    await Promise.all([chatBriefly("Refund A4"), chatBriefly("Refund A4")]);
+    const press = await open("A4");
+    await Promise.all([press("approve"), press("approve")]);
+    await chat("Refund A4");
+    await chat("Refund A4");
+  });
+
+  await scene("The model is asked again under the same key, and names another amount", async () => {
+    await arrange("think slowly");
+    await Promise.all([chatBriefly("Refund A5"), struck().then(() => chatBriefly("Refund A5"))]);
+    await approve("A5");
+    await chat("Refund A5");
   });
 
   await scene("The worker dies after the refund and before its result", async () => {
     await arrange("die after paying");
-    await chatBriefly("Refund A4");
-    await approve("A4");
+    await chatBriefly("Refund A6");
+    await approve("A6");
     await awaitDeath();
     await restart();
-    await chat("Refund A4");
+    await chat("Refund A6");
   });
 
   await scene("The provider pays, and its reply is lost", async () => {
     await arrange("lose the provider's reply");
-    await chat("Refund A5", { meanwhile: () => approve("A5") });
+    await chat("Refund A7", { meanwhile: () => approve("A7") });
   });
 
-  await scene("The manager refuses, and cannot take it back", async () => {
-    await chatBriefly("Refund A6");
-    const press = await open("A6");
-    await press("Refuse", "A6 was delivered.");
-    await press("Approve");
-    await chat("Refund A6");
+  await scene("The manager lowers the amount, and the agent is told", async () => {
+    await chat("Refund A8", { meanwhile: async () => (await open("A8"))("approve", { "edit.input.cents": "400" }) });
+  });
+
+  await scene("A manager cannot approve their own request", async () => {
+    const { waitId = "" } = await chat("Refund A9", { requestedBy: "manager", waitMs: 0 });
+    await (
+      await open("A9", { link: links.url({ id: waitId, by: "manager" }) })
+    )("approve");
+    await (
+      await open("A9", { person: "deputy" })
+    )("approve");
+    await chat("Refund A9", { requestedBy: "manager" });
   });
 
   await scene("Nobody answers, and the agent is told", async () => {
-    const { waitId } = await chatBriefly("Refund A7");
-    const press = await open("A7");
-    await letTheDayPass(waitId);
-    await chat("Refund A7");
-    await press("Approve");
-  });
-
-  await scene("Two tools need approval in one turn, and the run resumes once", async () => {
-    await chatBriefly("Refund A8 and A9");
-    await approve("A9");
-    await chatBriefly("Refund A8 and A9");
-    await approve("A8");
-    await chat("Refund A8 and A9");
-  });
-
-  await scene("One of two is refused", async () => {
-    await chatBriefly("Refund A10 and A11");
+    const { waitId } = await chatBriefly("Refund A10");
     const press = await open("A10");
-    await press("Refuse", "A10 was delivered.");
-    await approve("A11");
-    await chat("Refund A10 and A11");
+    await letTheDayPass(waitId);
+    await chat("Refund A10");
+    await press("approve");
   });
 
-  await scene("One of two is never answered", async () => {
-    const { waitId } = await chatBriefly("Refund A12 and A13");
-    await approve("A13");
-    await letTheDayPass(waitId);
-    await chat("Refund A12 and A13");
+  await scene("Two calls in one turn are asked in order, and one is refused", async () => {
+    async function meanwhile() {
+      await (
+        await open("A11")
+      )("reject", { comment: "A11 was delivered." });
+      await approve("A12");
+    }
+    await chat("Refund A11 and A12", { meanwhile });
   });
 
   await scene("The resumed run needs approval again, and its worker dies before asking", async () => {
-    await chatBriefly("Refund A14 and then A15");
+    await chatBriefly("Refund A13 and then A14");
+    const press = await open("A13");
     await arrange("die before mailing");
-    await approve("A14");
+    await press("approve");
     await awaitDeath();
     await restart();
-    await chat("Refund A14 and then A15", { meanwhile: () => approve("A15") });
+    await chat("Refund A13 and then A14", { meanwhile: () => approve("A14") });
   });
 
   await close();

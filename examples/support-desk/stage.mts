@@ -2,8 +2,11 @@
 import { fork } from "node:child_process";
 import { randomUUID } from "node:crypto";
 import { once } from "node:events";
+import { mkdtempSync, rmSync } from "node:fs";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { setTimeout } from "node:timers/promises";
 import { toNodeListener } from "@adjudicate/runtime/web";
 import { startRedis } from "../../scripts/redis-server.mjs";
@@ -11,11 +14,17 @@ import { openDesk, type Fault } from "./desk.mts";
 import type { ChatReply, ChatRequest } from "./service.mts";
 
 const say = (line: string) => console.log(`   ${line}`);
-const textOf = (html = "") =>
-  html
-    .replace(/<[^>]*>/g, " ")
-    .replace(/\s+/g, " ")
-    .trim();
+/** What a page says first: its notice, or else its heading. */
+const headingOf = (html: string) =>
+  (/<p class="notice good[^>]*>([^<]+)/.exec(html) ?? /<h1>([^<]*)/.exec(html))?.[1].trim();
+
+async function until<T>(what: string, look: () => Promise<T>) {
+  for (const giveUp = Date.now() + 30_000; Date.now() < giveUp; await setTimeout(10)) {
+    const found = await look();
+    if (found) return found;
+  }
+  throw new Error(`${what} did not come`);
+}
 
 async function startAgent(program: URL, settings: object) {
   const child = fork(program, { env: { ...process.env, SUPPORT_DESK: JSON.stringify(settings) } });
@@ -31,31 +40,30 @@ export async function openStage(program: URL) {
   await once(site, "listening");
   const linkUrl = `http://127.0.0.1:${(site.address() as AddressInfo).port}/approve`;
   // Each run has its own queue, so runs on one Redis never meet.
-  const settings = { redisUrl: server.url, name: `desk-${randomUUID()}`, linkSecret: randomUUID(), linkUrl };
+  const folder = mkdtempSync(join(tmpdir(), "support-desk-"));
+  const settings = { folder, redisUrl: server.url, name: `desk-${randomUUID()}`, linkSecret: randomUUID(), linkUrl };
   const { redis, keys, waits, links } = await openDesk(settings);
   site.on("request", toNodeListener(links.handler));
   let agent = await startAgent(program, settings);
   let scenes = 0;
 
-  async function linkFor(order: string): Promise<string> {
-    for (const giveUp = Date.now() + 30_000; Date.now() < giveUp; await setTimeout(10)) {
-      const mail = (await redis.hVals(keys.inbox)).map((json) => JSON.parse(json)).find((each) => each.order === order);
-      if (mail) return mail.link;
-    }
-    throw new Error(`no link came for ${order}`);
-  }
+  const inbox = async () => (await redis.hVals(keys.inbox)).map((json) => JSON.parse(json));
+  const mailFor = (order: string, person: string) =>
+    until(`a link for ${order}`, async () => (await inbox()).find((it) => it.order === order && it.person === person));
 
   return {
     waits,
+    links,
     say,
     arrange: (fault: Fault) => redis.sAdd(keys.faults, fault),
+    struck: () => until("the fault", async () => (await redis.sCard(keys.faults)) === 0),
     kill: () => agent.child.kill("SIGKILL"),
     awaitDeath: async () => say(`the agent's process ends by ${(await agent.exited)[1]}`),
     restart: async () => void (agent = await startAgent(program, settings)),
 
     /** Each scene is one customer's one request, so sending it again is a retry. `meanwhile` runs while it is open. */
-    async chat(text: string, { waitMs = 30_000, meanwhile = async () => {} } = {}) {
-      const request: ChatRequest = { sessionId: `customer-${scenes}`, requestId: "request-1", text, waitMs };
+    async chat(text: string, { waitMs = 30_000, requestedBy = "customer", meanwhile = async () => {} } = {}) {
+      const request: ChatRequest = { sessionId: `customer-${scenes}`, key: "request-1", requestedBy, text, waitMs };
       const sent = fetch(agent.url, { method: "POST", body: JSON.stringify(request) });
       const [response] = await Promise.all([sent, meanwhile()]);
       if (!response.ok) throw new Error(await response.text());
@@ -65,14 +73,13 @@ export async function openStage(program: URL) {
     },
 
     /** Opens the order's link once it has come, and gives the means to press its buttons. */
-    async open(order: string) {
-      const link = await linkFor(order);
-      const page = await (await fetch(link)).text();
-      say(`the manager reads: ${textOf(/<h1>.*?<\/dl>/s.exec(page)?.[0])}`);
-      return async (button: "Approve" | "Refuse", comment = "") => {
-        const body = new URLSearchParams({ choice: button === "Approve" ? "0" : "1", comment });
-        const answer = await (await fetch(link, { method: "POST", body })).text();
-        say(`${button} ${order}: ${textOf(/<h1>.*?<\/h1>/s.exec(answer)?.[0])}`);
+    async open(order: string, { person = "manager", link = "" } = {}) {
+      await mailFor(order, "deputy");
+      link ||= (await mailFor(order, person)).link;
+      say(`the ${person} reads: ${headingOf(await (await fetch(link)).text())}`);
+      return async (answer: "approve" | "reject", fields: Record<string, string> = {}) => {
+        const body = new URLSearchParams({ answer, revision: "1", ...fields });
+        say(`${answer} ${order}: ${headingOf(await (await fetch(link, { method: "POST", body })).text())}`);
       };
     },
 
@@ -80,9 +87,9 @@ export async function openStage(program: URL) {
     async scene(title: string, play: () => Promise<unknown>) {
       console.log(`${++scenes}. ${title}`);
       await play();
-      const { resumes = 0, "provider calls": provider = 0 } = await redis.hGetAll(keys.counts);
+      const asked = (await inbox()).filter(({ person }) => person === "deputy").length;
       const paid = (await redis.hVals(keys.ledger)).toSorted().join(", ") || "nothing";
-      say(`links: ${await redis.hLen(keys.inbox)}, resumes: ${resumes}, provider calls: ${provider}, paid: ${paid}`);
+      say(`asked: ${asked}, provider calls: ${(await redis.get(keys.calls)) ?? 0}, paid: ${paid}`);
       await redis.del(Object.values(keys));
     },
 
@@ -92,6 +99,7 @@ export async function openStage(program: URL) {
       site.close();
       await redis.close();
       await server.stop();
+      rmSync(folder, { recursive: true });
     },
   };
 }

@@ -1,7 +1,9 @@
 // The types of the `/waits` entry. Its values are declared here, and its other types in `types/`.
+import type { AgentRuns, AgentRunsOptions } from "./types/agents.js";
 import type { WaitsOptions } from "./types/options.js";
 import type { WaitQueue } from "./types/queue.js";
 
+export * from "./types/agents.js";
 export * from "./types/approvals.js";
 export * from "./types/calls.js";
 export * from "./types/conditions.js";
@@ -28,6 +30,11 @@ export declare class RetryAfterError extends Error {
   /** The delay before the next attempt. */
   readonly ms: number;
 }
+
+/** Makes each tool call of an agent that needs approval a wait, and resumes the agent with the answers. */
+export declare function createAgentRuns<Input, State, Message>(
+  options: AgentRunsOptions<Input, State, Message>,
+): AgentRuns<Input, Message>;
 
 /**
  * Opens a queue of durable waits on your Redis. It sends nothing until it is used.

@@ -4,5 +4,6 @@
 const handlerErrors = require("./handler-errors.js");
 
 exports.createWaits = require("./queue.js").createWaits;
+exports.createAgentRuns = require("./agent-runs.js").createAgentRuns;
 exports.FatalError = handlerErrors.FatalError;
 exports.RetryAfterError = handlerErrors.RetryAfterError;
