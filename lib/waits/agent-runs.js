@@ -1,20 +1,23 @@
 // `createAgentRuns`: an agent's run as a chain of waits, one for each tool call that needs approval. Each wait has the
-// paused run in its `meta`, and the id of the wait before it as its key, so a retry finds the next link and makes no other.
+// paused run in its `meta`, and the id of the wait before it in its key, so a retry finds the next link and makes no other.
 "use strict";
 
 const { createHash } = require("node:crypto");
 const read = require("../arguments.js");
 const { codedError } = require("../errors.js");
 const { createEnvelope } = require("../drop-in/create-envelope.js");
-const { readJson, readOptions } = require("./arguments.js");
+const { readFilledName, readJson, readOptions } = require("./arguments.js");
+const { FatalError } = require("./handler-errors.js");
 
 /**
  * @import * as api from "./index.js"
  * @typedef {{ sessionId: string, requestedBy: string, inputHash?: string }} Chat
- * @typedef {{ state: unknown, calls: readonly api.AgentCall[], decisions: api.AgentDecision[] }} Pause
+ * @typedef {{ state: unknown, calls: readonly api.AgentCall[], decisions: api.AgentDecision[], runId?: string }} Pause
  */
 
 const KIND = "agent.call";
+/** Begins the key of every wait of a run but the first. */
+const AFTER = "agent.after:";
 const FIELDS = new Set(["waits", "agent", "approval", "timeoutMs"]);
 const START_FIELDS = new Set(["sessionId", "key", "requestedBy", "input"]);
 const OUTCOME_FIELDS = new Set(["timeoutMs"]);
@@ -38,6 +41,24 @@ function decisionOf(call, { cause, vetoed, approval, envelope }) {
   };
 }
 
+/** Refuses a call that has no idempotency key of its own, or that cannot be stored.
+ * @param {api.AgentCall} call @param {readonly api.AgentCall[]} calls @returns {api.AgentCall} */
+function checked(call, calls) {
+  try {
+    readJson("call", call);
+  } catch (/** @type {any} */ error) {
+    return { ...call, input: null, refusal: `Approval cannot be asked for: ${error.message}.` };
+  }
+  const isShared = calls.filter(({ id }) => id === call.id).length > 1;
+  return isShared ? { ...call, refusal: "Another call has the same id." } : call;
+}
+
+/** @param {api.AgentTurn} turn @returns {Pause | api.AgentReply} */
+const undecided = (turn) =>
+  "calls" in turn
+    ? { state: turn.state, calls: turn.calls.map((call) => checked(call, turn.calls)), decisions: [] }
+    : turn;
+
 /** A reply whose messages cannot be stored is still a reply. @param {api.AgentReply} reply */
 function storable({ text, messages }) {
   try {
@@ -59,11 +80,13 @@ exports.createAgentRuns = function createAgentRuns(options) {
   read.readNumber("timeoutMs", timeoutMs);
 
   /** The wait that this key has led to already. @param {Chat} chat @param {string} key */
-  async function find({ sessionId, inputHash }, key) {
+  async function find({ sessionId, requestedBy, inputHash }, key) {
     for await (const { id, envelope, meta } of waits.list({ sessionId, key })) {
       if (envelope && envelope.kind !== KIND) continue;
-      if (!meta || /** @type {Chat} */ (meta).inputHash === inputHash) return { waitId: id };
-      throw Object.assign(codedError("ERR_KEY_CONFLICT", "This session has used the key for other input"), { id });
+      const first = /** @type {Chat | undefined} */ (meta);
+      if (!first || (first.inputHash === inputHash && first.requestedBy === requestedBy)) return { waitId: id };
+      const message = "This session has used the key for other input or another requester";
+      throw Object.assign(codedError("ERR_KEY_CONFLICT", message), { id });
     }
   }
 
@@ -76,12 +99,11 @@ exports.createAgentRuns = function createAgentRuns(options) {
     try {
       const envelope = createEnvelope({ kind: KIND, sessionId, key, payload: { tool: call.tool, input: call.input } });
       const parked = await waits.park({ envelope, meta: { ...chat, ...pause }, approval: policy, timeoutMs });
-      if (parked.parked) return { waitId: parked.id };
+      if (parked.parked) return (parked.duplicate && (await find(chat, key))) || { waitId: parked.id };
       pause.decisions.push(refuse(call, "Too many requests are waiting for approval."));
     } catch (/** @type {any} */ error) {
       // Another try at this request has parked first, and its model said something else.
-      const first = error?.code === "ERR_KEY_CONFLICT" && (await find(chat, key));
-      if (first) return first;
+      if (error?.code === "ERR_KEY_CONFLICT") return (await find(chat, key)) ?? { waitId: error.id };
       if (error?.code !== "ERR_LIMIT_EXCEEDED") throw error;
       pause.decisions.push(refuse(call, `Approval cannot be asked for: ${error.message}.`));
     }
@@ -101,16 +123,22 @@ exports.createAgentRuns = function createAgentRuns(options) {
     return turn;
   }
 
-  /** @param {api.AgentTurn} turn @returns {Pause | api.AgentReply} */
-  const undecided = (turn) => ("calls" in turn ? { state: turn.state, calls: turn.calls, decisions: [] } : turn);
-
   /** @type {api.QueueHandler<api.AgentPayload, unknown, api.AgentStep<any>>} */
   async function handle(wait, { abortSignal }) {
-    const { sessionId, requestedBy, state, calls, decisions } = /** @type {Chat & Pause} */ (wait.meta);
-    const chat = { sessionId, requestedBy };
-    const pause = { state, calls, decisions: [...decisions, decisionOf(calls[decisions.length], wait)] };
-    const step =
-      (await find(chat, wait.id)) ?? (await advance(chat, wait.id, { id: wait.id, sessionId, abortSignal }, pause));
+    if (wait.envelope.kind !== KIND)
+      throw new FatalError("This wait is no agent's call: give createAgentRuns a queue of its own");
+    // A pause is resumed under the id of its first wait, since a rerun may change which wait is its last.
+    const {
+      sessionId,
+      requestedBy,
+      state,
+      calls,
+      decisions,
+      runId = wait.id,
+    } = /** @type {Chat & Pause} */ (wait.meta);
+    const [chat, key] = [{ sessionId, requestedBy }, AFTER + wait.id];
+    const pause = { state, calls, decisions: [...decisions, decisionOf(calls[decisions.length], wait)], runId };
+    const step = (await find(chat, key)) ?? (await advance(chat, key, { id: runId, sessionId, abortSignal }, pause));
     return "waitId" in step ? step : storable(step);
   }
 
@@ -119,9 +147,10 @@ exports.createAgentRuns = function createAgentRuns(options) {
       readOptions("start", args, START_FIELDS);
       const { sessionId, key, input } = args;
       const id = createEnvelope({ kind: KIND, sessionId, key, payload: null }).intentHash;
+      if (String(key).startsWith(AFTER)) throw codedError("ERR_INVALID_ARG_VALUE", `key must not begin with ${AFTER}`);
       const chat = {
         sessionId,
-        requestedBy: read.readString("requestedBy", args.requestedBy),
+        requestedBy: readFilledName("requestedBy", args.requestedBy),
         inputHash: createHash("sha256").update(read.readJson("input", input)).digest("base64"),
       };
       const run = { id, sessionId };
@@ -134,8 +163,9 @@ exports.createAgentRuns = function createAgentRuns(options) {
         performance.now() + read.readNumber("timeoutMs", readOptions("outcome", given, OUTCOME_FIELDS).timeoutMs);
       for (;;) {
         const wait = await waits.outcome(waitId, { timeoutMs: Math.max(0, Math.ceil(until - performance.now())) });
-        if (!wait?.result || !("waitId" in wait.result)) return /** @type {any} */ (wait);
-        waitId = wait.result.waitId;
+        const next = Object(wait?.result).waitId;
+        if (!next) return /** @type {any} */ (wait);
+        waitId = next;
       }
     },
     work: (more) => waits.work(handle, { ...more, onTimeout: handle, onVeto: handle }),

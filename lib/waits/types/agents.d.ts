@@ -13,6 +13,7 @@ export interface AgentPayload {
 
 /** A tool call that needs approval. */
 export interface AgentCall extends AgentPayload {
+  /** Calls of one pause that share an id are refused. */
   readonly id: string;
   /** Refuses the call with this note, and asks nobody. It is for input that cannot be read or shown. */
   readonly refusal?: string;
@@ -67,7 +68,8 @@ export interface AgentRunsOptions<Input, State, Message> {
 export interface AgentRuns<Input = unknown, Message = unknown> {
   /**
    * Runs the agent until it replies or needs approval. `key` is the id of the chat's request, and `input` is JSON. Once the
-   * run has paused, a retry gives the same `waitId`, and other input under the key rejects with `ERR_KEY_CONFLICT`.
+   * run has paused, a retry gives the same `waitId`, and other input or another requester rejects with `ERR_KEY_CONFLICT`.
+   * Both last as long as the queue keeps that wait. A key must not begin with `agent.after:`.
    */
   start(args: { sessionId: string; key: string; requestedBy: string; input: Input }): Promise<AgentStep<Message>>;
   /** Follows the run through its pauses for up to `timeoutMs`, and gives its last wait. If that is `done`, its result is the reply. */
