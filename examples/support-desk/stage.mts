@@ -16,7 +16,7 @@ import type { ChatReply, ChatRequest } from "./service.mts";
 const say = (line: string) => console.log(`   ${line}`);
 /** What a page says first: its notice, or else its heading. */
 const headingOf = (html: string) =>
-  (/<p class="notice good[^>]*>([^<]+)/.exec(html) ?? /<h1>([^<]*)/.exec(html))?.[1].trim();
+  (/<p class="notice good[^>]*>([^<]+)/.exec(html) ?? /<h1>(?:<bdi>)?([^<]*)/.exec(html))?.[1].trim();
 
 async function until<T>(what: string, look: () => Promise<T>) {
   for (const giveUp = Date.now() + 30_000; Date.now() < giveUp; await setTimeout(10)) {
