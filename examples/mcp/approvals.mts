@@ -1,5 +1,4 @@
 // MCP tools that need approval. Each call is a wait, and the wait's id is the task's id.
-import { isDeepStrictEqual } from "node:util";
 import { createAgentRuns, type Agent, type AgentPayload, type AgentRunsOptions } from "@adjudicate/runtime/waits";
 import type { McpServer, ServerContext } from "@modelcontextprotocol/server";
 import { declaresTasksExtension, TasksExtension, type TaskAccess } from "@modelcontextprotocol/server/ext/tasks";
@@ -42,11 +41,9 @@ export function createApprovalTools(tools: Record<string, Tool>, { userOf, waits
 
   async function call(tool: string, { requestKey: key, ...input }: any, ctx: ServerContext) {
     const request = { sessionId: userOf(ctx), requestedBy: userOf(ctx), key, input: { tool, input } };
-    const step = await runs.start(request).catch(async (error) => {
+    const step = await runs.start(request).catch((error) => {
       if (error.code !== "ERR_KEY_CONFLICT") throw error;
-      const first = await waits.get(error.id); // A model may send the same arguments in another order.
-      const isSame = isDeepStrictEqual(first?.approval?.requestedPayload ?? first?.envelope?.payload, request.input);
-      return isSame ? { waitId: error.id } : { text: "This requestKey has other arguments.", taskId: error.id };
+      return { text: "This requestKey has other arguments.", taskId: error.id };
     });
     if (!("waitId" in step)) return { ...answer(step.text), structuredContent: step };
     const task = (await get(step.waitId, { principal: request.sessionId }))!;

@@ -59,6 +59,17 @@ const undecided = (turn) =>
     ? { state: turn.state, calls: turn.calls.map((call) => checked(call, turn.calls)), decisions: [] }
     : turn;
 
+/** The order of an object's keys does not count, since a model may change it. @param {unknown} input */
+function hashOf(input) {
+  /** @param {string} _key @param {unknown} value */
+  const sorted = (_key, value) =>
+    value && typeof value === "object" && !Array.isArray(value)
+      ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
+      : value;
+  const json = JSON.stringify(JSON.parse(read.readJson("input", input), sorted));
+  return createHash("sha256").update(json).digest("base64");
+}
+
 /** A reply whose messages cannot be stored is still a reply. @param {api.AgentReply} reply */
 function storable({ text, messages }) {
   try {
@@ -151,7 +162,7 @@ exports.createAgentRuns = function createAgentRuns(options) {
       const chat = {
         sessionId,
         requestedBy: readFilledName("requestedBy", args.requestedBy),
-        inputHash: createHash("sha256").update(read.readJson("input", input)).digest("base64"),
+        inputHash: hashOf(input),
       };
       const run = { id, sessionId };
       return /** @type {any} */ (
