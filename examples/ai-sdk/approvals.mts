@@ -1,71 +1,60 @@
-// Joins the AI SDK's tool approvals to a queue of waits. Copy this file: docs/agents.md explains it.
-import { createEnvelope } from "@adjudicate/runtime";
-import type { QueueContext, QueueRunningWait, Wait, WaitQueue } from "@adjudicate/runtime/waits";
-import type { ContentPart, ModelMessage } from "ai";
+// Joins the AI SDK's tool approvals to `createAgentRuns`. Copy this file: docs/agents.md explains it.
+import type { Agent, AgentDecision, AgentRun } from "@adjudicate/runtime/waits";
+import { asSchema, generateText, type ModelMessage } from "ai";
 
-type Call = { id: string; tool: string; input: unknown; signal: string; correlationId: string };
-type Paused = { sessionId: string; messages: ModelMessage[]; calls: Call[] };
-type Answer = { approved?: boolean; comment?: string };
-type Step = { waitId: string } | { text: string; messages: ModelMessage[] };
-type Generated = { text: string; content: ContentPart<any>[]; added: ModelMessage[] };
+type Settings = Omit<Parameters<typeof generateText>[0], "prompt" | "messages">;
+type State = { chat: ModelMessage[]; added: ModelMessage[] };
+const toJson = (value: unknown) => JSON.parse(JSON.stringify(value));
 
-export interface Options {
-  waits: WaitQueue<null, Answer, Step>;
-  timeoutMs: number;
-  /** Calls `generateText`. A tool's idempotency key is `${runId}:${toolCallId}`. */
-  generate(messages: ModelMessage[], run: { runId: string; abortSignal?: AbortSignal }): Promise<Generated>;
-  /** Asks someone to signal an `Answer` to the call's address, with this `waitId`. A retry asks again. */
-  ask(waitId: string, call: Call): Promise<unknown>;
+/** The approvals that the model's last turn awaits, each with its call. */
+function requestsOf(messages: ModelMessage[]) {
+  const parts = (messages.filter(({ role }) => role === "assistant").at(-1)?.content ?? []) as any[];
+  const calls = new Map(parts.filter(({ type }) => type === "tool-call").map((call) => [call.toolCallId, call]));
+  const requests = parts.filter((part) => part.type === "tool-approval-request" && !part.isAutomatic);
+  return requests.map((request) => ({ ...request, call: calls.get(request.toolCallId) }));
 }
 
-export function createApprovals({ waits, timeoutMs, generate, ask }: Options) {
-  /** Runs the agent until it replies or needs approval. `key` must be the same in a retry. */
-  async function start(sessionId: string, key: string, input: ModelMessage[], signal?: AbortSignal): Promise<Step> {
-    // A model answers differently each time, so none of its output is hashed, and a retry finds the first pause.
-    const envelope = createEnvelope({ kind: "agent.approval", sessionId, key, payload: null });
-    const address = (at: number) => ({ signal: "tool.answered", correlationId: `${envelope.intentHash}:${at}` });
-    let wait: Wait | undefined = (await waits.list(address(0)).next()).value;
-    if (!wait) {
-      const { text, content, added } = await generate(input, { runId: envelope.intentHash, abortSignal: signal });
-      // An approved tool that threw may have paid. The handler must repeat it with its key, and the model must not.
-      for (const part of added[0]?.role === "tool" ? added[0].content : [])
-        if ("output" in part && (part.output.type === "error-text" || part.output.type === "error-json"))
-          throw new Error(String(part.output.value));
-      const messages = [...input, ...added];
-      const calls = content
-        .filter((part) => part.type === "tool-approval-request")
-        .filter((request) => !("isAutomatic" in request && request.isAutomatic))
-        .map(({ approvalId: id, toolCall: { toolName: tool, input } }, at) => ({ id, tool, input, ...address(at) }));
-      if (calls.length === 0) return { text, messages };
-      const on = calls.map((_, at) => address(at));
-      const parked = await waits.park({ envelope, meta: { sessionId, messages, calls }, on, need: "all", timeoutMs });
-      if (!parked.parked) throw new Error(parked.reason);
-      wait = (await waits.get(parked.id))!;
-    }
-    if (wait.status === "waiting") for (const call of (wait.meta as Paused).calls) await ask(wait.id, call);
-    return { waitId: wait.id };
-  }
-
-  /** The queue's handler. It runs when every call has its answer, and approves only those with `approved: true`. */
-  function resume(wait: QueueRunningWait<null, Answer>, { abortSignal }: QueueContext, ifUnanswered?: string) {
-    const { sessionId, messages, calls } = wait.meta as Paused;
-    const content = calls.map(({ id: approvalId, correlationId }) => {
-      const answer = wait.signals.find((signal) => signal.correlationId === correlationId);
-      const reason = answer ? answer.data?.comment || undefined : ifUnanswered;
-      return { type: "tool-approval-response", approvalId, approved: answer?.data?.approved === true, reason } as const;
+/** `settings` gives the options of `generateText`. A tool's idempotency key is `${run.id}:${toolCallId}`. */
+export function aiSdkAgent(settings: (run: AgentRun) => Settings): Agent<ModelMessage[], State, ModelMessage> {
+  async function generate({ chat, added }: State, run: AgentRun) {
+    const result = await generateText({ abortSignal: run.abortSignal, ...settings(run), messages: chat.concat(added) });
+    const fresh: ModelMessage[] = Object(result).responseMessages ?? result.response.messages;
+    const calls = requestsOf(fresh).map(({ call, inputSchemaInput = call.input }) => {
+      // What the model wrote is shown and stored, since a schema's transforms may give a Date or a Map.
+      call.input = inputSchemaInput;
+      return { id: call.toolCallId, tool: call.toolName, input: call.input };
     });
-    return start(sessionId, wait.id, [...messages, { role: "tool", content }], abortSignal);
+    added = added.concat(toJson(fresh));
+    return calls.length > 0 ? { state: { chat, added }, calls } : { text: result.text, messages: added };
   }
 
-  /** At the deadline the run goes on with the answers that came, and the other calls are refused. */
-  const onTimeout = (wait: QueueRunningWait<null, Answer>, context: QueueContext) =>
-    resume(wait, context, "Nobody answered in time.");
-
-  /** Follows a run through its pauses up to `until`, in epoch milliseconds, and gives its last wait. */
-  async function outcome(waitId: string, until: number): Promise<Wait<null, Answer, Step> | null> {
-    const wait = await waits.outcome(waitId, { timeoutMs: Math.max(0, until - Date.now()) });
-    return wait?.result && "waitId" in wait.result ? outcome(wait.result.waitId, until) : wait;
+  /** The SDK would hand a tool's error to the model, which would try again under a new key. So the tool runs here. */
+  async function execute({ id: toolCallId, note, ...call }: AgentDecision, messages: ModelMessage[], run: AgentRun) {
+    if (!call.approved) return { type: "execution-denied", reason: note };
+    const tool: any = settings(run).tools?.[call.tool];
+    const input = (await asSchema(tool.inputSchema).validate?.(call.input)) ?? { success: true, value: call.input };
+    if (!input.success) return { type: "error-text", value: `${note ?? ""} The tool did not run: ${input.error}` };
+    let output = (await tool.execute(input.value, { toolCallId, messages, abortSignal: run.abortSignal })) ?? null;
+    if (output?.[Symbol.asyncIterator]) for await (const latest of output) output = latest;
+    const told = await tool.toModelOutput?.({ toolCallId, input: input.value, output });
+    const { type, value } = toJson(told ?? { type: typeof output === "string" ? "text" : "json", value: output });
+    if (!note) return { type, value };
+    if (type === "content") return { type, value: [...value, { type: "text", text: note }] };
+    return { type: "text", value: `${typeof value === "string" ? value : JSON.stringify(value)} ${note}` };
   }
 
-  return { start, resume, onTimeout, outcome };
+  async function resume({ chat, added }: State, decisions: readonly AgentDecision[], run: AgentRun) {
+    const content: any[] = [];
+    for (const [at, { approvalId, call }] of requestsOf(added).entries()) {
+      // A provider would run the input that it asked about, so an edit, which has a note, refuses its call.
+      const { approved, note: reason } = decisions[at];
+      const answer = { type: "tool-approval-response", approvalId, approved: approved && !reason, reason };
+      const result = { type: "tool-result", toolCallId: call.toolCallId, toolName: call.toolName };
+      if (call.providerExecuted) content.push({ ...answer, providerExecuted: true });
+      else content.push({ ...result, output: await execute(decisions[at], chat.concat(added), run) });
+    }
+    return generate({ chat, added: [...added, { role: "tool", content }] }, run);
+  }
+
+  return { start: (chat, run) => generate({ chat, added: [] }, run), resume };
 }

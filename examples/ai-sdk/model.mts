@@ -1,13 +1,13 @@
 // The AI SDK's mock model, playing the desk's script. A real provider's model goes in its place.
 import { MockLanguageModelV3 } from "ai/test";
-import { nextMove } from "../support-desk/script.mts";
+import type { Desk } from "../support-desk/desk.mts";
 
 const usage = {
   inputTokens: { total: 0, noCache: 0, cacheRead: 0, cacheWrite: 0 },
   outputTokens: { total: 0, text: 0, reasoning: 0 },
 };
 
-export const offlineModel = () =>
+export const offlineModel = (desk: Desk) =>
   new MockLanguageModelV3({
     async doGenerate({ prompt }) {
       const [said, results]: string[][] = [[], []];
@@ -19,10 +19,15 @@ export const offlineModel = () =>
           results.push("value" in part.output ? `${part.output.value}` : (part.output.reason ?? "Refused."));
         }
       }
-      const { calls, text } = nextMove(said.join(" "), results);
+      const { calls, text } = await desk.nextMove(said.join(" "), results);
       const content = text
         ? [{ type: "text" as const, text }]
-        : calls.map(({ id, input }) => ({ type: "tool-call" as const, toolCallId: id, toolName: "refund", input }));
+        : calls.map(({ id, input }) => ({
+            type: "tool-call" as const,
+            toolCallId: id,
+            toolName: "refund",
+            input: JSON.stringify(input),
+          }));
       return { content, finishReason: { unified: text ? "stop" : "tool-calls", raw: undefined }, usage, warnings: [] };
     },
   });

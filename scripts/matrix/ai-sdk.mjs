@@ -8,7 +8,6 @@ import { emptyFolder, pack, root, run } from "./shell.mjs";
 const CHANGES = [
   ["needsApproval: true,", ""],
   ["tools: { refund },", 'tools: { refund }, toolApproval: { refund: "user-approval" },'],
-  ["result.response.messages", "result.responseMessages"],
 ];
 
 /** @param {string} node */
@@ -29,8 +28,9 @@ export async function aiSdk7(node) {
 
   await run(app, [join(root, "node_modules/.bin/tsc"), "--project", "tsconfig.agents.json"]);
 
-  const demo = ["--import", "tsx", "examples/ai-sdk/demo.mts"];
-  assert.equal(await run(app, [node, ...demo]), await run(root, [process.execPath, ...demo]));
+  const demo = ["--import", "tsx", "examples/support-desk/demo.mts", "ai-sdk"];
+  const scenes = readFileSync(join(root, "__test__/examples/agents/scenes.txt"), "utf8");
+  assert.equal((await run(app, [node, ...demo])).trim(), scenes.trim());
   const { version } = JSON.parse(readFileSync(join(app, "node_modules/ai/package.json"), "utf8"));
   return `ai ${version} on Node ${(await run(root, [node, "--version"])).trim()}`;
 }
