@@ -1,7 +1,10 @@
+import { spawnSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
-import { applicationWith, operatedQueue } from "../support/cli.mjs";
-import { useClient } from "../support/redis.mjs";
+import { BIN, applicationWith, operatedQueue } from "../support/cli.mjs";
+import { queue } from "../support/queue.mjs";
+import { redisUrl, useClient } from "../support/redis.mjs";
 
 const client = useClient();
 
@@ -17,4 +20,16 @@ test("export writes what has ended since its last run, and keeps its cursor if i
     expect(await exported()).toMatchObject([{ id, data, status: "done" }]);
   }
   expect(await exported()).toEqual([]);
+});
+
+test("a file that fills up is left with no half line, and the next run writes that line", async () => {
+  const [q, cwd, data] = [queue(client), applicationWith({}), "\u202e".repeat(2000)];
+  const id = await q.ready({ data });
+  await q.drain();
+  const command = [process.execPath, BIN, "export", "--url", redisUrl(), "--name", q.name, "--cursor-file", "cursor"];
+  const run = (before) => spawnSync("sh", ["-c", `${before} "$@" >> lines`, "sh", ...command], { cwd }).status;
+  expect([run("ulimit -f 2;"), run("")]).toEqual([1, 0]);
+  const text = readFileSync(join(cwd, "lines"), "utf8");
+  expect(JSON.parse(text)).toMatchObject({ id, data });
+  expect(text).not.toContain("\u202e");
 });
