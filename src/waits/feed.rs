@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::batch::Caller;
 use super::cipher::Secrecy;
+use super::codec::number;
 use super::format;
 use super::limits::MAX_JSON_BYTES;
 use super::model::{Entry, Event, Status};
@@ -22,6 +23,8 @@ pub struct Cursor {
     id: String,
     /// The latest ending that had been removed when the reader began. It is not owed those.
     floor: i64,
+    /// How many waits that can be removed lay between `ending` and `floor`: waits are not always removed in order.
+    owed: usize,
 }
 
 #[derive(Serialize)]
@@ -46,12 +49,19 @@ async fn bounds(caller: &Caller<'_, impl Host>) -> Result<[i64; 2], Failure> {
     Ok([4, 5].map(|at| numbers.get(at).and_then(serde_json::Value::as_i64).unwrap_or_default()))
 }
 
+async fn owed(caller: &Caller<'_, impl Host>, ending: i64, floor: i64) -> Result<usize, Failure> {
+    let range = [(-floor).to_string(), (-ending - 1).to_string()];
+    let sets = ["done", "cancelled"].into_iter().filter(|_| ending < floor);
+    let counts = caller.send_all(sets.map(|set| Operation::command("ZCOUNT", set, &range))).await?;
+    Ok(counts.iter().map(|it| number::<usize>(&it.line)).sum())
+}
+
 pub async fn feed(caller: &Caller<'_, impl Host>, cursor: Option<Cursor>, limit: usize) -> Result<Text, Failure> {
     let (queue, [latest, floor]) = (caller.batch.queue, bounds(caller).await?);
     if format::is_old(&queue.format.borrow()) {
         return Err(queue.mismatch("has no feed until a worker or a write has upgraded it"));
     }
-    let from = cursor.clone().unwrap_or(Cursor { ending: 0, id: String::new(), floor });
+    let from = cursor.clone().unwrap_or(Cursor { ending: 0, id: String::new(), floor, owed: 0 });
     let (score, count) = ((-from.ending).to_string(), -1 - limit as i64);
     let before = |set: Status| Operation::new("after", Access::Read, (set, &score, &from.id, count), Vec::new());
     let mut places: Vec<_> = caller.send_all(ENDED.map(before)).await?.iter().flat_map(|it| it.scored()).collect();
@@ -70,7 +80,13 @@ pub async fn feed(caller: &Caller<'_, impl Host>, cursor: Option<Cursor>, limit:
     // A dead wait may have been retried or cancelled meanwhile. If its score is still the same, it was read as it ended.
     let scores = rows.iter().map(|row| Operation::command("ZSCORE", row.wait.status.name(), &[&row.wait.id]));
     let scores = caller.send_all(scores).await?;
-    if cursor.is_some() && bounds(caller).await?[1] > from.ending.max(from.floor) {
+    let (ending, id) =
+        places[..count.min(places.len())].last().map_or((from.ending, &from.id), |(score, id)| (-score, id));
+    let next = Cursor { ending, id: id.clone(), floor: from.floor, owed: owed(caller, ending, from.floor).await? };
+    if cursor.is_some()
+        && (bounds(caller).await?[1] > from.ending.max(from.floor)
+            || owed(caller, from.ending, from.floor).await? < from.owed)
+    {
         return Err(Code::CursorExpired.with("Retention has removed a wait that this cursor had not reached"));
     }
 
@@ -92,9 +108,5 @@ pub async fn feed(caller: &Caller<'_, impl Host>, cursor: Option<Cursor>, limit:
         let wait = caller.compute(row.bytes(), move || row.describe(Depth::Whole)).await;
         endings.push(Ending { wait, history, ended_at, ending_id });
     }
-    let cursor = match places[..count.min(places.len())].last() {
-        Some((score, id)) => Cursor { ending: -score, id: id.clone(), ..from },
-        None => from,
-    };
-    Ok(to_json(&Page { endings, cursor }))
+    Ok(to_json(&Page { endings, cursor: next }))
 }
