@@ -4,7 +4,8 @@ import { defineConfig } from "vitest/config";
 const BEFORE_RELEASE = [
   "browser/*",
   "defer/histories",
-  "examples/agents",
+  "examples/agents/scenes",
+  "examples/agents/langgraph",
   "faults/{limits,soak}",
   "faults/chaos/defer",
   "faults/histories/planted",

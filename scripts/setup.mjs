@@ -2,6 +2,7 @@
 // It needs only Node, and shows a step's output only when the step fails. `--no-build` stops after installing.
 import { spawnSync } from "node:child_process";
 import { existsSync, readFileSync } from "node:fs";
+import { join } from "node:path";
 
 const root = new URL("../", import.meta.url);
 
@@ -40,5 +41,11 @@ function step(announcement, command) {
 }
 
 if (!isInstalled()) step("Installing dependencies...", "npm ci --include=dev --ignore-scripts --no-audit --no-fund");
+if (process.argv.includes("--sqlite") && !existsSync(new URL("node_modules/better-sqlite3/build", root))) {
+  // With the headers of this Node, a build from source downloads nothing.
+  const prefix = join(process.execPath, "../..");
+  if (existsSync(join(prefix, "include/node"))) process.env.npm_config_nodedir ??= prefix;
+  step("Building SQLite, for the LangGraph example...", "npm rebuild better-sqlite3");
+}
 if (!process.argv.includes("--no-build"))
   step("Building the addon (the first build takes a few minutes)...", "npm run build");
