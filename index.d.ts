@@ -80,6 +80,7 @@ export interface GlideCommandClient {
 
 /**
  * Adapts a Valkey GLIDE client or cluster client, atomic path included. One client always gives the same adapter.
+ * Errors have Redis's own wording, with GLIDE's error as the `cause`.
  *
  * @example
  * const redis = fromGlide(await GlideClient.createClient({ addresses, requestTimeout: 5000 }));
@@ -221,7 +222,8 @@ export interface ParkDeferredIntentArgs<Envelope extends IntentEnvelope = Intent
   readonly sealKeys?: readonly (string | Uint8Array)[];
   /**
    * Gives the envelope to store, such as a redacted or encrypted copy. It is called once, synchronously, before any
-   * write. A copy with a changed payload no longer verifies, unless it has a new `intentHash`.
+   * write. A copy with a changed payload no longer verifies, unless it has a new `intentHash`. The Redis keys and the
+   * logged `intentHash` still come from the envelope that was passed.
    */
   // A method's type, so that the arguments for a narrower envelope still count as `ParkDeferredIntentArgs`.
   readonly transformEnvelopeBeforePark?: { transform(envelope: Envelope): IntentEnvelope }["transform"];
@@ -302,6 +304,7 @@ export declare function parkDeferredIntent<Envelope extends IntentEnvelope = Int
 /**
  * Takes one of the session's parked intents. However often the signal is delivered, one call at most gets it.
  * To get the envelope back with the type that it was parked with, name it: `resumeDeferredIntent<Shipment>(args)`.
+ * Nothing checks that type at run time.
  *
  * @example
  * const { resumed, parked } = await resumeDeferredIntent({ sessionId, signal: "payment.confirmed", redis, rk });
@@ -371,6 +374,7 @@ export declare function deadlinePromise(signal: AbortSignal): Promise<typeof DEA
 
 /**
  * Yields the source's items until the deadline, then yields `DEADLINE_HIT` once and ends, even if the source is stuck.
+ * On a deadline or an early exit it calls the source's `return()`, and does not wait for it.
  *
  * @param deadline An `AbortSignal`, or milliseconds from this call.
  * @example
@@ -390,7 +394,10 @@ export interface MemoryRedis extends DeferRedis, ParkRedis {
   expire(key: string, seconds: number, mode?: "NX"): Promise<number>;
 }
 
-/** What {@link createMemoryRedis} gives: a store that also runs this package's scripts, and so holds waits. */
+/**
+ * What {@link createMemoryRedis} gives: a store that also runs this package's scripts, and so holds waits.
+ * `evalSha`, `eval` and `sendCommand` are not enumerable, so `{ ...store }` leaves them out.
+ */
 export interface MemoryStore extends MemoryRedis, ScriptRedis {
   /** Runs one of the few commands that the store knows, such as `["KEYS", "*"]`. Any other rejects. */
   sendCommand(words: readonly string[]): Promise<unknown>;

@@ -70,4 +70,15 @@ async function describeMissingQueue(invocation) {
   return `There is no queue "${waits.name}" ${place}. ${found}.`;
 }
 
-module.exports = { SHORT_ID, describeMissingQueue, findIds, findWait, recordsKey };
+/**
+ * The application's `retentionMs`, so that what the command ends is kept as long. A command that needs the queue reports
+ * any error for itself.
+ * @param {import("./connection.js").Connection} connection
+ * @param {string} key
+ */
+async function retentionOf(connection, key) {
+  const state = connection.send("HGET", key, "state").then((json) => JSON.parse(json));
+  return (await state.catch(() => undefined))?.[16] || undefined;
+}
+
+module.exports = { retentionOf, SHORT_ID, describeMissingQueue, findIds, findWait, recordsKey };

@@ -11,6 +11,7 @@ const { serveConsole } = require("./console.js");
 const { doctor } = require("./doctor/index.js");
 const { erase } = require("./erase.js");
 const { exportFeed } = require("./export.js");
+const { retentionOf } = require("./finding.js");
 const { parked } = require("./parked.js");
 const { readKeys } = require("./keys.js");
 const { complain, print } = require("./terminal.js");
@@ -132,7 +133,8 @@ async function main() {
     const minReplicas = /** @type {any} */ (flags["min-replicas"]);
     const redis = minReplicas === undefined && !(await hasReplica(connection)) ? connection.redis : connection.client;
     const options = { redis, name: flags.name, rk, sealKeys, encryptionKeys, minReplicas };
-    const waits = createWaits(options);
+    const retentionMs = await retentionOf(connection, rk(`waits:{${createWaits(options).name}}:records`));
+    const waits = createWaits({ ...options, retentionMs });
     return (await run({ flags, operands, names, connection, options, waits })) ? 0 : 1;
   } catch (error) {
     complain(withoutPassword(explain(error), url));

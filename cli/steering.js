@@ -54,9 +54,7 @@ exports.signal = async (invocation) => {
   if (Number.isNaN(Number(retainMs ?? 0))) throw misuse("--retain must be a number of milliseconds");
   const waitId = flags.wait === undefined ? undefined : (await findWait(invocation, flags.wait)).id;
   const missing = await describeMissingQueue(invocation);
-  // Without a terminal the command only warns, since a signal may rightly come before the queue's first park.
-  if (missing && isInteractive()) await confirm(flags, `${missing} This signal would make it.`);
-  else if (missing) complain(missing);
+  if (missing) await confirm(flags, `${missing} This signal would make it.`);
 
   const [signal, correlationId] = operands;
   const { by } = noteOf(flags);

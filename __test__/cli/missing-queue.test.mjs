@@ -14,12 +14,10 @@ beforeEach(async () => {
   await queue(server.admin, { name: "default", rk: (raw) => `shop:${raw}` }).park();
 });
 
-test("signal in a script says so, names the queues that exist, and goes on", async () => {
-  expect(await cli([...signal(), "--json"])).toMatchObject({
-    code: 0,
-    json: [{ released: 0, duplicate: false }],
-    err: expect.stringContaining(MISSING),
-  });
+test("signal in a script names the queues that exist, and goes on only with --yes", async () => {
+  const err = expect.stringContaining(MISSING);
+  expect([await cli(signal()), await strayKeys()]).toMatchObject([{ code: 2, err }, []]);
+  expect(await cli([...signal(), "--yes"])).toMatchObject({ code: 0, err });
   expect(await strayKeys()).not.toEqual([]);
 });
 

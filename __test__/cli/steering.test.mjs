@@ -134,3 +134,12 @@ test.for([
   });
   expect((await waits.get(id)).status).toBe("waiting");
 });
+
+test("what the command cancels is kept for the application's retentionMs", async () => {
+  const year = 365 * 86_400_000;
+  const q = operatedQueue(client, { retentionMs: year });
+  const { id } = await q.park();
+  expect(await q.run(["cancel", id])).toMatchObject({ code: 0 });
+  const [chores] = await client.keys(`*${q.key("chores")}`);
+  expect((await client.zRangeWithScores(chores, 0, -1))[0].score).toBeGreaterThan(Date.now() + year / 2);
+});

@@ -1,6 +1,6 @@
 // Every ts and js block of the Markdown pages stands alone and type-checks, in an application that has the package
 // installed. A block is also run, unless it `declare`s what it lacks, and prints what its `// prints:` comments say.
-// One that imports Vitest is run by it. The recipes alone share a set-up: their page's first block goes before each.
+// One that imports Vitest is run by it.
 import { execFileSync } from "node:child_process";
 import {
   existsSync,
@@ -37,9 +37,7 @@ const blocksOf = ({ page, text }) =>
     },
   );
 
-const withSetUp = ([setUp, ...recipes]) => recipes.map((recipe) => ({ ...recipe, code: setUp.code + recipe.code }));
-
-const blocks = pages.flatMap((each) => (each.page === "docs/recipes.md" ? withSetUp(blocksOf(each)) : blocksOf(each)));
+const blocks = pages.flatMap(blocksOf);
 
 const linksIn = (text) => [...text.matchAll(/\]\((?!https?:)([^)#]+)/g)].map(([, path]) => path);
 
@@ -76,12 +74,6 @@ test("the blocks that are tests pass", async () => {
 });
 
 const programs = blocks.filter(({ code, isTest }) => !isTest && !/^declare /m.test(code));
-
-test("every recipe is run, and says what it prints", () => {
-  const recipes = blocks.filter(({ file }) => file.startsWith("docs-recipes"));
-  expect(recipes).not.toEqual([]);
-  expect(recipes.filter((recipe) => !programs.includes(recipe) || !recipe.code.includes("// prints: "))).toEqual([]);
-});
 
 test.for(programs)("$file prints what it says", async ({ file, code }) => {
   // A client with no URL would reach whatever Redis the developer has on the default port.

@@ -115,7 +115,7 @@ export interface RuntimeRunClient {
 }
 
 /**
- * Keeps one run for each key, however hooks interleave.
+ * Keeps one run for each key, however hooks interleave. A call rejects with what the client or `fn` threw.
  *
  * @example
  * await runs.capture({ key: threadId, framework: "codex" }, () => client.recordEvent(name, payload));
@@ -161,7 +161,17 @@ export declare function isInjection(
  */
 export declare function sideEffectFromToolName(name: string): SideEffectClass;
 
-/** Turns anything into JSON of bounded size, and never throws. What is cut leaves a marker such as `[TRUNCATED]`. */
+/**
+ * Turns anything into JSON of bounded size, and never throws. An array, `Set` or `Map` keeps its first 500 items.
+ * Any other cut leaves a marker such as `[TRUNCATED]`.
+ *
+ * - `undefined`, a function, a symbol, `NaN`, an infinity and an invalid `Date` become `null`, and `-0` becomes `0`.
+ * - A `bigint` becomes a string of digits, a `Date` its ISO string, and an `Error` `{ name, message, stack }`.
+ * - A `Buffer` becomes `{ type: "Buffer", encoding: "base64", byteLength, data }`.
+ * - A `Set` becomes an array, and a `Map` an object keyed by `String(key)`.
+ * - Another object gives what its `toJSON` returns, or else its own enumerable string keys, including `__proto__`.
+ * - An object inside itself becomes `"[CIRCULAR]"`, and a getter, `toJSON` or proxy that throws `"[UNREADABLE]"`.
+ */
 export declare function toJsonValue(value: unknown): JsonValue;
 
 /** The value if it is an object other than an array, or else `{}`. */

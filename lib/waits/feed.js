@@ -11,7 +11,8 @@ const FIELDS = new Set(["cursor", "limit"]);
 
 /** @param {string} text @param {string} tag */
 function parseCursor(text, tag) {
-  const [, ending, id, floor, owed, own] = /^(\d{1,16})_([\da-f]{0,32})_(\d{1,16})_(\d{1,16})_(\w+)$/.exec(text.trim()) ?? [];
+  const [, ending, id, floor, owed, own] =
+    /^(\d{1,16})_([\da-f]{0,32})_(\d{1,16})_(\d{1,16})_(\w+)$/.exec(text.trim()) ?? [];
   if (own !== tag) throw codedError("ERR_INVALID_ARG_VALUE", "cursor must come from the feed of the same queue");
   return { ending: Number(ending), id, floor: Number(floor), owed: Number(owed) };
 }

@@ -66,7 +66,7 @@ export interface WaitDescription {
 /** A button on an approver's page, and the signal that it sends. */
 export interface LinkChoice<Name extends string = string> extends WaitAddress<Name> {
   readonly label: string;
-  /** The signal's data is `{ ...data, comment }`. */
+  /** The signal's data is `{ ...data, comment }`. A comment has at most 2,000 characters. */
   readonly data?: Readonly<Record<string, unknown>>;
 }
 
@@ -76,12 +76,13 @@ export interface LinkArgs<Name extends string = string> {
   readonly id: string;
   /** Who the link is for. With `identify` and no `choices`, leave it out to make a link for a group or a channel. */
   readonly by?: string;
-  /** For a wait on signals. No two may have the same address and data. */
+  /** For a wait on signals. No two may have the same address and data, and all must fit in about 4 KB. */
   readonly choices?: readonly LinkChoice<Name>[];
 }
 
 /** The options of {@link createLinks}. */
 export interface LinksOptions<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> {
+  /** If the queue is sealed, it must have its `sealKeys`. */
   readonly waits: WaitQueue<Payload, Data, Result, Signals>;
   /** Secrets of 32 bytes or more: the first encrypts, and any opens. */
   readonly secrets: readonly (string | Uint8Array)[];
@@ -109,7 +110,10 @@ export interface LinksOptions<Payload = unknown, Data = unknown, Result = unknow
 
 /** What {@link createLinks} gives. */
 export interface Links<Signals = unknown> {
-  /** An encrypted link to one wait. It stores nothing. */
+  /**
+   * An encrypted link to one wait. It stores nothing, and gives the same link each time. With a name of 40 characters,
+   * that is under 200 characters longer than `baseUrl`.
+   */
   url(this: void, args: LinkArgs<SignalName<Signals>>): string;
   /** Mount it at `baseUrl`. */
   readonly handler: FetchHandler;

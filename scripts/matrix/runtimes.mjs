@@ -2,6 +2,7 @@
 import { join } from "node:path";
 import { aiSdk7 } from "./ai-sdk.mjs";
 import { expectResume, installed, published } from "./installs.mjs";
+import { musl } from "./musl.mjs";
 import { conda, debian, npmTool, root, run } from "./shell.mjs";
 
 /** @param {string} program @param {string[]} args */
@@ -63,6 +64,8 @@ export const runtimes = {
     const loader = [join(libraries, "ld-linux-x86-64.so.2"), "--library-path", libraries];
     await expectResume(await crossBuilt("linux-x64-gnu"), [...loader, await node22(), "main.mjs"]);
   },
+
+  musl,
 
   async arm64() {
     const [qemu, prefix] = [await debian("amd64", "qemu-user-static"), await debian("arm64", "nodejs")];

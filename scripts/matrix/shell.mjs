@@ -71,14 +71,18 @@ export async function conda(name, ...specs) {
  * Unpacks Debian packages and all that they depend on under .tools/, once, installing nothing. Gives their root.
  * @param {"amd64" | "arm64"} architecture
  * @param {string} name
+ * @param {string} [suite] In place of this machine's, on the same mirror.
  */
-export async function debian(architecture, name) {
+export async function debian(architecture, name, suite) {
   const prefix = join(root, ".tools", `${name}-${architecture}`);
   if (existsSync(prefix)) return prefix;
   const [state, unpacked] = [emptyFolder(), emptyFolder()];
   for (const folder of ["lists/partial", "archives/partial"]) mkdirSync(join(state, folder), { recursive: true });
   writeFileSync(join(state, "status"), "");
+  const mirror = (await run(root, ["apt-get", "indextargets", "--format", "$(REPO_URI)"])).split("\n")[0];
+  writeFileSync(join(state, "list"), `deb ${mirror} ${suite} main\n`);
   const settings = {
+    ...(suite && { "Dir::Etc::sourcelist": join(state, "list"), "Dir::Etc::sourceparts": "-" }),
     "APT::Architecture": architecture,
     "APT::Architectures": architecture,
     "Dir::State": state,

@@ -5,8 +5,27 @@
 //!          and, once it has had an approval, a space and the digests of the inboxes that it is in
 //! slots    for each: a role, a digest, perhaps " seq at size name note" of the signal heard there, and a tab
 //! log      the history since the last commit: for each entry a letter, its time after the park, and a space
-//! record   JSON
+//! record   JSON: on, need, cycle, seal, error, refunded, summary, deferredAt, approval, approvalSeal, notices, history
 //! ```
+//!
+//! - `version`: rises with each change, and guards a commit
+//! - `born`, `listened`: the queue's `seq` at the park, and when a `defer` last made it listen, if one has
+//! - `missing`: how many more signals it needs
+//! - `cause`: `s` for a signal, `v` for a veto, `t` for a timeout, `a` for an approval, `r` for a rejection, or empty
+//! - `flags`: `i` interrupted, `e` erased, `s` it has lost a lease in this cycle, `r` its lease has been renewed
+//! - `takenUntil`: the latest expiry of a signal that it has heard
+//! - `lease`: while it runs, `<worker>-<claim>:<maxAttempts>:<startedAt>`
+//! - An inbox: 16 digits of `{"person":…}` or `{"group":…}`, for each who may answer the approval's step
+//! - A role: `o` for `on` and `u` for `unless`. A capital marks a slot that is kept for an earlier cycle's signal
+//! - A log letter: `p` parked, `h` heard (with `:<name>`), `t` timed out, `s` started, `d` done, `c` cancelled
+//! - `on`: each slot's `[signal, correlationId]`
+//! - `refunded`: a closing worker has given it an attempt back in this cycle
+//! - `summary`: for a body over 16 KiB, the part of the envelope that a brief listing shows
+//! - `approval`: the latest policy with its answers. Edits are kept here, and applied to the body whenever it is read
+//! - `notices`: the notices that are unsent, and whom a worker has asked
+//!
+//! An erased wait has no slots, session, body or result. Its record keeps only `cycle`, who answered, and a bare
+//! history.
 
 use std::fmt::{self, Display, Write};
 

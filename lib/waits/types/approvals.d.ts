@@ -113,7 +113,10 @@ export type AnswerResult<Of = Wait> =
   | { readonly accepted: true; readonly duplicate: boolean; readonly wait: Of }
   | { readonly accepted: false; readonly reason: AnswerRefusal; readonly message?: string };
 
-/** What `onNotice` must tell one recipient. */
+/**
+ * What `onNotice` must tell one recipient. Missed reminders fold into one. Stale asks and reminders are dropped, as are
+ * an erased wait's notices. A wait is kept up to an hour past its ending for its notices.
+ */
 export interface Notice<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> {
   /** It is the same if the notice is repeated. */
   readonly id: string;

@@ -79,6 +79,9 @@ type Only<Fields> = Fields & {
 /**
  * The filter of {@link WaitQueue.erase}. By id, session or address it also cancels open waits, and forgets their
  * signals. By status it only frees the memory of ended waits. A field that is `undefined` is refused.
+ *
+ * An erased veto's address takes a new signal as a duplicate unless a wait is listening, and a wait that has it in `on`
+ * does not hear the veto. A signal that an erased wait heard in `on` may be forgotten, even if another had it in `unless`.
  */
 export type EraseFilter =
   | Only<{ readonly id: string }>
@@ -103,9 +106,12 @@ export interface QueueHealth {
   readonly overdue: number;
   /** The longest time for which a wait has been due, or 0. */
   readonly oldestDueMs: number;
-  /** How long the oldest running attempt has taken so far, or 0. */
+  /** How long the oldest running attempt has taken so far, or 0. If workers' `leaseMs` differ, it can miss one not yet renewed. */
   readonly longestRunningMs: number;
-  /** How many notices have been due for five seconds. Above 0, no worker with `onNotice` is keeping up. */
+  /**
+   * How many notices have been due for five seconds. Above 0, no worker with `onNotice` is keeping up. Past 100 waits,
+   * each further wait counts as one.
+   */
   readonly unsentNotices: number;
 }
 

@@ -12,7 +12,7 @@ export interface WaitAddress<Name extends string = string> {
   readonly signal: Name;
   /**
    * The one charge or request that it concerns. Never use the session's id: one approval would then release the
-   * session's next wait too.
+   * session's next wait too. A whole number means the same as its digits.
    */
   readonly correlationId: string;
 }

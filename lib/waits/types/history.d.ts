@@ -8,9 +8,11 @@ export type HistoryEvent =
   | "started"
   | "failed"
   | "lease_lost"
+  // A worker gave the wait back, and the attempt does not count.
   | "handed_back"
   | "deferred"
   | "rescheduled"
+  // `cancel` or `erase` told its handler to stop.
   | "interrupted"
   | "dead"
   | "retried"
@@ -20,6 +22,7 @@ export type HistoryEvent =
   | "approved"
   | "rejected"
   | "reassigned"
+  // A notice ran out of attempts.
   | "notice_failed";
 
 /** What a handler threw, clipped to 8 KiB in all. */
@@ -28,7 +31,7 @@ export interface RecordedError {
   readonly message: string;
   readonly code?: string | number;
   readonly stack?: string;
-  /** Its `cause`, or the first error of an `AggregateError`. */
+  /** Its `cause`, or the first error of an `AggregateError`. Up to four causes are followed. */
   readonly cause?: RecordedError;
 }
 

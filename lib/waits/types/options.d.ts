@@ -38,7 +38,7 @@ export interface WaitsOptions {
   /**
    * A second node-redis or ioredis client, as `client.duplicate()` gives, which several queues may share. Workers and
    * `outcome` are then woken by a message, and otherwise sleep until the next thing is due. A process that only parks
-   * or signals needs none.
+   * or signals needs none. An ioredis cluster does not report a dropped connection, so workers then wait for their next poll.
    */
   readonly subscriber?: SubscriberClient | ReturnType<typeof fromIoredis>;
   /**
@@ -49,7 +49,8 @@ export interface WaitsOptions {
   readonly minReplicas?: number;
   /**
    * How long a change may wait for `minReplicas`. Then its call rejects with `ERR_NOT_REPLICATED`, and may or may not
-   * have taken effect: repeat it, as after a lost reply. Default 2,000.
+   * have taken effect: repeat it, as after a lost reply. Default 2,000. In a burst, it starts again each time an earlier
+   * call is confirmed.
    */
   readonly replicaTimeoutMs?: number;
 }

@@ -32,7 +32,10 @@ export type SignalArgs<Data = unknown, Signals = unknown> = unknown extends Sign
 
 /** The result of {@link WaitQueue.signal}. */
 export interface SignalResult {
-  /** How many waits heard it, whether or not it decided them. */
+  /**
+   * How many waits heard it, whether or not it decided them. Many waits are updated over several scripts. Meanwhile
+   * `stats` and listings by status may lag, and new parks may be counted here.
+   */
   readonly released: number;
   /**
    * Whether the address already had a remembered signal, so that this one changed nothing. With `waitId`, whether that

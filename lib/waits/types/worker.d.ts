@@ -19,14 +19,20 @@ export interface QueueContext<Signals = unknown> {
    * `ERR_WAIT_CANCELLED` or `ERR_WORKER_CLOSING`.
    */
   readonly abortSignal: AbortSignal;
-  /** Return its result to have this wait listen again. After a timeout, it keeps the votes on addresses that it repeats. */
+  /**
+   * Return its result to have this wait listen again. After a timeout, it keeps the votes on addresses that it repeats.
+   * If the wait has a `condition`, spread that: spreading the whole wait makes it `dead`.
+   */
   defer(
     this: void,
     args: ConditionArgs<SignalName<Signals>> | (Pick<QueueRunningWait, "parkedAt"> & WaitExpiry),
   ): Deferral;
 }
 
-/** A handler, or an `onTimeout`. What it returns is the wait's result. If it throws, it is run again after a backoff. */
+/**
+ * A handler, or an `onTimeout`. What it returns is the wait's result. If it throws, it is run again after a backoff. It runs
+ * in the async context that started the worker.
+ */
 export type QueueHandler<Payload = unknown, Data = unknown, Result = unknown, Signals = unknown> = (
   wait: QueueRunningWait<Payload, Data, Signals>,
   context: QueueContext<Signals>,
@@ -49,7 +55,10 @@ export interface WorkOptions<Payload = any, Data = any, Result = any, Signals = 
    * longer. Default 30,000.
    */
   readonly leaseMs?: number;
-  /** After this many attempts the wait is `dead`. An attempt whose lease was lost counts too. Default 12, which is about half an hour. */
+  /**
+   * After this many attempts the wait is `dead`. An attempt whose lease was lost counts too, and the limit is that of the
+   * worker that claimed it. Default 12, which is about half an hour.
+   */
   readonly maxAttempts?: number;
   /** The delay after the first failure. It doubles, with jitter, up to an hour. Default 1,000. */
   readonly backoffMs?: number;

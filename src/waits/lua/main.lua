@@ -72,7 +72,7 @@ if request.writes and is_changed then
       .. ',' .. digits(q.ending) .. ',' .. digits(q.removedEnding) .. ',' .. digits(q.upkeepAt)
       .. ',' .. digits(q.choresAt) .. ',' .. digits(q.fanOuts) .. ',' .. digits(q.interrupts) .. ',' .. digits(q.turn)
       .. ',' .. digits(q.wakeAt) .. ',' .. digits(q.watchUntil) .. ',' .. digits(q.publishRefusedAt)
-      .. ',' .. digits(q.replicaAt) .. ',"' .. q.evicts .. '"]')
+      .. ',' .. digits(q.replicaAt) .. ',"' .. q.evicts .. '",' .. digits(q.retentionMs) .. ']')
     if stored_format ~= next_format then put('format', next_format) end
     stored_format = next_format
   end

@@ -4,6 +4,23 @@
 -- KEYS: those of KEY below, then this run's receipt
 -- ARGV: the request's JSON (`Head` in batch.rs), then the texts of each operation in turn
 -- A text is whatever the script stores or returns without parsing it, such as a payload.
+--
+-- The field `state` is a JSON array of these numbers, and one string:
+-- - `seq`: the last sequence number given to a park, a signal, a deferral or a rescheduling
+-- - `paused`: 1 if no worker may claim
+-- - `clock`, `dueUntil`: the time of the last write; and after Redis's clock has stepped back, the time before the
+--   step
+-- - `ending`, `removedEnding`: the latest time of ending, in microseconds, and the latest among removed waits
+-- - `upkeepAt`, `choresAt`: when a deadline or lease, and a chore, is next due
+-- - `fanOuts`: how many fan-outs are unfinished
+-- - `interrupts`: how many running waits have been interrupted. When it changes, workers renew their leases to learn
+--   which
+-- - `turn`: 1 if the next claim begins with `timedOut`
+-- - `wakeAt`, `watchUntil`: until when sleeping workers, and `outcome` calls, want messages
+-- - `publishRefusedAt`: when Redis last refused to publish
+-- - `replicaAt`: when `INFO` last showed a replica online
+-- - `evicts`: the eviction policy, if it can drop the queue, or else `""`
+-- - `retentionMs`: that of the last process to park or signal, for the command line to use
 local find, format, gmatch, match, sub = string.find, string.format, string.gmatch, string.match, string.sub
 local concat, min, max, tonumber = table.concat, math.min, math.max, tonumber
 
@@ -74,6 +91,7 @@ local queue = {
   publishRefusedAt = numbers[14] or 0,
   replicaAt = numbers[15] or 0,
   evicts = numbers[16] or '',
+  retentionMs = request.adds and request.retentionMs or numbers[17] or 0,
 }
 if queue.clock > now then queue.dueUntil = max(queue.dueUntil, queue.clock) end
 
@@ -99,7 +117,8 @@ end
 -- is refused, nothing new is learnt.
 if request.checks and stored_format ~= '' or request.adds and stored_format == '' then
   local memory, replication = redis.pcall('INFO', 'memory'), redis.pcall('INFO', 'replication')
-  local policy = type(memory) == 'string' and find(memory, '\nmaxmemory:[1-9]') and match(memory, 'policy:([%l-]+)') or ''
+  local policy = type(memory) == 'string' and find(memory, '\nmaxmemory:[1-9]') and match(memory, 'policy:([%l-]+)')
+    or ''
   -- Dragonfly calls it "eviction".
   if not find(policy, '^allkeys') and policy ~= 'eviction' then policy = '' end
   if type(memory) ~= 'string' then policy = queue.evicts end

@@ -74,7 +74,8 @@ function operations.done(id, lease)
   if not wait then return refusal end
   -- The queue may have become encrypted while a worker with no key ran the handler.
   local result = ARGV[texts + 1]
-  local is_withheld = find(wait.flags, 'e', 1, true) or sub(stored_format, -10) == ' encrypted' and sub(result, 1, 1) ~= '~'
+  local is_withheld = find(wait.flags, 'e', 1, true)
+    or sub(stored_format, -10) == ' encrypted' and sub(result, 1, 1) ~= '~'
   if result ~= '' and not is_withheld then put('r:' .. id, result) end
   close(wait, 'done')
   return 'taken'
