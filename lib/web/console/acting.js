@@ -5,7 +5,8 @@
 const { MOST_NAME_BYTES } = require("../fields.js");
 const { query } = require("../html.js");
 const { Refusal, redirect } = require("../response.js");
-const { ACTIONS, badInput } = require("./actions.js");
+const { ACTIONS } = require("./actions.js");
+const { badInput } = require("./actions/confirmed.js");
 const { confirmPage } = require("./confirm-page.js");
 
 /** @import { Visit } from "./handler.js" */

@@ -4,7 +4,7 @@
 const { MOST_NAME_BYTES } = require("../fields.js");
 const { hidden, html, text } = require("../html.js");
 const { notice } = require("../response.js");
-const { lastChange } = require("./actions.js");
+const { lastChange } = require("./actions/confirmed.js");
 const { PAUSED, sessionOf, statusBadge, waitLink } = require("./summary.js");
 const { some } = require("./words.js");
 

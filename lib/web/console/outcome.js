@@ -4,7 +4,8 @@
 const { html } = require("../html.js");
 const { time } = require("../locale.js");
 const { notice } = require("../response.js");
-const { ACTIONS, MOST_NAMED } = require("./actions.js");
+const { ACTIONS } = require("./actions.js");
+const { MOST_NAMED } = require("./actions/retry.js");
 const { headlineOf } = require("./timeline.js");
 const { number, some } = require("./words.js");
 
