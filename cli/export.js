@@ -3,14 +3,12 @@
 
 const { existsSync, fstatSync, fsyncSync, ftruncateSync, readFileSync, renameSync, writeFileSync } = require("node:fs");
 const { describeMissingQueue } = require("./finding.js");
-const { isReaderGone, printJson } = require("./terminal.js");
+const { harmless, isReaderGone, printJson } = require("./terminal.js");
 const { misuse } = require("./usage.js");
 
 /** Node's own stream takes a short write to a full disk for a whole one. @param {number} fd @param {unknown} value */
 function appendJson(fd, value) {
-  const line = JSON.stringify(value).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (character) =>
-    character.replace(/[^]/g, (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`),
-  );
+  const line = harmless(JSON.stringify(value));
   const { size } = fstatSync(fd);
   try {
     writeFileSync(fd, `${line}\n`);

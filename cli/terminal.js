@@ -132,6 +132,7 @@ const isReaderGone = () => isUnread;
 
 module.exports = {
   ask,
+  harmless,
   isInteractive,
   isReaderGone,
   withProgress,
