@@ -2,9 +2,9 @@
 -- or change the list of those, takes two runs: kept.rs works the change out between them.
 -- KEYS: the session's counter, its pending key, its list. In a second run also the key that is to keep the newest
 --   intent, and a kept key to delete. Either is the pending key if there is none
--- ARGV: the blob, its seconds, the quota, the counter's seconds, and "keep" or "replace". In a second run the last is the
---   SHA-1 of the pending key's text and of the list's, and is followed by the new list, its seconds, and how many intents
---   have expired and are live
+-- ARGV: the blob, its seconds, the quota, the counter's seconds, and "keep" or "replace". In a second run the last is
+--   the SHA-1 of the pending key's text and of the list's, and is followed by the new list, its seconds, and how many
+--   intents have expired and are live
 -- Reply: "parked <count>", "refused <observed>", or "crowded <slots>" if a second run is needed
 local counter, pending, list_key = KEYS[1], KEYS[2], KEYS[3]
 local blob, seconds, quota, retention, mode = ARGV[1], ARGV[2], tonumber(ARGV[3]), ARGV[4], ARGV[5]
