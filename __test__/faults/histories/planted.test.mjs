@@ -12,7 +12,7 @@ test.for([
   ["signals are heard in the condition's order", "table.sort(arrivals, came_first)", "", 2],
   ["a veto counts as a vote", "role == 'u' and 'v' or 's'", "'s'", 0],
   ["a wait is not told of a fan-out", "hear_all(wait, signal_on_its_way)", "", 0],
-  ["a veto reaches the handler", "wait.cause == 'v' and not worker.takesVetoes", "false", 0],
+  ["a veto reaches the handler", "not worker.takesVetoes", "false", 0],
   ["two waits share a key", "holder and read(sub(holder, -32))", "false", 0],
   ["an id is free while its signal is remembered", "tonumber(wait.taken_until) > now", "false", 4],
   ["a script that is sent twice runs twice", "receipt and gmatch(receipt,", "false and gmatch(receipt,", 0],
