@@ -231,7 +231,11 @@ function print(value, key, depth = 0) {
   const members = Object.entries(value).filter(([, member]) => member !== undefined);
   return `{\n${members.map(([name, it]) => `${JSON.stringify(name)}:${print(it, name, depth + 1)}`).join(",\n")}}`;
 }
-const write = (name, queues) => writeFileSync(new URL(`../vectors/${name}.json`, import.meta.url), print(queues));
+/** Errors' stacks name the folders of the machine that made them. */
+const withoutFolders = (text) =>
+  text.replace(/(?<=\(|file:\/\/|at (async )?)\/[^\s()\\]*?\/(?=(lib|__test__)\/)/g, "/app/");
+const write = (name, queues) =>
+  writeFileSync(new URL(`../vectors/${name}.json`, import.meta.url), withoutFolders(print(queues)));
 
 write("format1", [await makeQueue("plain", undefined, format1), await makeQueue("sealed", [KEY], format1)]);
 write("format2", [
