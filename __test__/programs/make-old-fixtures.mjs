@@ -25,6 +25,8 @@ const { withClock, withRewrittenScripts } = await import(
 const server = await startRedis();
 const client = await createClient({ url: server.url }).connect();
 const never = () => new Promise(() => {});
+// A stack would name the folders of this machine.
+Error.stackTraceLimit = 0;
 const fail = () => Promise.reject(new Error("declined"));
 const QUORUM = { on: ["ana", "bo", "cy"].map(paid), need: 2, unless: [paid("no")] };
 
@@ -231,11 +233,7 @@ function print(value, key, depth = 0) {
   const members = Object.entries(value).filter(([, member]) => member !== undefined);
   return `{\n${members.map(([name, it]) => `${JSON.stringify(name)}:${print(it, name, depth + 1)}`).join(",\n")}}`;
 }
-/** Errors' stacks name the folders of the machine that made them. */
-const withoutFolders = (text) =>
-  text.replace(/(?<=\(|file:\/\/|at (async )?)\/[^\s()\\]*?\/(?=(lib|__test__)\/)/g, "/app/");
-const write = (name, queues) =>
-  writeFileSync(new URL(`../vectors/${name}.json`, import.meta.url), withoutFolders(print(queues)));
+const write = (name, queues) => writeFileSync(new URL(`../vectors/${name}.json`, import.meta.url), print(queues));
 
 write("format1", [await makeQueue("plain", undefined, format1), await makeQueue("sealed", [KEY], format1)]);
 write("format2", [
