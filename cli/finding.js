@@ -41,7 +41,7 @@ async function findIds(invocation) {
   return /** @type {string[]} */ ([...ids]);
 }
 
-/** @param {Invocation} invocation */
+/** @param {Pick<Invocation, "options" | "waits">} invocation */
 const recordsKey = ({ options, waits }) => options.rk(`waits:{${waits.name}}:records`);
 
 /** The options that would name each queue on the server. @param {Invocation["connection"]} connection */
@@ -73,11 +73,10 @@ async function describeMissingQueue(invocation) {
 /**
  * The application's `retentionMs`, so that what the command ends is kept as long. A command that needs the queue reports
  * any error for itself.
- * @param {import("./connection.js").Connection} connection
- * @param {string} key
+ * @param {Pick<Invocation, "connection" | "options" | "waits">} invocation
  */
-async function retentionOf(connection, key) {
-  const state = connection.send("HGET", key, "state").then((json) => JSON.parse(json));
+async function retentionOf(invocation) {
+  const state = invocation.connection.send("HGET", recordsKey(invocation), "state").then((json) => JSON.parse(json));
   return (await state.catch(() => undefined))?.[16] || undefined;
 }
 

@@ -133,7 +133,7 @@ async function main() {
     const minReplicas = /** @type {any} */ (flags["min-replicas"]);
     const redis = minReplicas === undefined && !(await hasReplica(connection)) ? connection.redis : connection.client;
     const options = { redis, name: flags.name, rk, sealKeys, encryptionKeys, minReplicas };
-    const retentionMs = await retentionOf(connection, rk(`waits:{${createWaits(options).name}}:records`));
+    const retentionMs = await retentionOf({ connection, options, waits: createWaits(options) });
     const waits = createWaits({ ...options, retentionMs });
     return (await run({ flags, operands, names, connection, options, waits })) ? 0 : 1;
   } catch (error) {
